@@ -1,0 +1,25 @@
+// Bundles the CLI and the library into dist/. One file loads much faster than hundreds of modules.
+import fs from 'node:fs';
+import { build } from 'esbuild';
+
+// These read their own files at run time, so they stay in node_modules.
+const external = ['fastify', 'pino', 'prom-client', 'bullmq', 'ioredis'];
+
+fs.rmSync('dist', { recursive: true, force: true });
+await build({
+  entryPoints: { trvs: 'src/cli/main.ts' },
+  outdir: 'dist',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  mainFields: ['module', 'main'],
+  minifyWhitespace: true,
+  minifySyntax: true,
+  external,
+  // Bundled CommonJS packages require Node's built-in modules.
+  banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
+  logLevel: 'warning',
+});
+fs.chmodSync('dist/trvs.js', 0o755);

@@ -1,0 +1,13 @@
+import { printableText } from '../core/text.js';
+import type { JsonOption } from './command.js';
+
+/** Prints a command's result: the document with `--json`, otherwise the lines for people. */
+export function printResult(options: JsonOption, document: unknown, lines: () => string[]): void {
+  const text = options.json ? JSON.stringify(document, null, 2) : printableText(lines().join('\n'));
+  process.stdout.write(`${text}\n`);
+}
+
+/** Progress and warnings go to stderr, so that stdout holds the result alone. */
+export function printMessage(message: string): void {
+  process.stderr.write(`${printableText(message)}\n`);
+}

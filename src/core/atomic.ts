@@ -1,0 +1,47 @@
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { promisify } from 'node:util';
+
+const fsync = promisify(fs.fsync);
+
+/** Flushes a file, or a folder's entries, to the disk. */
+export async function flush(target: string): Promise<void> {
+  const descriptor = fs.openSync(target, 'r');
+  try {
+    await fsync(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+/** Moves a flushed file or folder into place, so that the move outlasts a power cut. */
+export async function renameDurably(staged: string, target: string): Promise<void> {
+  fs.renameSync(staged, target);
+  await flush(path.dirname(target));
+}
+
+/** An unused hidden name beside `target`: on its filesystem, so a rename is atomic. */
+export function stagingPath(target: string): string {
+  return path.join(path.dirname(target), `.${path.basename(target)}.${randomBytes(6).toString('hex')}.tmp`);
+}
+
+/** Runs `work` on a staging path beside `target`, and removes whatever it leaves there. */
+export async function withStaging<T>(target: string, work: (staged: string) => Promise<T>): Promise<T> {
+  fs.mkdirSync(path.dirname(target), { recursive: true });
+  const staged = stagingPath(target);
+  try {
+    return await work(staged);
+  } finally {
+    fs.rmSync(staged, { recursive: true, force: true });
+  }
+}
+
+/** Readers see the old content or the new, never a part. */
+export function writeFileAtomic(target: string, data: string | Uint8Array, mode = 0o644): Promise<void> {
+  return withStaging(target, async (staged) => {
+    fs.writeFileSync(staged, data, { mode, flag: 'wx' });
+    await flush(staged);
+    await renameDurably(staged, target);
+  });
+}
