@@ -1,0 +1,47 @@
+export type FileMode = 'file' | 'executable' | 'symlink';
+
+/** A symlink's bytes are its target. */
+export interface FileContent {
+  mode: FileMode;
+  bytes: Buffer;
+}
+
+/** What a path holds after an edit; null when it was deleted. */
+export interface Change {
+  path: string;
+  content: FileContent | null;
+}
+
+/** A read-only file tree. Paths are relative, with `/` between names. No call depends on the tree's size. */
+export interface TreeView {
+  modeOf(path: string): FileMode | undefined;
+  read(path: string): FileContent | undefined;
+  /** How many files lie under a folder, at any depth; 0 when there is no such folder. */
+  countUnder(folder: string): number;
+}
+
+/** The folders above a path, outermost first. */
+export function ancestorsOf(path: string): string[] {
+  const folders: string[] = [];
+  for (let end = path.indexOf('/'); end !== -1; end = path.indexOf('/', end + 1)) {
+    folders.push(path.slice(0, end));
+  }
+  return folders;
+}
+
+const MAX_PATH_BYTES = 1024;
+const MAX_NAME_BYTES = 255;
+
+/** Why a path cannot name a file inside a workspace, or undefined when it can. */
+export function pathProblem(path: string): string | undefined {
+  if (Buffer.byteLength(path) > MAX_PATH_BYTES) return `is longer than ${MAX_PATH_BYTES} bytes`;
+  if (path.includes('\0') || !path.isWellFormed()) return 'is not valid text';
+  if (path.startsWith('/')) return 'is absolute';
+  for (const name of path.split('/')) {
+    if (name === '..') return 'leaves the workspace';
+    if (name === '' || name === '.') return 'has an empty or "." part';
+    if (name.toLowerCase() === '.git') return 'is inside .git';
+    if (Buffer.byteLength(name) > MAX_NAME_BYTES) return `has a name longer than ${MAX_NAME_BYTES} bytes`;
+  }
+  return undefined;
+}
