@@ -1,36 +1,44 @@
-import { applyPatch as applyHunks, parsePatch } from 'diff';
-import { messageOf } from '../../core/errors.js';
-import { type Change, pathProblem, type TreeView } from '../files.js';
-import { toBuffer, toBytes } from './bytes.js';
-import { quote } from './refusal.js';
-import type { Repair } from './repairs.js';
+import type { Change, TreeView } from '../files.js';
+import { SectionApplier } from './apply-sections.js';
+import { Draft } from './draft.js';
+import { checkLayout } from './layout.js';
+import { Budget } from './limits.js';
+import { parseSections } from './parse/sections.js';
+import { Refusal } from './refusal.js';
+import { type Repair, RepairLog } from './repairs.js';
 
 export { describeRepair, type Repair } from './repairs.js';
 
 export type PatchOutcome =
   { applied: true; changes: Change[]; repairs: Repair[] } | { applied: false; code: string; message: string };
 
-/** Applies a well-formed text diff. */
+/**
+ * The net changes that a patch makes to a tree, sorted by path, or why it does not apply whole. No patch makes
+ * this throw. An error from `tree` passes through, because it is the host's fault and must not be scored.
+ */
 export function applyPatch(patch: Buffer, tree: TreeView): PatchOutcome {
-  const refuse = (code: string, message: string): PatchOutcome => ({ applied: false, code, message });
-  const changes: Change[] = [];
+  const repairs = new RepairLog();
   try {
-    for (const file of parsePatch(toBytes(patch))) {
-      const deleted = file.newFileName === '/dev/null';
-      const path = (deleted ? file.oldFileName : file.newFileName)?.replace(/^[ab]\//, '');
-      if (!path) continue;
-      if (pathProblem(path)) return refuse('unsafe_path', `${quote(path)} ${pathProblem(path)}.`);
-      const old = tree.read(path);
-      const result = applyHunks(old ? toBytes(old.bytes) : '', file);
-      if (result === false) return refuse('context_mismatch', `${quote(path)} does not match.`);
-      changes.push({
-        path,
-        content: deleted ? null : { mode: old?.mode ?? 'file', bytes: toBuffer(result) },
-      });
-    }
+    return { applied: true, changes: changesOf(patch, tree, repairs), repairs: repairs.list() };
   } catch (error) {
-    return refuse('malformed', quote(messageOf(error)));
+    if (error instanceof Refusal) return { applied: false, code: error.code, message: error.message };
+    throw error;
   }
-  if (changes.length === 0) return refuse('no_diff', 'The text holds no unified diff.');
-  return { applied: true, changes: changes.sort((a, b) => (a.path < b.path ? -1 : 1)), repairs: [] };
+}
+
+function changesOf(patch: Buffer, tree: TreeView, repairs: RepairLog): Change[] {
+  const budget = new Budget();
+  const sections = parseSections(patch, budget, repairs);
+  if (sections.length === 0) {
+    const advice = patch.includes(0)
+      ? 'It has NUL bytes: save it as UTF-8, not UTF-16.'
+      : 'Send what `git diff` prints.';
+    throw new Refusal('no_diff', `The patch holds no unified diff. ${advice}`);
+  }
+  const draft = new Draft(tree, budget);
+  new SectionApplier(draft, budget, repairs).applyAll(sections);
+  const changes = draft.changes();
+  if (changes.length === 0) throw new Refusal('no_change', 'The patch changes nothing.');
+  checkLayout(changes, tree, draft, budget);
+  return changes;
 }

@@ -12,3 +12,9 @@ export function blobId(bytes: Buffer | undefined, algorithm: 'sha1' | 'sha256' =
   if (!bytes) return '0'.repeat(40);
   return createHash(algorithm).update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
 }
+
+/** Whether an id from an `index` line, which may be shortened, names these bytes. */
+export function isBlob(id: string | undefined, bytes: Buffer): boolean {
+  if (id === undefined) return false;
+  return blobId(bytes).startsWith(id) || blobId(bytes, 'sha256').startsWith(id);
+}

@@ -1,5 +1,5 @@
 import { diffArrays } from 'diff';
-import type { Bytes } from './bytes.js';
+import { type Bytes, keyOf } from './bytes.js';
 
 /** Old lines from `oldStart` up to `oldEnd` become the new lines from `newStart` up to `newEnd`. */
 export interface Replacement {
@@ -19,7 +19,10 @@ export function diffLines(before: Bytes[], after: Bytes[]): Replacement[] {
   while (head < shorter && before[head] === after[head]) head++;
   let tail = 0;
   while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-  const kept = commonLines(before.slice(head, before.length - tail), after.slice(head, after.length - tail));
+  const kept = commonLines(
+    before.slice(head, before.length - tail).map(keyOf),
+    after.slice(head, after.length - tail).map(keyOf),
+  );
   kept.push([before.length - tail - head, after.length - tail - head]);
 
   const replacements: Replacement[] = [];

@@ -1,0 +1,47 @@
+import { type Bytes, splitLines } from './bytes.js';
+import { Refusal } from './refusal.js';
+
+const MIB = 1024 * 1024;
+
+const LIMITS = {
+  patchBytes: { most: 8 * MIB, excess: 'is larger than 8 MiB' },
+  patchLines: { most: 1_000_000, excess: 'has more than 1,000,000 lines' },
+  sections: { most: 10_000, excess: 'has more than 10,000 file sections' },
+  bytesRead: { most: 64 * MIB, excess: 'touches more than 64 MiB of files' },
+  bytesProduced: { most: 64 * MIB, excess: 'produces more than 64 MiB of files' },
+  fileLines: { most: 4_000_000, excess: 'edits files with more than 4,000,000 lines in all' },
+  steps: {
+    most: 50_000_000,
+    excess: 'needs more than 50,000,000 steps to place its hunks and check its paths',
+  },
+};
+
+type Resource = keyof typeof LIMITS;
+
+/** What one patch has used. It counts work and never reads a clock, so a replay reaches the same answer. */
+export class Budget {
+  private readonly used: Record<Resource, number> = {
+    patchBytes: 0,
+    patchLines: 0,
+    sections: 0,
+    bytesRead: 0,
+    bytesProduced: 0,
+    fileLines: 0,
+    steps: 0,
+  };
+
+  spend(resource: Resource, amount: number): void {
+    this.used[resource] += amount;
+    const { most, excess } = LIMITS[resource];
+    if (this.used[resource] > most)
+      throw new Refusal('too_large', `The patch ${excess}. Send a smaller change.`);
+  }
+
+  /** Counts before it splits, since a line costs far more memory than its bytes. */
+  splitLines(resource: 'patchLines' | 'fileLines', bytes: Bytes): Bytes[] {
+    let count = 0;
+    for (let at = bytes.indexOf('\n'); at !== -1; at = bytes.indexOf('\n', at + 1)) count++;
+    this.spend(resource, count);
+    return splitLines(bytes);
+  }
+}

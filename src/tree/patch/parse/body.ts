@@ -1,0 +1,54 @@
+import { type Bytes, withLineFeed } from '../bytes.js';
+import { Refusal } from '../refusal.js';
+import { isChange, isEmpty, isNoNewlineMark, malformed } from './syntax.js';
+import type { Body, Hunk, HunkLine } from './types.js';
+
+/** Reads the lines from `start` up to `end` as a hunk's body. A line without a mark is context. */
+export function readBody(
+  lines: Bytes[],
+  start: number,
+  end: number,
+  range: Hunk['range'],
+  crlf: boolean,
+): Body {
+  const body: Body = {
+    lines: [],
+    before: [],
+    after: [],
+    oldEndsBare: false,
+    newEndsBare: false,
+    counted: false,
+    unmarked: false,
+  };
+  for (let at = start; at < end; at++) {
+    const line = crlf ? withLineFeed(lines[at] as Bytes) : (lines[at] as Bytes);
+    if (isNoNewlineMark(line)) {
+      markBareEnd(body, at);
+      continue;
+    }
+    const hasMark = isChange(line) || line[0] === ' ';
+    const mark = hasMark ? (line[0] as HunkLine['mark']) : ' ';
+    const isPastEnd = (mark !== '+' && body.oldEndsBare) || (mark !== '-' && body.newEndsBare);
+    if (isPastEnd && isEmpty(line)) continue;
+    if (isPastEnd) {
+      throw new Refusal(
+        'ambiguous',
+        `Line ${at + 1} of the patch goes on after "No newline at end of file".`,
+      );
+    }
+    const text = hasMark ? line.slice(1) : line;
+    body.lines.push({ mark, text });
+    if (mark !== '+') body.before.push(text);
+    if (mark !== '-') body.after.push(text);
+    body.unmarked ||= !hasMark;
+  }
+  body.counted = range?.oldCount === body.before.length && range.newCount === body.after.length;
+  return body;
+}
+
+function markBareEnd(body: Body, at: number): void {
+  const mark = body.lines.at(-1)?.mark;
+  if (!mark) throw malformed(at, 'says "No newline" about no line');
+  body.oldEndsBare ||= mark !== '+';
+  body.newEndsBare ||= mark !== '-';
+}

@@ -1,0 +1,98 @@
+import { BYTE_ORDER_MARK, type Bytes, withoutTrailingSpace } from '../bytes.js';
+import type { Budget } from '../limits.js';
+import type { RepairLog } from '../repairs.js';
+import {
+  isBlank,
+  isClosingFence,
+  isEmpty,
+  isFence,
+  isHunkHeader,
+  isHunkLine,
+  isLabelPair,
+  startsCommit,
+} from './syntax.js';
+
+/** A patch's lines, each ending in a line feed, without the wrapping that a model or an editor added. */
+export function unwrap(text: Bytes, budget: Budget, repairs: RepairLog): Bytes[] {
+  const hasMark = text.startsWith(BYTE_ORDER_MARK);
+  if (hasMark) repairs.add('byte_order_mark_removed');
+  const lines = budget.splitLines('patchLines', hasMark ? text.slice(BYTE_ORDER_MARK.length) : text);
+  if (!opensDiff(lines, 0) && !startsCommit(lines[0])) {
+    blankReasoning(lines, repairs);
+    detachTags(lines, repairs);
+  }
+  endLastLine(lines, repairs);
+  return lines;
+}
+
+function opensDiff(lines: Bytes[], at: number, indent = ''): boolean {
+  const [first = '', second = ''] = [lines[at], lines[at + 1]];
+  if (!first.startsWith(indent) || !second.startsWith(indent)) return false;
+  const pair = [first.slice(indent.length), second.slice(indent.length)];
+  return first.startsWith('diff --git ', indent.length) || isLabelPair(pair, 0);
+}
+
+const END_OF_REASONING = /^<\/(?:think|thinking|reasoning)>|<\/(?:think|thinking|reasoning)>(?=\r?\n|```|<)/;
+
+/** Diffs in a model's reasoning are drafts, provided that the answer has one. Line numbers stay as they are. */
+function blankReasoning(lines: Bytes[], repairs: RepairLog): void {
+  const end = lines.findLastIndex(
+    (line) => !isHunkLine(line) && !isHunkHeader(line) && END_OF_REASONING.test(line),
+  );
+  const tag = END_OF_REASONING.exec(lines[end] ?? '');
+  if (!tag) return;
+  const rest = tag.input.slice(tag.index + tag[0].length);
+  const answer = [rest, ...lines.slice(end + 1)];
+  if (!answer.some((line) => /^[ \t>]*(?:<\w+>)?(?:diff --git|\+\+\+) /.test(line))) return;
+  lines.fill('\n', 0, end)[end] = rest;
+  repairs.add('reasoning_skipped');
+}
+
+/** Takes `<patch>` off the diff's first line, and `</patch>` off its last. */
+function detachTags(lines: Bytes[], repairs: RepairLog): void {
+  const open = new Set<string>();
+  for (const [at, line] of lines.entries()) {
+    if (opensDiff(lines, at)) break;
+    const tag = /<([\w-]{1,40})> ?(?=\r?\n|diff --git |--- )/.exec(line);
+    if (!tag) continue;
+    open.add(tag[1] as string);
+    repairs.add('text_skipped');
+    const rest = line.slice(tag.index + tag[0].length);
+    if (!isEmpty(rest)) lines[at] = rest;
+    if (opensDiff(lines, at)) break;
+  }
+  const closingTagOf = (line: Bytes) => /<\/([\w-]{1,40})>$/.exec(withoutTrailingSpace(line).slice(-43));
+  const last = lines.findLastIndex((line) => open.has(closingTagOf(line)?.[1] ?? ''));
+  const [line, next] = [lines[last], lines[last + 1]];
+  if (line === undefined || line.startsWith('</') || isFence(next) || (isHunkLine(next) && !isEmpty(next)))
+    return;
+  lines[last] = line.slice(0, line.lastIndexOf('</')) + (line.endsWith('\r\n') ? '\r\n' : '\n');
+}
+
+function endLastLine(lines: Bytes[], repairs: RepairLog): void {
+  const last = lines.at(-1);
+  if (last === undefined || last.endsWith('\n')) return;
+  // Trimming takes the carriage return of a CRLF line too.
+  const lostReturn = !last.endsWith('\r') && lines.at(-2)?.endsWith('\r\n');
+  lines[lines.length - 1] = last + (lostReturn ? '\r\n' : '\n');
+  if (isHunkLine(last)) repairs.add('final_newline_added');
+}
+
+/**
+ * When an indented or quoted diff starts at a line, as in a Markdown list, moves it to the margin.
+ * Returns where that block ends.
+ */
+export function dedentDiff(lines: Bytes[], start: number): number | undefined {
+  const indent = /^[ \t>]{1,40}(?=diff --git |--- )/.exec(lines[start] ?? '')?.[0];
+  if (indent === undefined || !opensDiff(lines, start, indent)) return undefined;
+  let at = start;
+  for (; at < lines.length; at++) {
+    const line = lines[at] as Bytes;
+    if (line.startsWith(indent)) lines[at] = line.slice(indent.length);
+    else if (isBlank(line.replace(/^[ >]+/, ''))) lines[at] = line.endsWith('\r\n') ? '\r\n' : '\n';
+    else if (isClosingFence(line.trimStart())) lines[at] = line.trimStart();
+    else break;
+    if (isClosingFence(lines[at])) break;
+  }
+  return at;
+}
