@@ -1,0 +1,47 @@
+// JSON whose numbers keep their digits. A number that a double would change travels as a marked
+// string, which passes through the SDK and the canonical form untouched, and is unmarked on the way out.
+import { randomUUID } from 'node:crypto';
+import { canonicalJson } from '../core/ids.js';
+
+// Random, so that no server can write a string that turns into a number.
+const MARK = `number-${randomUUID()}:`;
+const MARKED = new RegExp(`"${MARK}([^"]+)"`, 'g');
+const MAY_NOT_FIT = /[\d.]{16}|\d[eE][+-]?\d{3}/;
+const TOKEN = /\\.|"|-?\d[\d.eE+-]*/g;
+
+export type JsonObject = Record<string, unknown>;
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function parseExact(text: string): unknown {
+  const rounded: unknown = JSON.parse(text);
+  if (!MAY_NOT_FIT.test(text)) return rounded;
+  let inString = false;
+  const marked = text.replace(TOKEN, (token) => {
+    if (token === '"') inString = !inString;
+    const changes = !inString && MAY_NOT_FIT.test(token) && String(Number(token)) !== token;
+    return changes ? `"${MARK}${token}"` : token;
+  });
+  return JSON.parse(marked);
+}
+
+export function stringifyExact(value: unknown, indent?: number): string {
+  return JSON.stringify(value, null, indent).replace(MARKED, '$1');
+}
+
+/** The digits of a marked number; any other text as it is. */
+export function unmarked(text: string): string {
+  return text.replace(MARK, '');
+}
+
+/** RFC 8785, with long numbers as they were written. */
+export function canonicalExact(value: unknown): string {
+  try {
+    return canonicalJson(value).replace(MARKED, '$1');
+  } catch {
+    // RFC 8785 has no form for half a surrogate pair, which a server that cuts strings does send.
+    return stringifyExact(value);
+  }
+}

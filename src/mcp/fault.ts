@@ -1,0 +1,48 @@
+import { printableLine } from '../core/text.js';
+import { masked } from './secrets.js';
+
+export type Layer = 'process' | 'connection' | 'tls' | 'http' | 'auth' | 'protocol' | 'tool';
+
+/** 1: a configured credential is present. 2: the handshake. 3: `tools/list`. 4: `tools/call`. */
+export type Gate = 1 | 2 | 3 | 4;
+
+export interface RpcError {
+  code: number;
+  message: string;
+  data?: unknown;
+}
+
+interface FaultFacts {
+  status?: number;
+  rpcError?: RpcError;
+  /** The WWW-Authenticate header of a refusal. */
+  challenge?: string;
+  /** The scope that the refusal asks for. */
+  scope?: string;
+  /** Set where one more try on a new connection can succeed. */
+  retry?: 'session-expired' | 'process-exited' | 'late-discovery';
+}
+
+/** Something wrong with a server or the way to it. It makes a red verdict, where a TrvsError makes none. */
+export class Fault extends Error {
+  override readonly name = 'Fault';
+
+  constructor(
+    readonly layer: Layer,
+    cause: string,
+    readonly facts: FaultFacts = {},
+  ) {
+    super(cause);
+  }
+}
+
+/** The start of a server's text as one line. Secrets go first, so that the cut leaves no half of one. */
+export function excerpt(text: string, limit = 200): string {
+  const flat = masked(text.slice(0, 65_536)).replace(/\s+/g, ' ').trim();
+  return printableLine(flat.length > limit ? `${flat.slice(0, limit).toWellFormed()}…` : flat);
+}
+
+/** The start of a JSON value, for a message. */
+export function shown(value: unknown): string {
+  return value === undefined ? 'missing' : excerpt(JSON.stringify(value), 100);
+}

@@ -1,0 +1,75 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import type {
+  AuthorizationServerMetadata,
+  OAuthClientInformationMixed,
+  OAuthTokens,
+} from '@modelcontextprotocol/client';
+import { writeFileAtomic } from '../../core/atomic.js';
+import { sha256 } from '../../core/ids.js';
+import { userFolder } from '../../core/locations.js';
+import { isObject } from '../exact-json.js';
+import { Fault } from '../fault.js';
+import { keepSecret } from '../secrets.js';
+import { readOwnFile } from '../user-file.js';
+
+/** What a refresh needs: it goes to the issuer of the login, whatever the server says later. */
+export interface Grant {
+  server_url: string;
+  /** As the server's metadata spells it: a slash added by URL parsing makes it another resource. */
+  resource: string;
+  metadata: AuthorizationServerMetadata;
+  client: OAuthClientInformationMixed;
+  scope?: string;
+  refresh_token?: string;
+}
+
+export interface Login extends Grant {
+  access_token: string;
+  /** In milliseconds since 1970, a little before the token expires. */
+  renew_at?: number;
+}
+
+/** One file for each server URL, so that a token can reach no other. */
+export function loginFile(url: URL | string): string {
+  const { origin, pathname, search } = new URL(url);
+  const key = sha256(`${origin}${pathname.replace(/\/$/, '')}${search}`);
+  return path.join(userFolder('STATE'), 'mcp-logins', `${key}.json`);
+}
+
+function withSecretsKept(login: Login): Login {
+  for (const secret of [login.access_token, login.refresh_token, login.client.client_secret])
+    keepSecret(secret);
+  return login;
+}
+
+export function hasLogin(url: URL): boolean {
+  return fs.existsSync(loginFile(url));
+}
+
+export function readLogin(url: URL | string): Login | undefined {
+  const login = readOwnFile(loginFile(url));
+  if (login === undefined) return undefined;
+  if (
+    isObject(login) &&
+    typeof login.access_token === 'string' &&
+    isObject(login.client) &&
+    isObject(login.metadata)
+  ) {
+    return withSecretsKept(login as unknown as Login);
+  }
+  throw new Fault('auth', `the stored login ${loginFile(url)} is damaged; run trvs mcp logout, then login`);
+}
+
+/** Stores new tokens. The caller holds the file's lock. */
+export async function saveLogin(grant: Grant, tokens: OAuthTokens): Promise<Login> {
+  const { access_token, refresh_token = grant.refresh_token, scope = grant.scope, expires_in } = tokens;
+  const renew_at = expires_in ? Date.now() + 1000 * (expires_in - Math.min(30, expires_in / 10)) : undefined;
+  const login = withSecretsKept({ ...grant, access_token, refresh_token, scope, renew_at });
+  await writeFileAtomic(loginFile(grant.server_url), JSON.stringify(login), 0o600);
+  return login;
+}
+
+export function isFresh(login: Login): boolean {
+  return login.renew_at === undefined || Date.now() < login.renew_at;
+}

@@ -1,0 +1,218 @@
+import type { IncomingMessage } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Credential } from '../credentials.js';
+import { type JsonObject, stringifyExact } from '../exact-json.js';
+import { excerpt, Fault } from '../fault.js';
+import { EventStream } from './event-stream.js';
+import { describeBody, errorIn, refusalFault } from './http-refusal.js';
+import { chunksOf, glanceAt, HttpClient, mediaTypeOf } from './http-request.js';
+import type { Trace } from './trace.js';
+import { type Answer, matchAnswer, type Outgoing, readMessage, utf8Decoder, type Wire } from './wire.js';
+
+const MOST_REDIRECTS = 5;
+const GOODBYE_MILLISECONDS = 1000;
+
+/** The headers that repeat a stateless request's version, method and tool name, for gateways. */
+function routingHeaders({ method = '', params }: Outgoing): Record<string, string> {
+  const version = (params?._meta as JsonObject | undefined)?.['io.modelcontextprotocol/protocolVersion'];
+  if (typeof version !== 'string') return {};
+  const headers = { 'mcp-protocol-version': version, 'mcp-method': method };
+  if (typeof params?.name !== 'string') return headers;
+  const isPlain = /^(?! |=\?base64\?)[ -~]+(?<! )$/.test(params.name);
+  const name = isPlain ? params.name : `=?base64?${Buffer.from(params.name).toString('base64')}?=`;
+  return { ...headers, 'mcp-name': name };
+}
+
+/** Streamable HTTP, in both eras. */
+export class HttpWire implements Wire {
+  onAside: Wire['onAside'] = () => {};
+  protocol?: string;
+  private readonly client: HttpClient;
+  private readonly closing = new AbortController();
+  private sessionId?: string;
+  private waitingFor = '';
+  private unanswered = 0;
+
+  constructor(
+    private url: URL,
+    private readonly credential: Credential,
+    trace?: Trace,
+  ) {
+    this.client = new HttpClient(trace);
+  }
+
+  get hasSession(): boolean {
+    return this.sessionId !== undefined;
+  }
+
+  get isRemote(): boolean {
+    return this.client.isRemote;
+  }
+
+  async request(message: Outgoing, headers: Record<string, string> = {}): Promise<Answer> {
+    this.waitingFor = message.method ?? '';
+    const response = await this.post(message, { ...headers, ...routingHeaders(message) });
+    try {
+      if (message.method === 'initialize') this.openSession(response);
+      return matchAnswer(await this.readAnswer(response, message), message);
+    } finally {
+      release(response);
+    }
+  }
+
+  async tell(message: Outgoing): Promise<void> {
+    if (message.method) this.waitingFor = message.method;
+    const response = await this.post(message, {});
+    const body = await this.glance(response);
+    if (errorIn(body) === undefined) return;
+    const cause = `was refused under HTTP ${response.statusCode} with ${describeBody(body)}`;
+    throw new Fault('protocol', `${message.method ?? 'our response'} ${cause}`);
+  }
+
+  silence(seconds: number): Fault {
+    return this.client.silence(seconds, this.waitingFor);
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    if (this.hasSession && this.unanswered === 0) {
+      // Ending the session is a courtesy: a server may refuse it, and no verdict rests on it.
+      const goodbye = this.send('DELETE', {}).catch(() => {});
+      await Promise.race([goodbye, sleep(GOODBYE_MILLISECONDS, undefined, { ref: false })]);
+    }
+    this.client.close();
+  }
+
+  private post(message: Outgoing, headers: Record<string, string>): Promise<IncomingMessage> {
+    const json = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
+    return this.accepted(message.method ?? 'our response', () =>
+      this.send('POST', { ...json, ...headers }, stringifyExact(message)),
+    );
+  }
+
+  /** Follows redirects within the origin, renews a refused token once, and throws on any other refusal. */
+  private async accepted(what: string, send: () => Promise<IncomingMessage>): Promise<IncomingMessage> {
+    let renewed = false;
+    for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+      const response = await send();
+      const status = response.statusCode ?? 0;
+      if (status < 300) return response;
+      const body = await this.glance(response);
+      const next = URL.parse(response.headers.location ?? 'about:', this.url.href);
+      if ((status === 307 || status === 308) && next?.origin === this.url.origin) this.url = next;
+      else if (status === 401 && !renewed && (await this.credential.renew?.())) renewed = true;
+      else {
+        const fault = refusalFault(response, { what, body, credential: this.credential.source });
+        if (status === 404 && this.hasSession) fault.facts.retry = 'session-expired';
+        if (status === 404) this.sessionId = undefined;
+        throw fault;
+      }
+    }
+    throw new Fault('http', `redirect loop: ${what} was redirected more than ${MOST_REDIRECTS} times`);
+  }
+
+  private async send(method: string, own: Record<string, string>, body?: string): Promise<IncomingMessage> {
+    const headers = {
+      ...(this.sessionId && { 'mcp-session-id': this.sessionId }),
+      ...(this.protocol && { 'mcp-protocol-version': this.protocol }),
+      ...own,
+    };
+    const privateHeaders = this.credential.headers;
+    this.unanswered++;
+    try {
+      return await this.client.send({ method, url: this.url, headers, privateHeaders, body });
+    } finally {
+      this.unanswered--;
+    }
+  }
+
+  private openSession(response: IncomingMessage): void {
+    const id = response.headers['mcp-session-id'] as string | undefined;
+    if (id && !/^[!-~]+$/.test(id)) {
+      throw new Fault('protocol', `the session id holds more than visible ASCII: ${excerpt(id)}`);
+    }
+    this.sessionId = id || undefined;
+  }
+
+  private async glance(response: IncomingMessage): Promise<string> {
+    const body = await glanceAt(response);
+    if (body) this.client.trace?.(`< ${body}`);
+    return body;
+  }
+
+  private async readAnswer(response: IncomingMessage, request: Outgoing): Promise<Answer> {
+    const { statusCode: status } = response;
+    const what = `the reply to ${request.method}`;
+    if (status === 202 || status === 204) {
+      throw new Fault(
+        'protocol',
+        `${what} is HTTP ${status} with no response, which only a notification may get`,
+      );
+    }
+    const type = mediaTypeOf(response);
+    if (type === 'text/event-stream') return this.readStream(response, request);
+    if (type !== 'application/json') {
+      const found = `HTTP ${status} with content type ${excerpt(type) || 'missing'}`;
+      const body = excerpt(await this.glance(response));
+      throw new Fault('protocol', `${what} is ${found}, not JSON or an event stream${body && `: ${body}`}`);
+    }
+    const decode = utf8Decoder(what);
+    let text = '';
+    for await (const chunk of chunksOf(response, what)) text += decode(chunk);
+    this.client.trace?.(`< ${text}`);
+    const message = readMessage(text + decode(), what);
+    if (message.kind !== 'aside') return message;
+    throw new Fault('protocol', `${what} is a request or notification, not a response: ${excerpt(text)}`);
+  }
+
+  private async readStream(first: IncomingMessage, request: Outgoing): Promise<Answer> {
+    const stream = new EventStream(`the event stream for ${request.method}`, this.client.trace);
+    // Only the session era lets a server close a stream early and have the client come back.
+    const mayResume = !('mcp-method' in routingHeaders(request));
+    for (let response = first, idle = 0; ; response = await this.resume(stream)) {
+      const before = stream.lastEventId;
+      const answer = await this.answerIn(stream, response, request).finally(() => release(response));
+      if (answer) return answer;
+      idle = stream.lastEventId === before ? idle + 1 : 0;
+      if (!mayResume || !stream.lastEventId || idle > 2) throw stream.ending;
+    }
+  }
+
+  private async answerIn(
+    stream: EventStream,
+    response: IncomingMessage,
+    request: Outgoing,
+  ): Promise<Answer | undefined> {
+    for await (const events of stream.read(response)) {
+      let answer: Answer | undefined;
+      for (const { event = 'message', data } of events) {
+        if (event === 'error')
+          throw new Fault('protocol', `the stream sent an error event: ${excerpt(data)}`);
+        if (event !== 'message') continue;
+        const message = readMessage(data, `an event in the stream for ${request.method}`);
+        if (message.kind === 'aside') this.onAside(message.message);
+        else if (answer) throw new Fault('protocol', `${request.method} got two responses`);
+        else answer = matchAnswer(message, request);
+      }
+      if (answer) return answer;
+    }
+    return undefined;
+  }
+
+  private async resume(stream: EventStream): Promise<IncomingMessage> {
+    const { ending, lastEventId = '' } = stream;
+    await sleep(Math.min(stream.retryMilliseconds, 2 ** 31 - 1), undefined, { signal: this.closing.signal });
+    const headers = { accept: 'text/event-stream', 'last-event-id': lastEventId };
+    // Whatever goes wrong here, the request has been taken, so it must not be sent again.
+    const response = await this.send('GET', headers).catch(() => undefined);
+    if (response?.statusCode === 200 && mediaTypeOf(response) === 'text/event-stream') return response;
+    const outcome = response ? `got HTTP ${response.statusCode}` : 'failed';
+    throw new Fault(ending?.layer ?? 'protocol', `${ending?.message}, and resuming it ${outcome}`);
+  }
+}
+
+/** Gives a response a moment to end, so that its connection can serve the next request. */
+function release(response: IncomingMessage): void {
+  response.on('error', () => {}).resume();
+  if (!response.complete) setTimeout(() => response.complete || response.destroy(), 100).unref();
+}

@@ -1,0 +1,50 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Launch } from '../target.js';
+
+const GRACE_MILLISECONDS = 500;
+const running = new Set<ChildProcessWithoutNullStreams>();
+
+/** Signals the server's whole group: launchers such as npx leave the real server as a grandchild. */
+function signalGroup(child: ChildProcessWithoutNullStreams, signal: NodeJS.Signals): void {
+  try {
+    if (child.pid) process.kill(-child.pid, signal);
+  } catch {
+    // The group has gone already.
+  }
+}
+
+function passOn(signal: NodeJS.Signals): void {
+  for (const child of running) signalGroup(child, 'SIGTERM');
+  process.kill(process.pid, signal);
+}
+
+export function startServer({
+  command: [program = '', ...args],
+  env,
+  cwd,
+}: Launch): ChildProcessWithoutNullStreams {
+  // These two are for HTTP servers, and no business of a local program's.
+  const { MCP_BEARER_TOKEN: _token, MCP_TOKEN_FILE: _file, ...inherited } = process.env;
+  const child = spawn(program, args, { cwd, env: { ...inherited, ...env }, detached: true });
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    if (!process.listeners(signal).includes(passOn)) process.once(signal, passOn);
+  }
+  running.add(child);
+  child.stdin.on('error', () => {});
+  return child;
+}
+
+/** Closes the server's input, then asks it to stop, then makes it. */
+export async function stopServer(child: ChildProcessWithoutNullStreams): Promise<void> {
+  const isOver = child.pid === undefined || child.exitCode !== null || child.signalCode !== null;
+  const exited = new Promise((resolve) => (isOver ? resolve(0) : child.once('exit', resolve)));
+  const grace = (): Promise<unknown> => Promise.race([exited, sleep(GRACE_MILLISECONDS, 0, { ref: false })]);
+  child.stdin.end();
+  await grace();
+  signalGroup(child, 'SIGTERM');
+  await grace();
+  signalGroup(child, 'SIGKILL');
+  for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
+  running.delete(child);
+}

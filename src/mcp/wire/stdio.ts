@@ -1,0 +1,177 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { codeOf } from '../../core/errors.js';
+import { stringifyExact } from '../exact-json.js';
+import { excerpt, Fault } from '../fault.js';
+import { masked } from '../secrets.js';
+import type { Launch } from '../target.js';
+import { startServer, stopServer } from './server-process.js';
+import type { Trace } from './trace.js';
+import {
+  type Answer,
+  matchAnswer,
+  type Outgoing,
+  PROBE,
+  REPLY_LIMIT,
+  readMessage,
+  tooLarge,
+  utf8Decoder,
+  type Wire,
+} from './wire.js';
+
+interface Pending {
+  request: Outgoing;
+  resolve: (answer: Answer) => void;
+  reject: (fault: Fault) => void;
+}
+
+const LINE = "a line on the server's stdout";
+
+/** A server that we start, with one JSON-RPC message a line on its stdin and stdout. */
+export class StdioWire implements Wire {
+  onAside: Wire['onAside'] = () => {};
+  readonly hasSession = false;
+  readonly isRemote = false;
+  strayFault?: Fault;
+  private readonly child: ChildProcessWithoutNullStreams;
+  private readonly decode = utf8Decoder(LINE);
+  private pending?: Pending;
+  private ended?: Fault;
+  private overdueProbe?: Outgoing;
+  private partial = '';
+  private partialBytes = 0;
+  private stderr = '';
+
+  /** Older servers may ignore the era probe, so after `probePatience` milliseconds it counts as refused. */
+  constructor(
+    launch: Launch,
+    private readonly probePatience: number | undefined,
+    private readonly trace?: Trace,
+  ) {
+    this.child = startServer(launch);
+    this.child.stdout.on('data', (chunk: Buffer) => this.receive(chunk));
+    this.child.stderr.setEncoding('utf8').on('data', (text: string) => {
+      this.stderr = (this.stderr + text).slice(-16_384);
+    });
+    this.child.on('error', (error) => {
+      const cause = codeOf(error) === 'ENOENT' ? 'command or folder not found' : 'it cannot be run';
+      this.end(
+        new Fault('process', `cannot start ${excerpt(launch.command[0] ?? '')}: ${cause} (${codeOf(error)})`),
+      );
+    });
+    // Either of the first two may come without the other, and `close` then never does.
+    const soon = (): unknown => setTimeout(() => this.end(this.exitFault()), 500).unref();
+    this.child.stdout.on('end', soon);
+    this.child.on('exit', soon).on('close', () => this.end(this.exitFault()));
+  }
+
+  request(request: Outgoing): Promise<Answer> {
+    return new Promise((resolve, reject) => {
+      const fault = this.strayFault ?? this.ended;
+      if (fault) return reject(fault);
+      this.pending = { request, resolve, reject };
+      this.write(request);
+      if (request.method === PROBE && this.probePatience) {
+        setTimeout(() => this.giveUpProbe(request), this.probePatience).unref();
+      }
+    });
+  }
+
+  async tell(message: Outgoing): Promise<void> {
+    this.write(message);
+  }
+
+  silence(seconds: number): Fault {
+    const cause = `the process is running, but gave no answer to ${this.pending?.request.method}`;
+    return new Fault('process', `timed out after ${seconds} s: ${cause}${this.lastWords()}`);
+  }
+
+  async close(): Promise<void> {
+    await stopServer(this.child);
+    for (const line of this.stderr.split('\n').filter(Boolean)) this.trace?.(`stderr: ${line}`);
+  }
+
+  private write(message: Outgoing): void {
+    const line = stringifyExact(message);
+    this.trace?.(`> ${line}`);
+    this.child.stdin.write(`${line}\n`);
+  }
+
+  private giveUpProbe(request: Outgoing): void {
+    if (this.pending?.request !== request) return;
+    this.overdueProbe = request;
+    this.settle()?.resolve({
+      kind: 'error',
+      id: request.id,
+      error: { code: -32601, message: 'no answer' },
+      text: '',
+    });
+  }
+
+  private receive(chunk: Buffer): void {
+    if (this.strayFault) return;
+    try {
+      const [first = '', ...rest] = this.decode(chunk).split('\n');
+      this.partial += first;
+      this.partialBytes += Buffer.byteLength(first);
+      if (this.partialBytes > REPLY_LIMIT) throw tooLarge(LINE);
+      for (const next of rest) {
+        if (this.partial.trim()) this.receiveLine(this.partial);
+        this.partial = next;
+        this.partialBytes = Buffer.byteLength(next);
+      }
+    } catch (error) {
+      this.strayFault =
+        error instanceof Fault ? error : new Fault('protocol', `${LINE} is nested too deeply`);
+      this.settle()?.reject(this.strayFault);
+    }
+  }
+
+  private receiveLine(line: string): void {
+    this.trace?.(`< ${line}`);
+    const message = readMessage(line, LINE);
+    if (message.kind === 'aside') this.onAside(message.message);
+    else if (this.overdueProbe && message.id === this.overdueProbe.id) {
+      // The server was only slow to start. If it speaks the stateless era, we have greeted it wrongly.
+      if (message.kind === 'result' || message.error.code === -32022) {
+        throw new Fault('protocol', `${PROBE} was answered late`, { retry: 'late-discovery' });
+      }
+    } else if (this.pending) {
+      const answer = matchAnswer(message, this.pending.request);
+      this.settle()?.resolve(answer);
+    } else throw new Fault('protocol', `a response came that no request was waiting for: ${excerpt(line)}`);
+  }
+
+  private settle(): Pending | undefined {
+    const { pending } = this;
+    this.pending = undefined;
+    return pending;
+  }
+
+  private end(fault: Fault): void {
+    this.ended ??= fault;
+    this.settle()?.reject(this.ended);
+  }
+
+  private exitFault(): Fault {
+    const { exitCode, signalCode } = this.child;
+    let how = 'closed its stdout';
+    if (signalCode) how = `was killed by ${signalCode}`;
+    else if (exitCode !== null) how = `exited with code ${exitCode}`;
+    const method = this.pending?.request.method;
+    const cause = `the server ${how} before it answered${method ? ` ${method}` : ''}${this.lastWords()}`;
+    return new Fault('process', cause, {
+      retry: method === PROBE && !this.partial ? 'process-exited' : undefined,
+    });
+  }
+
+  private lastWords(): string {
+    const partial =
+      this.partial.trim() && `; it left a partial line, with no newline: ${excerpt(this.partial)}`;
+    // Stack frames would crowd out the message that stands above them.
+    const stderr = masked(this.stderr)
+      .replace(/^[ \t]+at .*$/gm, '')
+      .replace(/\s+/g, ' ')
+      .trim();
+    return `${partial}${stderr && `; stderr: ${excerpt(stderr.slice(-400).toWellFormed(), 400)}`}`;
+  }
+}
