@@ -1,0 +1,78 @@
+import { lineOf } from '../server/wire.js';
+import { splitInsideCharacter } from './oddities.js';
+import { WRONG_ID } from './operation-faults.js';
+import { at, atAnyRequest, firstHalf, SERVER_ERROR, type Trial } from './row.js';
+import { MUST, POLICY, policy } from './rules.js';
+
+const stdio = true;
+
+export const STDIO_HEALTHY: Trial[] = [
+  { name: 'stdio-check', summary: 'a strict server on stdio', rule: MUST.cleanStdin, server: { stdio } },
+  {
+    name: 'stateless-stdio-check',
+    summary: 'a 2026-07-28 server on stdio',
+    rule: MUST.requestMeta,
+    server: { stdio, era: 'modern' },
+  },
+];
+
+export const STDIO_FAULTS: Trial[] = [
+  {
+    name: 'stdio-noise',
+    summary: 'a log line on stdout comes before the answer to initialize',
+    rule: MUST.cleanStdout,
+    server: {
+      stdio,
+      era: 'legacy',
+      twist: at('initialize', ({ response }) => ({ pieces: ['Server started\n', lineOf(response)] })),
+    },
+    red: { gate: 2, layers: ['protocol', 'process'], fact: 'Server started' },
+  },
+  {
+    name: 'stdio-early-exit',
+    summary: 'the server exits with an error at the first message',
+    rule: POLICY.lostAnswer,
+    server: { stdio, twist: atAnyRequest(() => ({ stderr: `${SERVER_ERROR}\n`, ending: 'cut' })) },
+    red: { gate: 2, layers: ['process'] },
+  },
+  {
+    name: 'stdio-partial-line',
+    summary: 'the server writes half of the list of tools and exits',
+    rule: MUST.cleanStdout,
+    server: {
+      stdio,
+      twist: at('tools/list', ({ response }) => ({ pieces: [firstHalf(lineOf(response))], ending: 'cut' })),
+    },
+    red: { gate: 3, layers: ['process', 'protocol'] },
+  },
+  {
+    name: 'stdio-wrong-id',
+    summary: "the response carries another request's id",
+    rule: MUST.sameId,
+    server: { stdio, twist: WRONG_ID },
+    red: { gate: 3, layers: ['protocol'] },
+  },
+];
+
+export const STDIO_ODDITIES: Trial[] = [
+  {
+    name: 'stdio-stderr',
+    summary: 'the server logs an error on stderr, and answers well',
+    rule: policy('Output on stderr is no failure (a SHOULD NOT).'),
+    server: {
+      stdio,
+      twist: at('tools/list', ({ response }) => ({ stderr: 'Error: only a log line\n', message: response })),
+    },
+  },
+  {
+    name: 'stdio-split',
+    summary: 'a line arrives in two reads, parted inside a character',
+    rule: POLICY.allowed,
+    server: {
+      stdio,
+      twist: at('tools/list', ({ response }) => ({
+        pieces: splitInsideCharacter(lineOf(response).replace('(D0).', '(D0) ☃')),
+      })),
+    },
+  },
+];

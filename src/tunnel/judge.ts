@@ -1,0 +1,152 @@
+import { printableLine } from '../core/text.js';
+import type { Blame, OwnReport, Trial } from './card/row.js';
+import type { Outcome } from './client/launch.js';
+import type { Exchange } from './server/settings.js';
+import { isObject } from './server/wire.js';
+import { REQUEST_LIMIT } from './stage.js';
+
+export interface Verdict {
+  status: 'pass' | 'fail' | 'skip';
+  reason?: string;
+}
+
+/** All that the tunnel saw of one trial: the client's side of each launch, and the server's side. */
+export interface Observation {
+  own: boolean;
+  outcomes: Outcome[];
+  exchanges: Exchange[];
+  token: string;
+  deadlineSeconds: number;
+}
+
+const EXCERPT_LENGTH = 160;
+const DECISIVE_METHOD = { check: 'tools/list', list: 'tools/list', call: 'tools/call' };
+
+function outputOf({ stdout, stderr }: Outcome): string {
+  return `${stderr}\n${stdout}`;
+}
+
+function excerpt(text: string): string {
+  const line = text.trim().replace(/\s+/g, ' ');
+  return `"${line.length > EXCERPT_LENGTH ? `${line.slice(0, EXCERPT_LENGTH)}…` : line}"`;
+}
+
+function reportOf({ stdout }: Outcome): OwnReport {
+  try {
+    const report = JSON.parse(stdout);
+    return isObject(report) ? report : {};
+  } catch {
+    return {};
+  }
+}
+
+function endingProblem(
+  trial: Trial,
+  outcome: Outcome,
+  { exchanges, deadlineSeconds }: Observation,
+): string | undefined {
+  if (!outcome.stopped) return outcome.signal ? `the client died of ${outcome.signal}` : undefined;
+  if (exchanges.length >= REQUEST_LIMIT) return `the client was still asking after ${REQUEST_LIMIT} requests`;
+  const hint = trial.silent ? '; put {timeout} or {timeout_ms} in its command to shorten its own' : '';
+  return `the client gave no verdict in ${deadlineSeconds} s${hint}`;
+}
+
+function lastRefusal({ exchanges }: Observation): string {
+  // An old server refuses the era probe as a matter of course.
+  const last = exchanges.findLast(({ refusal, subject }) => refusal && subject !== 'server/discover');
+  return last ? `; the server refused ${excerpt(last.subject)}: ${last.refusal}` : '';
+}
+
+function isStruck({ exchanges }: Observation): boolean {
+  return exchanges.some(({ struck }) => struck);
+}
+
+/** What the client has to ask for before its exit code says anything about this trial. */
+function unreached(trial: Trial, seen: Observation): string | undefined {
+  const { task = { action: 'check' }, server, red } = trial;
+  if (trial.credential === 'missing-file') return undefined;
+  if ((server?.twist || server?.oauth) && !trial.unlessMet && !isStruck(seen)) {
+    return red ? 'the fault' : 'what this row is about';
+  }
+  if (task.action === 'probe' || (red && server?.twist)) return undefined;
+  const method = DECISIVE_METHOD[task.action];
+  const answered = seen.exchanges.filter(
+    ({ subject, status = 200, refusal }) => subject === method && status === 200 && !refusal,
+  );
+  return answered.length < seen.outcomes.length ? `an answer to ${method}` : undefined;
+}
+
+function blameProblem({ gate, layers, fact }: Blame, outcome: Outcome): string | undefined {
+  const report = reportOf(outcome);
+  if (outcome.exitCode !== 1 || report.ok !== false) {
+    return `the client exited ${outcome.exitCode} without a red report: ${excerpt(outputOf(outcome))}`;
+  }
+  if (gate === undefined) return undefined;
+  const cause = typeof report.cause === 'string' ? report.cause : '';
+  if (report.gate !== gate || !layers?.some((layer) => layer === report.layer)) {
+    return `the client blamed gate${report.gate} ${report.layer}, not gate${gate} ${layers?.join(' or ')}: ${excerpt(cause)}`;
+  }
+  if (cause === '') return 'the client gave no cause';
+  const namesFact = cause.toLowerCase().includes(fact?.toLowerCase() ?? '');
+  return namesFact ? undefined : `the cause leaves out "${fact}": ${excerpt(cause)}`;
+}
+
+function redProblem(trial: Trial, red: Blame, outcome: Outcome, seen: Observation): string | undefined {
+  if (outcome.exitCode === 0) return 'false green: the client exited 0';
+  if (!trial.silent && /\btimed out\b/i.test(outputOf(outcome))) {
+    return `the client blamed a timeout: ${excerpt(outputOf(outcome))}`;
+  }
+  if (red.gate === 1 && seen.exchanges.length > 0) return 'the client went on without its credential';
+  return seen.own ? blameProblem(red, outcome) : undefined;
+}
+
+function greenProblem(trial: Trial, outcome: Outcome, seen: Observation): string | undefined {
+  if (trial.includes && !seen.exchanges.some(trial.includes.matches)) {
+    return `incomplete: the client exited 0 and never sent ${trial.includes.what}`;
+  }
+  if (!seen.own) return undefined;
+  if (reportOf(outcome).ok !== true)
+    return `the client exited 0 without a green report: ${excerpt(outcome.stdout)}`;
+  const missing = trial.reports?.find((text) => !outcome.stdout.includes(text));
+  return missing && `incomplete: the report leaves out ${missing}`;
+}
+
+function outputProblem(
+  { shows, credential }: Trial,
+  outcome: Outcome,
+  { token }: Observation,
+): string | undefined {
+  const output = outputOf(outcome);
+  if (credential && output.includes(token)) return 'the client printed its token';
+  return shows && !output.includes(shows)
+    ? `the output leaves out "${shows}": ${excerpt(output)}`
+    : undefined;
+}
+
+function launchProblem(trial: Trial, outcome: Outcome, seen: Observation): string | undefined {
+  const ending = endingProblem(trial, outcome, seen);
+  if (ending) return ending;
+  if (!trial.red && outcome.exitCode !== 0) {
+    return `false red: the client exited ${outcome.exitCode}${lastRefusal(seen)}: ${excerpt(outputOf(outcome))}`;
+  }
+  const missed = unreached(trial, seen);
+  if (missed) return `the client exited ${outcome.exitCode} and never reached ${missed}${lastRefusal(seen)}`;
+  const problem = trial.red
+    ? redProblem(trial, trial.red, outcome, seen)
+    : greenProblem(trial, outcome, seen);
+  return problem ?? outputProblem(trial, outcome, seen);
+}
+
+export function failure(reason: string): Verdict {
+  return { status: 'fail', reason: printableLine(reason).toWellFormed() };
+}
+
+export function judge(trial: Trial, seen: Observation): Verdict {
+  const problem =
+    seen.outcomes.map((outcome) => launchProblem(trial, outcome, seen)).find(Boolean) ??
+    trial.receipts?.problem(seen.outcomes.map(reportOf));
+  if (problem) return failure(problem);
+  return trial.unlessMet && !isStruck(seen)
+    ? { status: 'skip', reason: trial.unlessMet }
+    : { status: 'pass' };
+}
