@@ -36,6 +36,29 @@ export class Fault extends Error {
   }
 }
 
+export interface Red {
+  ok: false;
+  gate: Gate;
+  layer: Layer;
+  cause: string;
+}
+
+export function redOf(gate: Gate, { layer, message }: Fault): Red {
+  return { ok: false, gate, layer, cause: printableLine(masked(message)) };
+}
+
+export function redLine({
+  gate,
+  layer,
+  cause,
+}: {
+  gate?: Gate;
+  layer?: Layer | null;
+  cause?: string | null;
+}): string {
+  return `mcp RED gate${gate} ${layer}: ${cause}`;
+}
+
 /** The start of a server's text as one line. Secrets go first, so that the cut leaves no half of one. */
 export function excerpt(text: string, limit = 200): string {
   const flat = masked(text.slice(0, 65_536)).replace(/\s+/g, ' ').trim();

@@ -1,5 +1,5 @@
 import { printableLine } from '../core/text.js';
-import { Fault, type Gate, type Layer } from './fault.js';
+import { Fault, type Gate, type Layer, redLine, redOf } from './fault.js';
 import { masked } from './secrets.js';
 import { Session, type SessionOptions } from './session.js';
 import type { Target } from './target.js';
@@ -44,10 +44,7 @@ export async function visit<T>(
 
 function verdictOf(session: Session, fault?: Fault): Verdict {
   return {
-    ok: !fault,
-    gate: session.gate,
-    layer: fault?.layer ?? null,
-    cause: fault ? printableLine(masked(fault.message)) : null,
+    ...(fault ? redOf(session.gate, fault) : { ok: true, gate: session.gate, layer: null, cause: null }),
     server: session.target.name,
     ...session.facts,
     tool_count: fault && session.gate < 4 ? null : session.tools.length,
@@ -57,7 +54,7 @@ function verdictOf(session: Session, fault?: Fault): Verdict {
 }
 
 export function verdictLine(verdict: Verdict): string {
-  if (!verdict.ok) return `mcp RED gate${verdict.gate} ${verdict.layer}: ${verdict.cause}`;
+  if (!verdict.ok) return redLine(verdict);
   const { server, protocol, session, tool_count, auth } = verdict;
   const facts = `protocol=${protocol} session=${session ? 'yes' : 'no'} tools=${tool_count} auth=${auth}`;
   return printableLine(`mcp GREEN ${server} ${facts}`);

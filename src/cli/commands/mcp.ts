@@ -2,9 +2,25 @@ import type { Command } from 'commander';
 import { registerCall } from './mcp/call.js';
 import { registerCheck } from './mcp/check.js';
 import { registerLadder } from './mcp/ladder.js';
+import { registerLogin } from './mcp/login.js';
+import { registerReplay } from './mcp/replay.js';
+import { registerServers } from './mcp/servers.js';
 import { registerTools } from './mcp/tools.js';
 
+const COMMANDS = [
+  registerCheck,
+  registerTools,
+  registerCall,
+  registerReplay,
+  registerLogin,
+  registerServers,
+  registerLadder,
+];
+
 export function registerMcp(program: Command): void {
-  const mcp = program.command('mcp').description('check and call MCP servers, with receipts');
-  for (const register of [registerCheck, registerTools, registerCall, registerLadder]) register(mcp);
+  const mcp = program
+    .command('mcp')
+    .description('check and call MCP servers, with receipts')
+    .addHelpText('after', '\nExample:\n  trvs mcp check http://127.0.0.1:8000/mcp');
+  for (const register of COMMANDS) register(mcp);
 }

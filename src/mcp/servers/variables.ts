@@ -11,7 +11,7 @@ import type { ServerEntry } from './store.js';
 const VARIABLE = /\$\{(?:(env|input):([^}]+)|(\w+)(?::-([^}]*))?)\}/g;
 
 /** A copy of an entry with `change` applied to each of its texts. */
-export function mapTexts(entry: ServerEntry, change: (text: string) => string): ServerEntry {
+export function mapTexts<T extends ServerEntry>(entry: T, change: (text: string) => string): T {
   return JSON.parse(JSON.stringify(entry), (_, value) => (typeof value === 'string' ? change(value) : value));
 }
 
@@ -40,8 +40,8 @@ function readEnvFile(file: string): Record<string, string> {
 }
 
 /** Fills in a saved entry from the environment. A missing value is a fault at gate 1. */
-export function expandEntry(saved: ServerEntry): ServerEntry {
+export function expandEntry<T extends ServerEntry>(saved: T): T {
   const entry = mapTexts(saved, expand);
-  if ('url' in entry || !entry.envFile) return entry;
+  if (!('command' in entry) || !entry.envFile) return entry;
   return { ...entry, env: { ...readEnvFile(entry.envFile), ...entry.env } };
 }

@@ -1,0 +1,98 @@
+import {
+  type AuthorizationServerMetadata,
+  checkResourceAllowed,
+  discoverAuthorizationServerMetadata,
+  discoverOAuthProtectedResourceMetadata,
+  extractWWWAuthenticateParams,
+  type OAuthProtectedResourceMetadata,
+  resourceUrlFromServerUrl,
+} from '@modelcontextprotocol/client';
+import type { Access } from '../credentials.js';
+import { Fault, shown } from '../fault.js';
+import { urlTarget } from '../target.js';
+import { visit } from '../visit.js';
+import { oauthFetch, oauthStep, requirePrivateChannel } from './fetch.js';
+
+/** What a server and its issuer say in public. */
+export interface Discovery {
+  /** Whether the server refused a visit without a credential. */
+  isProtected: boolean;
+  resource: string;
+  /** The scope that the refusal named, or else all that the server's metadata lists. */
+  scope?: string;
+  metadata: AuthorizationServerMetadata;
+}
+
+/** Follows a server's refusal to its issuer, sending no credential. Throws where a login would be unsafe. */
+export async function discover(url: URL, access: Access, givenIssuer?: string): Promise<Discovery> {
+  requirePrivateChannel(url, 'the server');
+  const { fault } = await visit(urlTarget(url.href), { ...access, tokens: 'none' }, () => {});
+  if (fault?.layer === 'connection' || fault?.layer === 'tls') throw fault;
+  const headers = { 'www-authenticate': fault?.facts.challenge ?? '' };
+  const challenge = extractWWWAuthenticateParams(new Response(null, { headers }));
+
+  const described = await describeResource(url, challenge.resourceMetadataUrl, access, givenIssuer);
+  const issuer = givenIssuer ?? described.authorization_servers?.[0];
+  if (!issuer) throw new Fault('auth', 'the protected resource metadata names no authorization server');
+  return {
+    isProtected: fault?.layer === 'auth',
+    resource: described.resource,
+    scope: challenge.scope ?? (described.scopes_supported?.join(' ') || undefined),
+    metadata: await describeIssuer(issuer, access),
+  };
+}
+
+async function describeResource(
+  url: URL,
+  resourceMetadataUrl: URL | undefined,
+  access: Access,
+  givenIssuer?: string,
+): Promise<OAuthProtectedResourceMetadata> {
+  const requestedResource = resourceUrlFromServerUrl(url);
+  const described = await oauthStep('reading the protected resource metadata', () =>
+    discoverOAuthProtectedResourceMetadata(url, { resourceMetadataUrl }, oauthFetch(access)),
+  ).catch((fault: Fault) => {
+    if (givenIssuer) return { resource: `${url.origin}${url.pathname}` };
+    throw new Fault(fault.layer, `${fault.message} (where a server has none, name its issuer with --issuer)`);
+  });
+  if (checkResourceAllowed({ requestedResource, configuredResource: described.resource })) return described;
+  throw new Fault(
+    'auth',
+    `the metadata describes another resource, ${shown(described.resource)}, not this server`,
+  );
+}
+
+async function describeIssuer(issuer: string, access: Access): Promise<AuthorizationServerMetadata> {
+  const metadata = await oauthStep('reading the authorization server metadata', () =>
+    discoverAuthorizationServerMetadata(issuer, { fetchFn: oauthFetch(access) }),
+  );
+  if (!metadata) throw new Fault('auth', `the authorization server ${shown(issuer)} publishes no metadata`);
+  const methods = metadata.code_challenge_methods_supported;
+  if (!methods?.includes('S256')) {
+    const listed = `code_challenge_methods_supported is ${shown(methods)}`;
+    throw new Fault('auth', `the authorization server does not offer PKCE with S256: ${listed}`);
+  }
+  if (!metadata.response_types_supported.includes('code')) {
+    throw new Fault('auth', 'the authorization server does not offer the authorization code flow');
+  }
+  requirePrivateChannel(metadata.authorization_endpoint, 'the authorization endpoint');
+  requirePrivateChannel(metadata.token_endpoint, 'the token endpoint');
+  return metadata;
+}
+
+/** What `login --probe` reports. */
+export function summaryOf({ isProtected, resource, scope, metadata }: Discovery): Record<string, unknown> {
+  return {
+    asks_for_credential: isProtected,
+    resource,
+    scope: scope ?? null,
+    issuer: metadata.issuer,
+    authorization_endpoint: metadata.authorization_endpoint,
+    token_endpoint: metadata.token_endpoint,
+    registration_endpoint: metadata.registration_endpoint ?? null,
+    client_metadata_documents: metadata.client_id_metadata_document_supported === true,
+    pkce_methods: metadata.code_challenge_methods_supported,
+    grant_types: metadata.grant_types_supported ?? null,
+    sends_iss: metadata.authorization_response_iss_parameter_supported === true,
+  };
+}

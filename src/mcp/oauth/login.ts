@@ -1,0 +1,169 @@
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import {
+  computeScopeUnion,
+  exchangeAuthorization,
+  type OAuthClientInformationMixed,
+  registerClient,
+  startAuthorization,
+  validateAuthorizationResponseIssuer,
+} from '@modelcontextprotocol/client';
+import { TrvsError } from '../../core/errors.js';
+import { type Access, urlOf } from '../credentials.js';
+import { within } from '../deadline.js';
+import { excerpt, Fault } from '../fault.js';
+import { withLock } from '../lock.js';
+import { keepSecret } from '../secrets.js';
+import { expandEntry } from '../servers/variables.js';
+import type { Target } from '../target.js';
+import { type Callback, openBrowser, openCallback } from './callback.js';
+import { type Discovery, discover } from './discovery.js';
+import { oauthFetch, oauthStep } from './fetch.js';
+import { type Grant, hasLogin, type Login, loginFile, readLogin, saveLogin } from './store.js';
+
+export interface LoginOptions {
+  scope?: string;
+  issuer?: string;
+  clientId?: string;
+  clientMetadataUrl?: string;
+  port: number;
+  browser: boolean;
+  /** Seconds to wait for the person. */
+  wait: number;
+  say: (message: string) => void;
+}
+
+export function loginUrlOf(target: Target): URL {
+  if ('url' in target.entry)
+    return urlOf(target.saved ? expandEntry({ url: target.entry.url }) : target.entry);
+  throw new TrvsError('USAGE_INVALID', `${target.name} is a local command. Only HTTP servers have a login.`);
+}
+
+/** The authorization code flow with PKCE. An earlier login stays until the new tokens are in hand. */
+export async function logIn(url: URL, access: Access, options: LoginOptions): Promise<void> {
+  const discovery = await discover(url, access, options.issuer);
+  const { metadata, resource } = discovery;
+  const scope = scopeFor(discovery, options.scope, usableLogin(url));
+  const callback = await openCallback(options.port, options.say);
+  try {
+    const client = await clientFor(discovery, scope, callback.redirectUrl, access, options);
+    const grant: Grant = { server_url: url.href, resource, metadata, client, scope };
+    const approval = await approve(grant, callback, options);
+    const exchange = {
+      ...approval,
+      metadata,
+      resource,
+      clientInformation: client,
+      fetchFn: oauthFetch(access),
+    };
+    const tokens = await oauthStep('exchanging the code', () =>
+      exchangeAuthorization(metadata.issuer, exchange),
+    );
+    await withLock(loginFile(url), () => saveLogin(grant, tokens));
+  } finally {
+    callback.close();
+  }
+}
+
+/** The stored login, unless it is damaged: logging in or out is how that is mended. */
+function usableLogin(url: URL): Login | undefined {
+  try {
+    return readLogin(url);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A scope that the user asks for adds to what an earlier login at this issuer was granted. */
+function scopeFor({ scope, metadata }: Discovery, asked?: string, earlier?: Login): string | undefined {
+  const granted = earlier?.metadata.issuer === metadata.issuer ? earlier.scope : undefined;
+  const wanted = computeScopeUnion(granted, asked ?? scope);
+  const offersRefresh = wanted && metadata.scopes_supported?.includes('offline_access');
+  return offersRefresh ? computeScopeUnion(wanted, 'offline_access') : wanted;
+}
+
+async function clientFor(
+  { metadata }: Discovery,
+  scope: string | undefined,
+  redirectUrl: string,
+  access: Access,
+  { clientId, clientMetadataUrl }: LoginOptions,
+): Promise<OAuthClientInformationMixed> {
+  if (clientId) return { client_id: clientId, client_secret: process.env.MCP_CLIENT_SECRET || undefined };
+  if (clientMetadataUrl && metadata.client_id_metadata_document_supported)
+    return { client_id: clientMetadataUrl };
+  if (!metadata.registration_endpoint) {
+    throw new Fault(
+      'auth',
+      'the authorization server offers no registration; pass --client-id for a client that it knows',
+    );
+  }
+  const isPublic = metadata.token_endpoint_auth_methods_supported?.includes('none') ?? true;
+  const clientMetadata = {
+    client_name: 'trvs',
+    application_type: 'native',
+    redirect_uris: [redirectUrl],
+    grant_types: ['authorization_code', 'refresh_token'],
+    response_types: ['code'],
+    token_endpoint_auth_method: isPublic ? 'none' : undefined,
+  };
+  return oauthStep('registering the client', () =>
+    registerClient(metadata.issuer, { metadata, clientMetadata, scope, fetchFn: oauthFetch(access) }),
+  );
+}
+
+/** Sends the person to the issuer, and accepts only the answer to this very request, from that issuer. */
+async function approve(
+  { metadata, client, scope, resource }: Grant,
+  callback: Callback,
+  options: LoginOptions,
+) {
+  keepSecret(client.client_secret);
+  if (client.client_secret)
+    keepSecret(Buffer.from(`${client.client_id}:${client.client_secret}`).toString('base64'));
+  const { redirectUrl } = callback;
+  const state = randomBytes(24).toString('base64url');
+  const request = { metadata, clientInformation: client, redirectUrl, scope, state, resource };
+  const { authorizationUrl, codeVerifier } = await startAuthorization(metadata.issuer, request);
+  options.say(`Open this address to log in:\n\n${authorizationUrl.href}\n`);
+  options.say('If the browser runs on another machine, paste here the address that it ends on.');
+  if (options.browser) openBrowser(authorizationUrl);
+
+  const silence = (): Fault => new Fault('auth', `timed out after ${options.wait} s waiting for the browser`);
+  const query = await within(options.wait, callback.query, silence);
+  if (query.get('state') !== state)
+    throw new Fault('auth', "the answer's state is not the one that this login sent");
+  const iss = query.get('iss') ?? undefined;
+  const issParameterSupported = metadata.authorization_response_iss_parameter_supported === true;
+  await oauthStep("checking the answer's iss", () =>
+    validateAuthorizationResponseIssuer({ iss, expectedIssuer: metadata.issuer, issParameterSupported }),
+  );
+  const authorizationCode = query.get('code');
+  if (authorizationCode) return { authorizationCode, codeVerifier, iss, redirectUri: redirectUrl };
+  const refusal = excerpt(`${query.get('error')} ${query.get('error_description') ?? ''}`);
+  throw new Fault('auth', `the authorization server refused the login: ${refusal}`);
+}
+
+/** Forgets the stored login, and asks its issuer to revoke it. `revoked` is true only when the issuer agreed. */
+export async function logOut(url: URL, access: Access): Promise<{ removed: boolean; revoked: boolean }> {
+  if (!hasLogin(url)) return { removed: false, revoked: false };
+  const login = await withLock(loginFile(url), async () => {
+    const stored = usableLogin(url);
+    fs.rmSync(loginFile(url), { force: true });
+    return stored;
+  });
+  return { removed: true, revoked: login !== undefined && (await revoke(login, access).catch(() => false)) };
+}
+
+async function revoke(
+  { metadata, client, refresh_token, access_token }: Login,
+  access: Access,
+): Promise<boolean> {
+  const endpoint = 'revocation_endpoint' in metadata ? metadata.revocation_endpoint : undefined;
+  if (typeof endpoint !== 'string') return false;
+  const { client_id, client_secret } = client;
+  const token = refresh_token ?? access_token;
+  const body = new URLSearchParams({ token, client_id, ...(client_secret && { client_secret }) });
+  const headers = { 'content-type': 'application/x-www-form-urlencoded' };
+  return (await oauthFetch(access)(endpoint, { method: 'POST', headers, body })).ok;
+}
