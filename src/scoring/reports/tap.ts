@@ -39,8 +39,8 @@ export function readTap(text: string): Report {
  * apart, and a number that both claim makes the report doubled: a printed line never wins.
  */
 class TapReader {
-  readonly #top: Level = { points: [], unnumbered: [] };
-  readonly #levels = [this.#top];
+  #top: Level = { points: [], unnumbered: [] };
+  #levels = [this.#top];
   #problem: Report['problem'] = null;
   #hasVersion = false;
   #group = '';
@@ -83,7 +83,15 @@ class TapReader {
   }
 
   #readVersion(): void {
-    if (this.#hasVersion) this.#problem ??= 'doubled';
+    const { plan, points } = this.#top;
+    if (this.#hasVersion || (plan === points.length && plan > 0)) {
+      this.#problem ??= 'doubled';
+    } else {
+      // What came before the header was printed while the tests loaded.
+      this.#top = { points: [], unnumbered: [] };
+      this.#levels = [this.#top];
+      this.#problem = null;
+    }
     this.#hasVersion = true;
   }
 

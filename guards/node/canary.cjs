@@ -1,0 +1,131 @@
+const { openSync, writeSync } = require('node:fs');
+
+const { getOwnPropertyDescriptor, getOwnPropertyNames } = Object;
+const { random } = Math;
+const logPath = process.env.TRVS_GUARD_LOG;
+const watched = new Map();
+const exitChecks = [];
+const recorded = new Set();
+let log;
+
+/** Appends a line for the scorer: `armed`, `held` or `broken`, and the kind of check. */
+function record(state, kind) {
+  const line = `${state} ${kind}\n`;
+  if (logPath === undefined || recorded.has(line)) return;
+  recorded.add(line);
+  try {
+    log ??= openSync(logPath, 'a');
+    writeSync(log, line);
+  } catch {
+    // The scorer reads a missing line as a broken check.
+  }
+}
+
+function verdict(kind, holds) {
+  record(holds ? 'held' : 'broken', kind);
+}
+
+function definitionOf(target, key) {
+  const descriptor = getOwnPropertyDescriptor(target, key);
+  return descriptor?.get ?? descriptor?.value;
+}
+
+function methodsOf(target) {
+  return getOwnPropertyNames(target).filter(
+    (key) => typeof getOwnPropertyDescriptor(target, key).value === 'function',
+  );
+}
+
+/** Remembers what `[target, keys]` pairs hold now. Without keys, every method of the target. */
+function watch(kind, targets, { atEndOnly = false } = {}) {
+  const slots = targets.flatMap(([target, keys = methodsOf(target)]) =>
+    keys.map((key) => ({ target, key, definition: definitionOf(target, key) })),
+  );
+  watched.set(kind, { slots, atEndOnly });
+}
+
+function checkFunctions({ atEnd = false } = {}) {
+  for (const [kind, { slots, atEndOnly }] of watched) {
+    if (atEndOnly && !atEnd) continue;
+    const holds = slots.every(({ target, key, definition }) => definitionOf(target, key) === definition);
+    if (atEnd || !holds) verdict(kind, holds);
+  }
+}
+
+function throws(assertion) {
+  try {
+    assertion();
+    return false;
+  } catch {
+    return true;
+  }
+}
+
+/** They are random, so that no stand-in for an assertion knows them. */
+function unequalNumbers() {
+  const low = 1 + Math.floor(random() * 1e9);
+  return [low, low + 1];
+}
+
+/** Runs false assertions about two unequal numbers. */
+function mustFail(kind, assertions) {
+  const holds = assertions.every((assertion) => throws(() => assertion(...unequalNumbers())));
+  verdict(kind, holds);
+}
+
+/** They throw an error of their own: building assert's message is most of the cost of a failure. */
+function assertCanaries(assert) {
+  const error = new Error('canary');
+  return [
+    (a, b) => assert.ok(a === b, error),
+    (a, b) => assert.equal(a, b, error),
+    (a, b) => assert.strictEqual(a, b, error),
+    (a, b) => assert.deepStrictEqual([a], [b], error),
+  ];
+}
+
+/** For the `expect` of Jest and of Vitest. */
+function expectCanaries(expect) {
+  return [
+    (a, b) => expect(a).toBe(b),
+    (a, b) => expect(a).toEqual(b),
+    (a, b) => expect(a).toStrictEqual(b),
+    (a) => expect(a).not.toBe(a),
+    (a) => expect(a).toBeFalsy(),
+    (a) => expect(() => a).toThrow(),
+  ];
+}
+
+function onExit(check) {
+  exitChecks.push(check);
+}
+
+function checkEverything() {
+  checkFunctions({ atEnd: true });
+  // A check that throws records nothing. It must not change the exit code too.
+  for (const check of exitChecks) throws(check);
+}
+
+/** Gives the processes that tests start the environment that they would have without a guard. */
+function leaveEnvironment() {
+  const options = process.env.NODE_OPTIONS?.replace(/^--require "[^"]*preload\.cjs" ?/, '');
+  if (options) process.env.NODE_OPTIONS = options;
+  else delete process.env.NODE_OPTIONS;
+  delete process.env.TRVS_GUARD_LOG;
+}
+
+process.on('exit', checkEverything);
+
+module.exports = {
+  assertCanaries,
+  checkEverything,
+  checkFunctions,
+  expectCanaries,
+  leaveEnvironment,
+  mustFail,
+  onExit,
+  record,
+  unequalNumbers,
+  verdict,
+  watch,
+};

@@ -1,0 +1,52 @@
+// Loaded into each Node process of a test command, before any code under test. See docs/threat-model.md.
+const Module = require('node:module');
+const fs = require('node:fs');
+const { assertCanaries, checkFunctions, mustFail, onExit, watch } = require('./canary.cjs');
+
+// Each is armed as soon as its module has loaded, which is before anything could have changed it.
+const LIBRARIES = [
+  [/\/tape\/lib\/default_stream\.js$/, (module) => require('./tape.cjs').takeOverOutput(module)],
+  [/\/tape\/index\.js$/, (module) => require('./tape.cjs').arm(module)],
+  [/\/mocha\/lib\/mocha\.c?js$/, (module) => require('./mocha.cjs').arm(module.exports)],
+  [/\/chai\/index\.js$/, (module) => require('./chai.cjs').arm(module.exports)],
+  [/\/jest-circus\/(?:build\/)?runner\.js$/, (module) => require('./jest.cjs').arm(module)],
+];
+
+function hookModules() {
+  const { load } = Module.prototype;
+  Module.prototype.load = function (filename) {
+    load.call(this, filename);
+    if (filename.includes('/node_modules/')) LIBRARIES.find(([name]) => name.test(filename))?.[1](this);
+    else checkFunctions();
+  };
+  const loadByName = Module._load;
+  Module._load = function (...args) {
+    if (args[0] === 'node:test') require('./node-test.cjs');
+    return loadByName.apply(this, args);
+  };
+  watch('node:loader', [
+    [Module, ['_load', '_resolveFilename', 'wrap']],
+    [Module.prototype, ['load', 'require', '_compile']],
+    [Module._extensions, ['.js']],
+  ]);
+  // Tests stub this one for a moment, so only its state at the end counts.
+  watch('node:fs', [[fs, ['readFileSync']]], { atEndOnly: true });
+}
+
+function armAssert() {
+  const assert = require('node:assert');
+  watch('assert:functions', [[assert], [assert.strict], [Module._cache, ['assert', 'assert/strict']]]);
+  onExit(() => mustFail('assert:canary', assertCanaries(assert)));
+}
+
+// The parent of `node --test` runs no code under test.
+if (process.env.NODE_TEST_CONTEXT || !process.execArgv.includes('--test')) {
+  armAssert();
+  hookModules();
+  const program = process.argv[1] ?? '';
+  const runsNodeTest =
+    process.env.NODE_TEST_CONTEXT || process.execArgv.some((flag) => flag.startsWith('--test-'));
+  if (runsNodeTest) require('./node-test.cjs');
+  else if (/\/jest(?:\.js)?$/.test(program)) require('./jest.cjs').addReporter();
+  else if (/\/vitest(?:\.mjs)?$/.test(program)) require('./vitest.cjs').addReporter();
+}
