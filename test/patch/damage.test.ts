@@ -78,6 +78,8 @@ describe('damage with one reading gives the tree of the clean patch', () => {
     ['a binary stub after it', FIX + STUB, 'binary_stub_skipped'],
     ['a binary stub before it', STUB + FIX, 'binary_stub_skipped'],
     ["diff's own binary stub", `${BARE}Binary files a/m.pyc and b/m.pyc differ\n`, 'binary_stub_skipped'],
+    ['a signature with a name', `${FIX}-- \nThe model\n`, 'text_skipped'],
+    ['a signature under an uncounted diff', `${BARE}-- \nThe model\n`, 'text_skipped'],
     ['a mail signature', `${FIX}-- \n2.39.5\n\n`, 'text_skipped'],
     [
       'a mail signature that the counts take in',
@@ -85,6 +87,8 @@ describe('damage with one reading gives the tree of the clean patch', () => {
       'hunk_recounted',
     ],
     ['a fence with prose around it', `The bug is in f.\n\n${fenced(FIX)}\nThis returns 2.\n`, 'text_skipped'],
+    ['a fence on the last line', fenced(BARE.trimEnd()), 'text_skipped'],
+    ['a space before the diff', ` ${BARE}`, 'indentation_removed'],
     ['a fence of tildes', fenced(BARE, '~~~'), 'text_skipped'],
     ['a fence that never closes', `\`\`\`diff\n${FIX}`, 'text_skipped'],
     [

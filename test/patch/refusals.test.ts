@@ -75,6 +75,8 @@ test.each([
   ['an addition or a list item', edit('@@ -1 +1 @@\n-a\n+A\n\n+ more\n', 'notes.md'), 'ambiguous'],
   ['lines after the end of the file', edit('@@\n-d\n+D\n\\ No newline at end of file\n+e\n'), 'ambiguous'],
 
+  ['labels for another file than the header', git('new', `new file mode 100644\n${GOOD}`), 'ambiguous'],
+
   ['a hunk with no file', '@@ -1 +1 @@\n-a\n+A\n', 'malformed'],
   ['a hunk after text that names another file', `${GOOD}\nIn other.py:\n@@\n-d\n+D\n`, 'malformed'],
   ['a fence that cuts a hunk', edit('@@\n-b\n+B\n```\n-c\n+C\n', 'notes.md'), 'malformed'],

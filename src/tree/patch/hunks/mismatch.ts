@@ -3,16 +3,18 @@ import { quoteLine } from '../refusal.js';
 import type { LineSearch } from './search.js';
 
 const MAX_GUESSES = 8;
+const SAMPLE_LINES = 200;
 
-/** Names the first line that differs where a hunk comes closest to fitting. */
+/** For lines that fit nowhere, names the first that differs where they come closest. */
 export function describeMismatch(before: Bytes[], stated: number, search: LineSearch): string {
   const differs = (start: number) => (line: Bytes, offset: number) =>
     !search.isAlike(line, start + offset, 'lineEndings');
-  const starts = [Math.min(Math.max(0, stated), search.lines.length), ...likelyStarts(before, search)];
-  const misses = starts.map((start) => before.filter(differs(start)).length);
+  const sample = before.slice(0, SAMPLE_LINES);
+  const starts = [Math.min(Math.max(0, stated), search.lines.length), ...likelyStarts(sample, search)];
+  const misses = starts.map((start) => sample.filter(differs(start)).length);
   const start = starts[misses.indexOf(Math.min(...misses))] as number;
   const offset = before.findIndex(differs(start));
-  if (offset === -1) return 'it says that the file ends here, and the file goes on';
+
   const expected = `the hunk has ${quoteLine(before[offset] as Bytes)}`;
   const found = search.lines[start + offset];
   if (found === undefined) return `${expected}, but the file ends after line ${search.lines.length}`;

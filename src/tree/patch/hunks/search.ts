@@ -19,7 +19,7 @@ interface Index {
   places: number[][];
 }
 
-const STEPS_PER_INDEXED_LINE = 4;
+const STEPS_PER_INDEXED_LINE = 10;
 
 /** Finds runs of lines in a file. A hunk at its stated line never pays for the index. */
 export class LineSearch {
@@ -81,16 +81,23 @@ export class LineSearch {
   }
 
   private index(likeness: Likeness): Index {
-    this.indexes[likeness] ??= this.buildIndex(NORMAL_FORMS[likeness]);
+    this.indexes[likeness] ??= this.buildIndex(likeness);
     return this.indexes[likeness];
   }
 
-  private buildIndex(normalForm: (line: Bytes) => Bytes): Index {
-    this.budget.spend('steps', STEPS_PER_INDEXED_LINE * this.lines.length);
+  private buildIndex(likeness: Likeness): Index {
+    const normalForm = NORMAL_FORMS[likeness];
+    const bodies = this.hunks.flatMap(({ bodies, list }) => (list ? [...bodies, list.body] : bodies));
+    const hasCrlf = (lines: Bytes[]) => lines.some((line) => line.endsWith('\r\n'));
+    if (likeness === 'lineEndings' && !hasCrlf(this.lines) && !bodies.some(({ before }) => hasCrlf(before))) {
+      return this.index('exact');
+    }
+    const lineCount = bodies.reduce((sum, { before }) => sum + before.length, this.lines.length);
+    this.budget.spend('steps', STEPS_PER_INDEXED_LINE * lineCount);
     const idOf = new Map<string, number>();
     const places: number[][] = [];
-    for (const { bodies, list } of this.hunks) {
-      for (const line of [...bodies, ...(list ? [list.body] : [])].flatMap((body) => body.before)) {
+    for (const { before } of bodies) {
+      for (const line of before) {
         const key = keyOf(normalForm(line));
         if (!idOf.has(key)) idOf.set(key, places.push([]) - 1);
       }

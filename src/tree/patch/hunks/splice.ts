@@ -1,4 +1,5 @@
 import { type Bytes, withoutLineEnd } from '../bytes.js';
+import type { Body } from '../parse/types.js';
 import type { RepairCode } from '../repairs.js';
 import { type Placement, refuseHunk, type Target } from './target.js';
 
@@ -69,7 +70,16 @@ function lineEndNear(line: number, target: Target): Bytes {
   return target.search.lines[Math.min(line, endedLineCount(target) - 1)]?.endsWith('\r\n') ? '\r\n' : '\n';
 }
 
+/** A hunk that has both endings means them. */
+function mixesLineEndings({ before, after, oldEndsBare, newEndsBare }: Body): boolean {
+  const ended = before
+    .slice(0, oldEndsBare ? -1 : undefined)
+    .concat(after.slice(0, newEndsBare ? -1 : undefined));
+  return ended.some((line) => line.endsWith('\r\n')) && ended.some((line) => !line.endsWith('\r\n'));
+}
+
 function hasOtherLineEndings({ body, start }: Placement, target: Target): boolean {
+  if (mixesLineEndings(body)) return false;
   const comparable = body.before.slice(0, Math.max(0, endedLineCount(target) - start));
   if (comparable.length > 0) {
     return comparable.some(

@@ -1,4 +1,4 @@
-import { BYTE_ORDER_MARK, type Bytes, withoutTrailingSpace } from '../bytes.js';
+import { BYTE_ORDER_MARK, type Bytes, withoutLineEnd, withoutTrailingSpace } from '../bytes.js';
 import type { Budget } from '../limits.js';
 import type { RepairLog } from '../repairs.js';
 import {
@@ -19,7 +19,9 @@ export function unwrap(text: Bytes, budget: Budget, repairs: RepairLog): Bytes[]
   const lines = budget.splitLines('patchLines', hasMark ? text.slice(BYTE_ORDER_MARK.length) : text);
   if (!opensDiff(lines, 0) && !startsCommit(lines[0])) {
     blankReasoning(lines, repairs);
+    trimFirstLine(lines, repairs);
     detachTags(lines, repairs);
+    detachFence(lines);
   }
   endLastLine(lines, repairs);
   return lines;
@@ -67,6 +69,23 @@ function detachTags(lines: Bytes[], repairs: RepairLog): void {
   if (line === undefined || line.startsWith('</') || isFence(next) || (isHunkLine(next) && !isEmpty(next)))
     return;
   lines[last] = line.slice(0, line.lastIndexOf('</')) + (line.endsWith('\r\n') ? '\r\n' : '\n');
+}
+
+/** A completion often starts with a space. */
+function trimFirstLine(lines: Bytes[], repairs: RepairLog): void {
+  const [first = '', second = ''] = lines;
+  if (second.startsWith(' ') || !opensDiff([first.trimStart(), second], 0)) return;
+  lines[0] = first.trimStart();
+  repairs.add('indentation_removed');
+}
+
+/** Takes a closing fence off the diff's last line. */
+function detachFence(lines: Bytes[]): void {
+  const last = lines.findLastIndex((line) => !isEmpty(line));
+  const line = withoutLineEnd(lines[last] ?? '');
+  const isOpen = lines.filter((each) => isFence(each)).length % 2 === 1;
+  if (isOpen && isHunkLine(line) && line.length > 4 && /[^` ]```$/.test(line))
+    lines.splice(last, Infinity, line.slice(0, -3));
 }
 
 function endLastLine(lines: Bytes[], repairs: RepairLog): void {

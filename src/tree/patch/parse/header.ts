@@ -1,8 +1,8 @@
 import type { FileMode } from '../../files.js';
 import type { Bytes } from '../bytes.js';
 import { Refusal } from '../refusal.js';
-import { headerText, nameOneFile, readGitNames, readLabel, readName } from './labels.js';
-import { isEmpty, isHunkHeader, isLabelPair, malformed } from './syntax.js';
+import { headerText, nameOneFile, readGitNames, readLabel, readName, withoutPrefix } from './labels.js';
+import { isEmpty, isHunkHeader, isLabelPair, malformed, NO_FILE } from './syntax.js';
 import type { Section } from './types.js';
 
 const GIT_HEADER = 'diff --git ';
@@ -43,6 +43,7 @@ export function readHeader(lines: Bytes[], start: number, section: Section): num
   if (isLabelPair(lines, at)) {
     section.oldLabel = readLabel(lines[at] as Bytes);
     section.newLabel = readLabel(lines[at + 1] as Bytes);
+    assertOneFile(section, at);
     return at + 2;
   }
   // One label is enough when the line above has given both names.
@@ -50,6 +51,16 @@ export function readHeader(lines: Bytes[], start: number, section: Section): num
   if (!hasOneLabel) return at;
   section[lines[at]?.startsWith('-') ? 'oldLabel' : 'newLabel'] = readLabel(lines[at] as Bytes);
   return at + 1;
+}
+
+/** A header can be whole without labels, so labels for another file may be a slip or the next section. */
+function assertOneFile({ action, newMode, to, gitNames, oldLabel, newLabel }: Section, at: number): void {
+  const stated = to ?? gitNames?.[1];
+  if (stated === undefined || !(action || newMode)) return;
+  const label = (newLabel?.name === NO_FILE ? oldLabel : newLabel)?.name ?? '';
+  const spellings = [stated, to ?? withoutPrefix(stated)];
+  if (spellings.includes(label) || spellings.includes(withoutPrefix(label))) return;
+  throw new Refusal('ambiguous', `Line ${at + 1} of the patch names another file than the header above it.`);
 }
 
 function readField(section: Section, field: string, value: Bytes, at: number): void {

@@ -16,6 +16,7 @@ import {
   isHunkLine,
   isLabelPair,
   isNoNewlineMark,
+  isSignatureRule,
   isToolNote,
   malformed,
   startsCommit,
@@ -79,7 +80,7 @@ export function readHunk(
     hunk.list = { items, body: read(listEnd) };
   }
   assertWhole(lines, limit);
-  return { hunk, end };
+  return { hunk, end: spareContextEnd(lines, end, contextEnd) };
 }
 
 /** Where the header's counts end the hunk, if its lines bear them out. */
@@ -96,7 +97,8 @@ function countedEnd(lines: Bytes[], start: number, range: NonNullable<Range>): n
     if (line[0] !== '+') oldCount--;
     if (line[0] !== '-') newCount--;
   }
-  if (oldCount < 0 || newCount < 0) return undefined;
+  const endsInListItem = at > start + 2 && isEmpty(lines[at - 2]) && /^- \w/.test(lines[at - 1] as Bytes);
+  if (oldCount < 0 || newCount < 0 || endsInListItem) return undefined;
   return isNoNewlineMark(lines[at]) ? at + 1 : at;
 }
 
@@ -122,16 +124,15 @@ function plainChangesEnd(lines: Bytes[], start: number, limit: number, uncounted
   const enclosed = run === limit && (isClosingFence(lines[limit]) || isHunkHeader(lines[limit]));
   let end = start;
   let attached = true;
-  let open = uncounted;
+  let overran = uncounted;
   for (let at = start; at < limit; at++) {
     const line = lines[at] as Bytes;
     const isFirstChange = uncounted && end === start && at < run;
-    if (
-      isChange(line) &&
-      (enclosed || isFirstChange || !couldBeProse(line) || (attached && (open || line[0] === '+')))
-    ) {
+    const signs = isSignatureRule(line) && (!isHunkLine(lines[at + 1]) || isEmpty(lines[at + 1]));
+    const goesOn = attached && !signs && (overran || line[0] === '+');
+    if (isChange(line) && (enclosed || isFirstChange || goesOn || !couldBeProse(line))) {
       end = at + 1;
-      attached = open = true;
+      attached = overran = true;
     } else if (isNoNewlineMark(line) && attached) end = at + 1;
     else if (isEmpty(line) || !isHunkLine(line)) attached = false;
   }
@@ -146,6 +147,14 @@ function trailingContextEnd(lines: Bytes[], start: number, limit: number, takesT
     const line = lines[at] as Bytes;
     if (!isHunkLine(line) && !(fenced && !line.startsWith('...') && !isEmpty(lines[at - 1]))) break;
   }
+  return at;
+}
+
+/** Context past the counts changes nothing, but it is not text around the diff either. */
+function spareContextEnd(lines: Bytes[], start: number, contextEnd: number): number {
+  if (isHunkHeader(lines[contextEnd])) return contextEnd;
+  let at = start;
+  while (at < contextEnd && !isEmpty(lines[at])) at++;
   return at;
 }
 

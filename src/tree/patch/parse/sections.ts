@@ -111,7 +111,7 @@ class SectionReader {
     const line = this.lines[this.at];
     if (line === undefined || !isHunkLine(line) || startsHeader(this.lines, this.at)) return false;
     if (section.newLabel && !isEmpty(this.lines[this.at - 1])) return true;
-    return isChange(line) && !couldBeProse(line) && !/^-- ?\r?\n/.test(line);
+    return isChange(line) && !couldBeProse(line);
   }
 
   /** A bare header is a mention, as git reads it, unless it promises a change that never comes. */

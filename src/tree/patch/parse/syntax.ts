@@ -27,9 +27,12 @@ export function isHunkLine(line: Bytes = ''): boolean {
   return line[0] === ' ' || isChange(line) || isEmpty(line) || isNoNewlineMark(line);
 }
 
-/** Prose starts with + or - too: a bullet, a rule, an arrow, a flag, "+1". */
+/** Prose starts with + or - too: a bullet, a rule, an arrow, a flag, "+1", a signature. */
 export function couldBeProse(line: Bytes): boolean {
-  return /^(?:[-+] (?!\*[ /\r\n])[^ \t\r\n]|-{3,}(?: |\r?\n)|--[a-z]|-> |[-+]\d+ [a-z])/.test(line);
+  return (
+    isSignatureRule(line) ||
+    /^(?:[-+] (?!\*[ /\r\n])[^ \t\r\n]|-{3,}(?: |\r?\n)|--[a-z]|-> |[-+]\d+ [a-z])/.test(line)
+  );
 }
 
 export function isHunkHeader(line: Bytes = ''): boolean {
@@ -63,7 +66,11 @@ export function isLabelPair(lines: Bytes[], at: number): boolean {
   return /^---[ \t]/.test(lines[at] ?? '') && /^\+\+\+[ \t]/.test(lines[at + 1] ?? '');
 }
 
+export function isSignatureRule(line: Bytes = ''): boolean {
+  return /^-- ?\r?\n/.test(line);
+}
+
 /** The line that ends a mail, with git's version under it. */
 export function isGitSignature(lines: Bytes[], at: number): boolean {
-  return /^-- ?\r?\n/.test(lines[at] ?? '') && /^\d+\.\d+/.test(lines[at + 1] ?? '');
+  return isSignatureRule(lines[at]) && /^\d+\.\d+/.test(lines[at + 1] ?? '');
 }
