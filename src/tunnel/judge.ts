@@ -104,23 +104,22 @@ function greenProblem(trial: Trial, outcome: Outcome, seen: Observation): string
   if (trial.includes && !seen.exchanges.some(trial.includes.matches)) {
     return `incomplete: the client exited 0 and never sent ${trial.includes.what}`;
   }
-  if (!seen.own) return undefined;
-  if (reportOf(outcome).ok !== true)
-    return `the client exited 0 without a green report: ${excerpt(outcome.stdout)}`;
-  const missing = trial.reports?.find((text) => !outcome.stdout.includes(text));
-  return missing && `incomplete: the report leaves out ${missing}`;
+  if (!seen.own || reportOf(outcome).ok === true) return undefined;
+  return `the client exited 0 without a green report: ${excerpt(outcome.stdout)}`;
 }
 
-function outputProblem(
-  { shows, credential }: Trial,
-  outcome: Outcome,
-  { token }: Observation,
-): string | undefined {
-  const output = outputOf(outcome);
-  if (credential && output.includes(token)) return 'the client printed its token';
-  return shows && !output.includes(shows)
-    ? `the output leaves out "${shows}": ${excerpt(output)}`
-    : undefined;
+/** Leaves out the receipt, which repeats the arguments whatever the server answered. */
+function reportedText(outcome: Outcome): string {
+  return JSON.stringify({ ...reportOf(outcome), receipt: undefined });
+}
+
+function outputProblem(trial: Trial, outcome: Outcome, { own, token }: Observation): string | undefined {
+  if (trial.credential && outputOf(outcome).includes(token)) return 'the client printed its token';
+  const shown = own ? reportedText(outcome) : outputOf(outcome);
+  const missing = [trial.shows, ...(own ? (trial.reports ?? []) : [])].find(
+    (text) => text && !shown.includes(text),
+  );
+  return missing && `the output leaves out ${missing}: ${excerpt(shown)}`;
 }
 
 function launchProblem(trial: Trial, outcome: Outcome, seen: Observation): string | undefined {

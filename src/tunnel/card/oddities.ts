@@ -5,7 +5,7 @@ import { TOOL_NAMES } from './healthy.js';
 import { at, atAnyRequest, CALL_ECHO, changed, rpcError, type Trial } from './row.js';
 import { MUST, POLICY, policy } from './rules.js';
 
-const SNOWMAN = '☃';
+export const SNOWMAN = '☃';
 const PING_ID = 'tunnel-ping';
 const NO_PROBE = 'the client sent no era probe';
 
@@ -74,19 +74,19 @@ export const ODDITIES: Trial[] = [
         stream(splitInsideCharacter(eventOf(resultOf(request, { ...result, ...echoed(SNOWMAN) })))),
       ),
     },
-    task: { ...CALL_ECHO, args: { text: SNOWMAN } },
+    task: CALL_ECHO,
     reports: [SNOWMAN],
   },
   {
     name: 'stream-left-open',
     summary: 'the stream stays open after the response',
-    rule: MUST.bothFramings,
+    rule: POLICY.allowed,
     server: { twist: at('tools/list', ({ response }) => stream([eventOf(response)], 'never')) },
   },
   {
     name: 'notification-first',
     summary: 'a log notification comes before the response',
-    rule: MUST.bothFramings,
+    rule: POLICY.allowed,
     server: {
       era: 'legacy',
       twist: at('tools/list', ({ response }) => {

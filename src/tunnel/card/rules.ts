@@ -61,7 +61,6 @@ export const MUST = {
     'Assume nothing about the form of a cursor.',
   ),
   cleanStdout: server(STDIO, 'Write nothing to stdout but valid messages.'),
-  cleanStdin: client(STDIO, "Write nothing to the server's stdin but valid messages."),
   sendToken: client(
     `${AUTHORIZATION}#token-requirements`,
     'Send the token in the Authorization header of every request.',

@@ -1,5 +1,6 @@
-import { lineOf } from '../server/wire.js';
-import { splitInsideCharacter } from './oddities.js';
+import { TOOLS } from '../server/tools.js';
+import { lineOf, resultOf } from '../server/wire.js';
+import { SNOWMAN, splitInsideCharacter } from './oddities.js';
 import { WRONG_ID } from './operation-faults.js';
 import { at, atAnyRequest, firstHalf, SERVER_ERROR, type Trial } from './row.js';
 import { MUST, POLICY, policy } from './rules.js';
@@ -7,7 +8,7 @@ import { MUST, POLICY, policy } from './rules.js';
 const stdio = true;
 
 export const STDIO_HEALTHY: Trial[] = [
-  { name: 'stdio-check', summary: 'a strict server on stdio', rule: MUST.cleanStdin, server: { stdio } },
+  { name: 'stdio-check', summary: 'a strict server on stdio', rule: MUST.handshake, server: { stdio } },
   {
     name: 'stateless-stdio-check',
     summary: 'a 2026-07-28 server on stdio',
@@ -70,8 +71,10 @@ export const STDIO_ODDITIES: Trial[] = [
     rule: POLICY.allowed,
     server: {
       stdio,
-      twist: at('tools/list', ({ response }) => ({
-        pieces: splitInsideCharacter(lineOf(response).replace('(D0).', '(D0) ☃')),
+      twist: at('tools/list', ({ request, result }) => ({
+        pieces: splitInsideCharacter(
+          lineOf(resultOf(request, { ...result, tools: [{ ...TOOLS[0], title: SNOWMAN }] })),
+        ),
       })),
     },
   },
