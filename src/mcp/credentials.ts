@@ -3,7 +3,7 @@ import { codeOf } from '../core/errors.js';
 import { decodeText } from '../core/text.js';
 import { Fault } from './fault.js';
 import { isFresh, type Login, readLogin } from './oauth/store.js';
-import { isPrivateChannel, isSecretName, keepSecret, withoutSecrets } from './secrets.js';
+import { isPrivateChannel, isSecretName, keepSecret, masked, withoutSecrets } from './secrets.js';
 import type { HttpEntry } from './servers/store.js';
 import { expandEntry } from './servers/variables.js';
 import { addressOf, type Launch, problemWithUrl, resolveTarget, type Target } from './target.js';
@@ -32,7 +32,6 @@ export interface Access {
 export type Reach = Launch | { url: URL; credential: Credential };
 
 const HEADER_VALUE = /^[\t -~]*$/;
-const HARMLESS_HEADER = /^(accept|content-type|user-agent)$/;
 
 /** Gate 1: finds all that the server is configured to need, before anything is started or sent. */
 export async function reach(target: Target, access: Access): Promise<Reach> {
@@ -71,13 +70,14 @@ async function credentialFor(url: URL, entry: HttpEntry, access: Access): Promis
       'this server is saved as needing a login, and none is stored; run trvs mcp login',
     );
   }
-  if (Object.keys(headers).some((name) => !HARMLESS_HEADER.test(name))) return { source: 'header', headers };
+  if (Object.entries(headers).some(([name, value]) => isSecretName(name) || masked(value) !== value))
+    return { source: 'header', headers };
   return { source: withoutSecrets(url.href) === url.href ? 'none' : 'url', headers };
 }
 
 function savedHeaders(entry: HttpEntry): Record<string, string> {
   const headers = Object.entries(entry.headers ?? {}).map(([name, value]) => {
-    if (isSecretName(name)) keepSecret(value.trim());
+    if (isSecretName(name) || /^\s*bearer /i.test(value)) keepSecret(value.trim());
     if (!HEADER_VALUE.test(value))
       throw new Fault('auth', `the saved header ${name} holds more than ASCII text`);
     if (isSecretName(name) && /^\s*(bearer)?\s*$/i.test(value)) {

@@ -5,7 +5,7 @@ import { canonicalJson } from '../core/ids.js';
 
 // Random, so that no server can write a string that turns into a number.
 const MARK = `number-${randomUUID()}:`;
-const MARKED = new RegExp(`"${MARK}([^"]+)"`, 'g');
+const MARKED = new RegExp(`"${MARK}([\\d.eE+-]+)"`, 'g');
 const MAY_NOT_FIT = /[\d.]{16}|\d[eE][+-]?\d{3}/;
 const TOKEN = /\\.|"|-?\d[\d.eE+-]*/g;
 

@@ -12,6 +12,9 @@ export interface RpcError {
   data?: unknown;
 }
 
+/** Why one more try, on a new connection, can succeed. */
+export type Retry = 'session-expired' | 'process-exited' | 'late-discovery' | 'old-sse';
+
 interface FaultFacts {
   status?: number;
   rpcError?: RpcError;
@@ -19,8 +22,7 @@ interface FaultFacts {
   challenge?: string;
   /** The scope that the refusal asks for. */
   scope?: string;
-  /** Set where one more try on a new connection can succeed. */
-  retry?: 'session-expired' | 'process-exited' | 'late-discovery';
+  retry?: Retry;
 }
 
 /** Something wrong with a server or the way to it. It makes a red verdict, where a TrvsError makes none. */

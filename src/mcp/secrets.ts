@@ -2,8 +2,9 @@ export const MASK = '***';
 
 // Masking a shorter text would hit ordinary words, and tell the secret by the gaps.
 const SHORTEST_SECRET = 6;
+// Mostly by the last word, so that MAX_TOKENS and --token-file name no secret.
 const SECRET_NAME =
-  /token|secret|passw|credential|cookie|signature|authorization|apikey|(^|[-_.])(key|auth|pat|sig|pwd|pass)$/i;
+  /secret|(token|password|passwd|credential|cookie|signature|authorization|apikey|(^|[-_.])(key|auth|pat|sig|pwd|pass))[-_\d]*$/i;
 
 const secrets = new Set<string>();
 

@@ -1,13 +1,15 @@
 import { Client, type ElicitResult, type Tool } from '@modelcontextprotocol/client';
 import { CfWorkerJsonSchemaValidator } from '@modelcontextprotocol/client/validators/cf-worker';
-import { messageOf, TrvsError } from '../core/errors.js';
+import { TrvsError } from '../core/errors.js';
 import { trvsVersion } from '../core/locations.js';
 import { type Access, type Reach, reach } from './credentials.js';
 import { within } from './deadline.js';
 import { type JsonObject, parseExact, stringifyExact } from './exact-json.js';
-import { excerpt, Fault, type Gate, shown } from './fault.js';
+import { excerpt, Fault, type Gate, type Retry, shown } from './fault.js';
+import { faultOf } from './sdk-fault.js';
 import type { Target } from './target.js';
 import { HttpWire } from './wire/http.js';
+import { OldSseWire } from './wire/old-sse.js';
 import type { Wire } from './wire/wire.js';
 import { Witness } from './witness.js';
 
@@ -31,7 +33,7 @@ export class Session {
   tools: Tool[] = [];
   private way?: Reach;
   private link?: Link;
-  private retried = new Set<string>();
+  private readonly retried = new Set<Retry>();
   private isClosed = false;
 
   constructor(
@@ -107,7 +109,7 @@ export class Session {
     } catch (error) {
       if (error instanceof TrvsError) throw error;
       const fault = this.link?.witness.fault ?? faultOf(error);
-      const { retry } = fault.facts;
+      const retry = fault.facts.retry ?? (this.mayBeOldSse(fault) ? 'old-sse' : undefined);
       if (!retry || this.isClosed) throw fault;
       if (this.retried.has(retry))
         throw new Fault(fault.layer, `${fault.message} (in a new session too)`, fault.facts);
@@ -116,6 +118,18 @@ export class Session {
       if (this.gate > 2) await this.persist(() => this.connect());
       return this.persist(work);
     }
+  }
+
+  /** A server that is marked as HTTP+SSE may have moved on, so the current transport is tried first. */
+  private mayBeOldSse({ facts }: Fault): boolean {
+    const { entry } = this.target;
+    const isMarked = 'url' in entry && (entry.type === 'sse' || /\/sse\/?(\?|$)/.test(entry.url));
+    return (
+      isMarked &&
+      this.gate === 2 &&
+      !this.retried.has('old-sse') &&
+      [400, 404, 405].includes(facts.status ?? 0)
+    );
   }
 
   private async connect(): Promise<void> {
@@ -128,7 +142,8 @@ export class Session {
   private async openWire(): Promise<Wire> {
     const way = this.way as Reach;
     const { trace, timeout } = this.options;
-    if ('url' in way) return new HttpWire(way.url, way.credential, trace);
+    if ('url' in way)
+      return new (this.retried.has('old-sse') ? OldSseWire : HttpWire)(way.url, way.credential, trace);
     const { StdioWire } = await import('./wire/stdio.js');
     const patience = Math.min(PROBE_PATIENCE_MILLISECONDS, timeout * 500);
     return new StdioWire(way, this.retried.has('late-discovery') ? undefined : patience, trace);
@@ -141,7 +156,9 @@ export class Session {
       {
         capabilities: answer ? { elicitation: { form: {} } } : {},
         // Some older stdio servers exit on any first message but `initialize`.
-        versionNegotiation: { mode: this.retried.has('process-exited') ? 'legacy' : 'auto' },
+        versionNegotiation: {
+          mode: this.retried.has('process-exited') || this.retried.has('old-sse') ? 'legacy' : 'auto',
+        },
         // It starts faster than Ajv, and neither compiles nor logs a server's text.
         jsonSchemaValidator: new CfWorkerJsonSchemaValidator(),
         listMaxPages: 0,
@@ -164,17 +181,4 @@ export class Session {
     capabilities.tools ??= {};
     this.tools = (await client.listTools(undefined, { ...NO_SDK_TIMEOUT, cacheMode: 'bypass' })).tools;
   }
-}
-
-/** The SDK's own objections: a result that breaks the specification's schema, or the tool's. */
-function faultOf(error: unknown): Fault {
-  if (error instanceof Fault) return error;
-  const cause = excerpt(messageOf(error), 500);
-  if (/output ?schema|structured content/i.test(cause)) {
-    return new Fault('tool', `structuredContent and outputSchema disagree: ${cause}`);
-  }
-  return new Fault(
-    'protocol',
-    /elicitation/.test(cause) ? `${cause} (--answer supplies a form's input)` : cause,
-  );
 }

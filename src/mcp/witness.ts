@@ -19,9 +19,14 @@ import {
 
 const MOST_PAGES = 2000;
 const METHOD_NOT_FOUND = -32601;
-const UNSUPPORTED_VERSION = -32022;
+// Header mismatch, missing client capability, unsupported version: no older server sends these.
+const STATELESS_CODES = [-32020, -32021, -32022];
 
 type Result = Extract<Answer, { kind: 'result' }>;
+
+function isUnknownMethod({ facts }: Fault): boolean {
+  return facts.rpcError?.code === METHOD_NOT_FOUND;
+}
 
 /**
  * The transport that the SDK's client talks through. The SDK drops a message that it cannot place
@@ -104,17 +109,15 @@ export class Witness implements Transport {
 
   /** A server of the stateless era alone refuses `initialize` rightly: the fault was in the probe. */
   private rootCause(fault: Fault, { method }: Outgoing): Fault {
-    const { rpcError, status } = fault.facts;
-    if (method !== 'initialize' || !this.probeFault || fault.layer === 'auth' || !(rpcError || status))
-      return fault;
     const probe = this.probeFault;
-    const probeWasRefused =
-      probe.facts.rpcError?.code === METHOD_NOT_FOUND || (probe.facts.status ?? 500) < 500;
-    if (probeWasRefused || probe.message.replace(PROBE, method) === fault.message) return fault;
-    const isStateless =
-      [METHOD_NOT_FOUND, UNSUPPORTED_VERSION].includes(rpcError?.code ?? 0) || status === 400;
-    const [first, second] = isStateless ? [probe, fault] : [fault, probe];
-    return new Fault(first.layer, `${first.message}; also, ${second.message}`, fault.facts);
+    const { rpcError, status } = fault.facts;
+    if (method !== 'initialize' || !probe || fault.layer === 'auth' || !(rpcError || status)) return fault;
+    if (probe.message.replace(PROBE, method) === fault.message) return fault;
+
+    const isStateless = STATELESS_CODES.includes(rpcError?.code ?? 0) || isUnknownMethod(fault);
+    const onlyProbeWasOdd = status === 400 && probe.facts.status !== 400;
+    if (isUnknownMethod(probe) || !(isStateless || onlyProbeWasOdd)) return fault;
+    return new Fault(probe.layer, `${probe.message}; then ${fault.message}`, probe.facts);
   }
 
   private problemWith({ result, text }: Result, method?: string): string | undefined {

@@ -22,38 +22,63 @@ function parseSettings(file: string): JsonObject {
   throw invalid(`${place}: ${printParseErrorCode(first.error)}. Mend the JSON there, and save it as UTF-8.`);
 }
 
-/** The tables of servers in a file, each with the project folder that it is for. */
-function tablesIn(document: JsonObject, file: string): { table: unknown; folder: string }[] {
+/** Where an entry belongs. An editor starts a project's servers in the project's folder. */
+interface Home {
+  folder: string;
+  isProject: boolean;
+}
+
+function homeOf(file: string): Home {
   const parent = path.dirname(path.resolve(file));
-  const folder = /^\.(vscode|cursor)$/.test(path.basename(parent)) ? path.dirname(parent) : parent;
+  if (/^\.(vscode|cursor)$/.test(path.basename(parent)))
+    return { folder: path.dirname(parent), isProject: true };
+  return { folder: parent, isProject: path.basename(file) === '.mcp.json' };
+}
+
+function tablesIn(document: JsonObject, file: string): { table: unknown; home: Home }[] {
   const { mcpServers, servers, mcp, projects } = document;
   const own = [mcpServers, servers, isObject(mcp) ? mcp.servers : undefined, document['mcp.servers']];
   // Claude Code keeps each project's servers in the user's one file.
-  const perProject = Object.entries(isObject(projects) ? projects : {}).map(([project, settings]) => ({
+  const perProject = Object.entries(isObject(projects) ? projects : {}).map(([folder, settings]) => ({
     table: isObject(settings) ? settings.mcpServers : undefined,
-    folder: project,
+    home: { folder, isProject: true },
   }));
-  return [...own.map((table) => ({ table, folder })), ...perProject].filter(({ table }) => table != null);
+  return [...own.map((table) => ({ table, home: homeOf(file) })), ...perProject].filter(
+    ({ table }) => table != null,
+  );
 }
 
-function toEntry(value: unknown, folder: string, where: string): ServerEntry {
+/** Cursor lets `command` hold the arguments too. A path with spaces in it stays whole. */
+function splitCommand(command: string): { command: string; args?: string[] } {
+  if (!/^[\w.-]+ /.test(command)) return { command };
+  const words = (command.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) =>
+    word.replace(/(["'])(.*?)\1/g, '$2'),
+  );
+  return { command: words[0] ?? command, args: words.slice(1) };
+}
+
+function toEntry(value: unknown, { folder, isProject }: Home, where: string): ServerEntry {
   if (!isObject(value)) throw invalid(`${where} is not an object. Give it a command or a url.`);
-  const { serverUrl, httpUrl, ...rest } = value;
-  const fields = {
-    ...rest,
-    url: rest.url || serverUrl || httpUrl,
-    disabled: rest.enabled === false || rest.disabled,
-  };
-  const entry = mapTexts(parseEntry(withoutNulls(fields), where), (text) =>
+  const fields = withoutNulls({
+    ...value,
+    ...(typeof value.command === 'string' && !value.args && splitCommand(value.command)),
+    url: value.url || value.serverUrl || value.httpUrl,
+    disabled: value.enabled === false || value.disabled || undefined,
+  });
+  const entry = mapTexts(parseEntry(fields, where), (text) =>
     text
       .replace(/\$\{(workspaceFolder|workspaceRoot)\}/g, () => folder)
       .replace(/\$\{workspaceFolderBasename\}/g, () => path.basename(folder))
       .replace(/\$\{(pathSeparator|\/)\}/g, path.sep),
   );
   if ('url' in entry) return entry;
-  // An editor starts a project's servers in the project, so their relative paths have to go on working.
-  const anchored = (place: string): string => (place.startsWith('${') ? place : path.resolve(folder, place));
-  return { ...entry, cwd: anchored(entry.cwd ?? '.'), envFile: entry.envFile && anchored(entry.envFile) };
+  const anchored = (place?: string): string | undefined =>
+    !place || place.startsWith('${') ? place : path.resolve(folder, place);
+  return {
+    ...entry,
+    cwd: anchored(entry.cwd ?? (isProject ? '.' : undefined)),
+    envFile: anchored(entry.envFile),
+  };
 }
 
 function withoutNulls(fields: JsonObject): JsonObject {
@@ -66,13 +91,13 @@ function withoutNulls(fields: JsonObject): JsonObject {
 /** Reads the servers in a settings file of Claude, Cursor or VS Code. It starts none of them. */
 export function readSettingsFile(file: string): Map<string, ServerEntry> {
   const found = new Map<string, ServerEntry>();
-  for (const { table, folder } of tablesIn(parseSettings(file), file)) {
+  for (const { table, home } of tablesIn(parseSettings(file), file)) {
     if (!isObject(table)) throw invalid(`${file}: the servers must be an object of names and entries.`);
     for (const [name, value] of Object.entries(table)) {
       // Two projects may each have a server of one name.
       let alias = name.trim();
       for (let copy = 2; found.has(alias); copy++) alias = `${name.trim()}-${copy}`;
-      found.set(alias, toEntry(value, folder, `${file}: server "${name}"`));
+      found.set(alias, toEntry(value, home, `${file}: server "${name}"`));
     }
   }
   if (found.size > 0) return found;

@@ -1,9 +1,9 @@
 import type { IncomingMessage } from 'node:http';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import { Fault } from '../fault.js';
+import { excerpt, Fault } from '../fault.js';
 import { chunksOf } from './http-request.js';
 import type { Trace } from './trace.js';
-import { utf8Decoder } from './wire.js';
+import { type Answer, matchAnswer, type Outgoing, readMessage, utf8Decoder, type Wire } from './wire.js';
 
 /** One logical stream of server-sent events, which may run over several HTTP responses. */
 export class EventStream {
@@ -56,4 +56,22 @@ export class EventStream {
     this.trace?.(`< ${event.event ?? 'message'}: ${event.data}`);
     events.push(event);
   }
+}
+
+/** The answer to a request, if it is among these events. What else the server says goes to `onAside`. */
+export function answerAmong(
+  events: EventSourceMessage[],
+  request: Outgoing,
+  onAside: Wire['onAside'],
+): Answer | undefined {
+  let answer: Answer | undefined;
+  for (const { event = 'message', data } of events) {
+    if (event === 'error') throw new Fault('protocol', `the stream sent an error event: ${excerpt(data)}`);
+    if (event !== 'message') continue;
+    const message = readMessage(data, `an event in the stream for ${request.method}`);
+    if (message.kind === 'aside') onAside(message.message);
+    else if (answer) throw new Fault('protocol', `${request.method} got two responses`);
+    else answer = matchAnswer(message, request);
+  }
+  return answer;
 }

@@ -11,6 +11,8 @@ export interface HttpRequest {
   /** Credentials and saved headers, whose values no trace shows. */
   privateHeaders?: Record<string, string>;
   body?: string;
+  /** Whether it does no harm to send it twice. */
+  mayRepeat?: boolean;
 }
 
 type Stage = 'connecting' | 'securing' | 'waiting' | 'reading';
@@ -43,14 +45,23 @@ export class HttpClient {
     // An ES import of node:http reads its WebSocket export on later Nodes, which loads fetch after all.
     const http = process.getBuiltinModule(url.protocol === 'https:' ? 'node:https' : 'node:http');
     if (this.closed) throw new Fault('connection', 'the connection was closed');
-    this.agent ??= new http.Agent({ keepAlive: true });
+    this.agent ??= new http.Agent({ keepAlive: true, maxSockets: 64 });
     this.host = url.host;
     if (this.trace) traceRequest(this.trace, request);
     const headers = { 'accept-encoding': 'identity', ...request.privateHeaders, ...request.headers };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const outgoing = http.request(url, { method, headers, agent: this.agent }, resolve);
+      let isAnswered = false;
+      const outgoing = http.request(url, { method, headers, agent: this.agent }, (incoming) => {
+        isAnswered = true;
+        resolve(incoming);
+      });
       this.follow(outgoing, url);
-      outgoing.on('error', (error) => reject(this.blame(error)));
+      outgoing.on('error', (error) => {
+        // A kept connection may have been closed just as we took it up again, which is nobody's fault.
+        const isStale = outgoing.reusedSocket && !isAnswered && codeOf(error) === 'ECONNRESET';
+        if (isStale && request.mayRepeat && !this.closed) resolve(this.send(request));
+        else reject(this.blame(error));
+      });
       outgoing.on('upgrade', (_, socket) => {
         socket.destroy();
         reject(new Fault('http', 'HTTP 101: the server switched to another protocol'));

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Credential } from '../credentials.js';
 import { type JsonObject, stringifyExact } from '../exact-json.js';
 import { excerpt, Fault } from '../fault.js';
-import { EventStream } from './event-stream.js';
+import { answerAmong, EventStream } from './event-stream.js';
 import { describeBody, errorIn, refusalFault } from './http-refusal.js';
 import { chunksOf, glanceAt, HttpClient, mediaTypeOf } from './http-request.js';
 import type { Trace } from './trace.js';
@@ -27,14 +27,14 @@ function routingHeaders({ method = '', params }: Outgoing): Record<string, strin
 export class HttpWire implements Wire {
   onAside: Wire['onAside'] = () => {};
   protocol?: string;
-  private readonly client: HttpClient;
+  protected readonly client: HttpClient;
   private readonly closing = new AbortController();
   private sessionId?: string;
-  private waitingFor = '';
+  protected waitingFor = '';
   private unanswered = 0;
 
   constructor(
-    private url: URL,
+    protected url: URL,
     private readonly credential: Credential,
     trace?: Trace,
   ) {
@@ -75,7 +75,7 @@ export class HttpWire implements Wire {
 
   async close(): Promise<void> {
     this.closing.abort();
-    if (this.hasSession && this.unanswered === 0) {
+    if (this.sessionId && this.unanswered === 0) {
       // Ending the session is a courtesy: a server may refuse it, and no verdict rests on it.
       const goodbye = this.send('DELETE', {}).catch(() => {});
       await Promise.race([goodbye, sleep(GOODBYE_MILLISECONDS, undefined, { ref: false })]);
@@ -91,7 +91,7 @@ export class HttpWire implements Wire {
   }
 
   /** Follows redirects within the origin, renews a refused token once, and throws on any other refusal. */
-  private async accepted(what: string, send: () => Promise<IncomingMessage>): Promise<IncomingMessage> {
+  protected async accepted(what: string, send: () => Promise<IncomingMessage>): Promise<IncomingMessage> {
     let renewed = false;
     for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
       const response = await send();
@@ -103,7 +103,7 @@ export class HttpWire implements Wire {
       else if (status === 401 && !renewed && (await this.credential.renew?.())) renewed = true;
       else {
         const fault = refusalFault(response, { what, body, credential: this.credential.source });
-        if (status === 404 && this.hasSession) fault.facts.retry = 'session-expired';
+        if (status === 404 && this.sessionId) fault.facts.retry = 'session-expired';
         if (status === 404) this.sessionId = undefined;
         throw fault;
       }
@@ -111,16 +111,17 @@ export class HttpWire implements Wire {
     throw new Fault('http', `redirect loop: ${what} was redirected more than ${MOST_REDIRECTS} times`);
   }
 
-  private async send(method: string, own: Record<string, string>, body?: string): Promise<IncomingMessage> {
+  protected async send(method: string, own: Record<string, string>, body?: string): Promise<IncomingMessage> {
     const headers = {
       ...(this.sessionId && { 'mcp-session-id': this.sessionId }),
       ...(this.protocol && { 'mcp-protocol-version': this.protocol }),
       ...own,
     };
     const privateHeaders = this.credential.headers;
+    const mayRepeat = this.waitingFor !== 'tools/call';
     this.unanswered++;
     try {
-      return await this.client.send({ method, url: this.url, headers, privateHeaders, body });
+      return await this.client.send({ method, url: this.url, headers, privateHeaders, body, mayRepeat });
     } finally {
       this.unanswered--;
     }
@@ -184,16 +185,7 @@ export class HttpWire implements Wire {
     request: Outgoing,
   ): Promise<Answer | undefined> {
     for await (const events of stream.read(response)) {
-      let answer: Answer | undefined;
-      for (const { event = 'message', data } of events) {
-        if (event === 'error')
-          throw new Fault('protocol', `the stream sent an error event: ${excerpt(data)}`);
-        if (event !== 'message') continue;
-        const message = readMessage(data, `an event in the stream for ${request.method}`);
-        if (message.kind === 'aside') this.onAside(message.message);
-        else if (answer) throw new Fault('protocol', `${request.method} got two responses`);
-        else answer = matchAnswer(message, request);
-      }
+      const answer = answerAmong(events, request, this.onAside);
       if (answer) return answer;
     }
     return undefined;

@@ -1,5 +1,8 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf } from '../../core/errors.js';
+import { excerpt, Fault } from '../fault.js';
 import type { Launch } from '../target.js';
 
 const GRACE_MILLISECONDS = 500;
@@ -19,20 +22,32 @@ function passOn(signal: NodeJS.Signals): void {
   process.kill(process.pid, signal);
 }
 
-export function startServer({
-  command: [program = '', ...args],
-  env,
-  cwd,
-}: Launch): ChildProcessWithoutNullStreams {
+function spawnGroup(launch: Launch): ChildProcessWithoutNullStreams {
+  const [program = '', ...args] = launch.command;
   // These two are for HTTP servers, and no business of a local program's.
   const { MCP_BEARER_TOKEN: _token, MCP_TOKEN_FILE: _file, ...inherited } = process.env;
-  const child = spawn(program, args, { cwd, env: { ...inherited, ...env }, detached: true });
+  try {
+    return spawn(program, args, { cwd: launch.cwd, env: { ...inherited, ...launch.env }, detached: true });
+  } catch (error) {
+    throw startFault(launch, error);
+  }
+}
+
+export function startServer(launch: Launch): ChildProcessWithoutNullStreams {
+  const child = spawnGroup(launch);
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     if (!process.listeners(signal).includes(passOn)) process.once(signal, passOn);
   }
   running.add(child);
   child.stdin.on('error', () => {});
   return child;
+}
+
+export function startFault({ command: [program = ''], cwd = '.' }: Launch, error: unknown): Fault {
+  const code = codeOf(error);
+  let cause = code === 'ENOENT' ? 'command not found' : 'it cannot be run';
+  if (!fs.existsSync(cwd)) cause = `its folder ${excerpt(cwd)} is missing`;
+  return new Fault('process', `cannot start ${excerpt(program)}: ${cause} (${code})`);
 }
 
 /** Closes the server's input, then asks it to stop, then makes it. */

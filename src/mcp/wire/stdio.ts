@@ -1,10 +1,10 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-import { codeOf } from '../../core/errors.js';
+
 import { stringifyExact } from '../exact-json.js';
 import { excerpt, Fault } from '../fault.js';
 import { masked } from '../secrets.js';
 import type { Launch } from '../target.js';
-import { startServer, stopServer } from './server-process.js';
+import { startFault, startServer, stopServer } from './server-process.js';
 import type { Trace } from './trace.js';
 import {
   type Answer,
@@ -52,12 +52,7 @@ export class StdioWire implements Wire {
     this.child.stderr.setEncoding('utf8').on('data', (text: string) => {
       this.stderr = (this.stderr + text).slice(-16_384);
     });
-    this.child.on('error', (error) => {
-      const cause = codeOf(error) === 'ENOENT' ? 'command or folder not found' : 'it cannot be run';
-      this.end(
-        new Fault('process', `cannot start ${excerpt(launch.command[0] ?? '')}: ${cause} (${codeOf(error)})`),
-      );
-    });
+    this.child.on('error', (error) => this.end(startFault(launch, error)));
     // Either of the first two may come without the other, and `close` then never does.
     const soon = (): unknown => setTimeout(() => this.end(this.exitFault()), 500).unref();
     this.child.stdout.on('end', soon);

@@ -48,6 +48,7 @@ async function checkSaved(words: string[], options: CheckOptions): Promise<void>
   const document = { ok: gold, gold, servers: rows };
   await printAnswer(options, document, () => [
     ...rows.map(line),
-    gold ? `${tally}: GOLD` : `${tally}${advice}`,
+    `${tally}${advice}`,
+    ...(gold ? ['GOLD'] : []),
   ]);
 }

@@ -1,0 +1,66 @@
+import fs from 'node:fs';
+import { beforeEach, expect, test, vi } from 'vitest';
+import { resolveTarget } from '../../src/mcp/target.js';
+import { scratch } from '../support/files.js';
+import { check, ECHO, HANDSHAKE, ownHome } from './support/server.js';
+
+beforeEach(() => void ownHome());
+
+/** A session-era server. `first` runs at each message, with `method` and `id` in scope, and may return. */
+function server(first = '') {
+  const source = `
+    const results = ${JSON.stringify({ initialize: HANDSHAKE, 'tools/list': { tools: [ECHO] } })};
+    require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
+      const { id, method } = JSON.parse(line);
+      ${first};
+      const outcome = results[method] ? { result: results[method] } : { error: { code: -32601, message: 'no' } };
+      if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...outcome }));
+    });`;
+  return resolveTarget(undefined, [process.execPath, '-e', source]);
+}
+
+const atList = (code) => server(`if (method === 'tools/list') { ${code} }`);
+
+// biome-ignore format: one fault a line
+test.each([
+  ['a missing program', resolveTarget(undefined, ['/no/such/server']), 2, 'process', /cannot start.*ENOENT/],
+  ['an early exit', resolveTarget(undefined, ['sh', '-c', 'echo no API key >&2; exit 3']), 2, 'process', /code 3.*stderr: no API key$/],
+  ['noise on stdout', server(`console.log('Listening')`), 2, 'protocol', /stdout is not JSON: Listening/],
+  ['a partial line', atList(`return process.stdout.write('{"jsonrpc"', () => process.exit())`), 3, 'process', /partial line/],
+  ['a closed stdout', atList(`return require('fs').closeSync(1)`), 3, 'process', /closed its stdout/],
+  ['a kill', atList(`process.kill(process.pid, 'SIGKILL')`), 3, 'process', /SIGKILL/],
+  ['a wrong id', atList(`return console.log('{"jsonrpc":"2.0","id":77,"result":{}}')`), 3, 'protocol', /wrong response id/],
+  ['an endless line', atList(`return process.stdout.write('x'.repeat(65 << 20))`), 3, 'protocol', /64 MiB/],
+])('%s is red at once', async (_, target, gate, layer, cause) => {
+  expect(await check(target)).toMatchObject({ ok: false, gate, layer, cause: expect.stringMatching(cause) });
+});
+
+test.each([
+  ['logs on stderr and prints blank lines', `console.error('x'.repeat(200000)); console.log('\\r')`],
+  ['ignores the era probe', `if (method === 'server/discover') return`],
+  ['exits at the era probe', `if (method === 'server/discover') process.exit(1)`],
+])('a server that %s is green', async (_, first) => {
+  expect(await check(server(first))).toMatchObject({ cause: null, protocol: '2025-11-25', tool_count: 1 });
+});
+
+test('a stateless server that is slow to start is still met in its own era', async () => {
+  const sdkServer = `${import.meta.dirname}/support/sdk-server.mjs`;
+  const slowOnce = '[ -e "$0" ] || { touch "$0"; sleep 2; }; exec "$@"';
+  const command = ['sh', '-c', slowOnce, `${scratch()}/started`, process.execPath, sdkServer];
+  expect(await check(resolveTarget(undefined, command))).toMatchObject({
+    cause: null,
+    protocol: '2026-07-28',
+  });
+});
+
+test('the server gets no HTTP token, and is ended even when it will not go', async () => {
+  vi.stubEnv('MCP_BEARER_TOKEN', 'for-http-only');
+  const file = `${scratch()}/facts`;
+  const stubborn = atList(`
+    require('fs').writeFileSync('${file}', JSON.stringify([process.pid, process.env.MCP_BEARER_TOKEN]));
+    process.on('SIGTERM', () => {}); setInterval(() => {}, 1000)`);
+  expect((await check(stubborn)).ok).toBe(true);
+  const [pid, token] = JSON.parse(fs.readFileSync(file, 'utf8'));
+  expect(token).toBeNull();
+  await vi.waitFor(() => expect(() => process.kill(pid, 0)).toThrow(), 30_000);
+});

@@ -1,0 +1,72 @@
+import { generateKeyPairSync } from 'node:crypto';
+import Provider from 'oidc-provider';
+import { vi } from 'vitest';
+import { listen, scripted } from './server.js';
+
+const key = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' });
+
+function configuration() {
+  const getResourceServerInfo = (_, audience) => ({ scope: 'mcp', audience, accessTokenFormat: 'opaque' });
+  return {
+    jwks: { keys: [key] },
+    cookies: { keys: ['for tests'] },
+    scopes: ['openid', 'offline_access', 'mcp'],
+    ttl: { AccessToken: 3600, RefreshToken: 3600, Grant: 3600, Interaction: 3600, Session: 3600 },
+    rotateRefreshToken: true,
+    findAccount: (_, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
+    features: {
+      devInteractions: { enabled: false },
+      registration: { enabled: true },
+      revocation: { enabled: true },
+      resourceIndicators: { enabled: true, getResourceServerInfo },
+    },
+  };
+}
+
+async function approve(provider, request, response) {
+  const { params } = await provider.interactionDetails(request, response);
+  const grant = new provider.Grant({ accountId: 'user', clientId: params.client_id });
+  grant.addOIDCScope(params.scope);
+  grant.addResourceScope(params.resource, 'mcp');
+  const result = { login: { accountId: 'user' }, consent: { grantId: await grant.save() } };
+  await provider.interactionFinished(request, response, result);
+}
+
+/**
+ * An MCP server behind oidc-provider, which rotates refresh tokens and ends a login whose token is reused.
+ * The resource is the bare origin, so a client that adds a slash gets a token for another audience.
+ */
+export async function protectedServer({ described = {}, advertised = {} } = {}) {
+  // The provider reminds its users, at each start, that these settings are for development.
+  for (const level of ['warn', 'info']) vi.spyOn(console, level).mockImplementation(() => {});
+  const issuer = await listen((request, response) =>
+    request.url.startsWith('/interaction') ? approve(provider, request, response) : handle(request, response),
+  );
+  const provider = new Provider(issuer, configuration());
+  provider.use(async (context, next) => {
+    await next();
+    if (context.path.includes('.well-known') && context.body) Object.assign(context.body, advertised);
+  });
+  const handle = provider.callback();
+  const grants = [];
+  provider.on('grant.success', (context) => grants.push(context.oidc.params.grant_type));
+
+  const server = await scripted({
+    '*': async ({ request, send, healthy }) => {
+      const resource = new URL(server.url).origin;
+      if (request.url === '/metadata') {
+        const metadata = {
+          resource,
+          authorization_servers: [issuer],
+          scopes_supported: ['mcp'],
+          ...described,
+        };
+        return send(200, JSON.stringify(metadata));
+      }
+      const token = await provider.AccessToken.find(request.headers.authorization?.slice('Bearer '.length));
+      if (token?.aud === resource) return healthy();
+      send(401, '', 'text/plain', { 'www-authenticate': `Bearer resource_metadata="${resource}/metadata"` });
+    },
+  });
+  return { ...server, issuer, provider, grants };
+}
