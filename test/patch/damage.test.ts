@@ -269,6 +269,11 @@ test('renames swap, and follow an edit in an earlier fence', () => {
   );
 });
 
+test('keeping a byte order mark and line endings is recorded', () => {
+  const codes = codesOf(edit('@@ -1,2 +1,2 @@\n-a\n+x\n b\n'), { f: '\ufeffa\r\nb\r\n' });
+  expect(codes).toEqual(['byte_order_mark_kept', 'line_endings_matched']);
+});
+
 test('a deletion need not list its lines', () => {
   expect(shownAfter('diff --git a/f b/f\ndeleted file mode 100644\n', { f: 'a\n' })).toEqual({});
 });

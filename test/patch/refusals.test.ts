@@ -146,6 +146,11 @@ test('a refusal names the file, the hunk and the line that differs', () => {
   );
 });
 
+test('a patch saved in a form that cannot be read is told so', () => {
+  expect(apply(Buffer.from(GOOD, 'utf16le'), FILES).message).toContain('UTF-16');
+  expect(apply(GOOD.replaceAll('\n', '\r'), FILES).message).toContain('CR alone');
+});
+
 test('symlinks that stay inside are made, and so is a loop', () => {
   const patch = symlink('dir/l', '../to-dir/up/f') + symlink('loop', 'loop');
   expect(apply(patch, FILES).changes.map(({ path }) => path)).toEqual(['dir/l', 'loop']);

@@ -29,16 +29,19 @@ export function applyPatch(patch: Buffer, tree: TreeView): PatchOutcome {
 function changesOf(patch: Buffer, tree: TreeView, repairs: RepairLog): Change[] {
   const budget = new Budget();
   const sections = parseSections(patch, budget, repairs);
-  if (sections.length === 0) {
-    const advice = patch.includes(0)
-      ? 'It has NUL bytes: save it as UTF-8, not UTF-16.'
-      : 'Send what `git diff` prints.';
-    throw new Refusal('no_diff', `The patch holds no unified diff. ${advice}`);
-  }
+  if (sections.length === 0)
+    throw new Refusal('no_diff', `The patch holds no unified diff. ${adviceFor(patch)}`);
   const draft = new Draft(tree, budget);
   new SectionApplier(draft, budget, repairs).applyAll(sections);
   const changes = draft.changes();
   if (changes.length === 0) throw new Refusal('no_change', 'The patch changes nothing.');
   checkLayout(changes, tree, draft, budget);
   return changes;
+}
+
+function adviceFor(patch: Buffer): string {
+  if (patch.length === 0) return 'It is empty.';
+  if (patch.includes(0)) return 'It has NUL bytes: save it as UTF-8, not UTF-16.';
+  if (patch.includes('\r') && !patch.includes('\n')) return 'Its lines end in CR alone: save it with LF.';
+  return 'Send what `git diff` prints.';
 }

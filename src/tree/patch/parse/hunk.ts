@@ -26,7 +26,7 @@ import type { Hunk } from './types.js';
 type Range = Hunk['range'];
 
 /** What the lines around a hunk have shown. */
-export interface Surroundings {
+interface Surroundings {
   crlf: boolean;
   inMail: boolean;
 }
