@@ -1,5 +1,6 @@
+import { UnsupportedProtocolVersionError } from '@modelcontextprotocol/client';
 import { messageOf } from '../core/errors.js';
-import { excerpt, Fault } from './fault.js';
+import { excerpt, Fault, shown } from './fault.js';
 
 interface Issue {
   path: (string | number)[];
@@ -28,6 +29,12 @@ function readable(message: string): string {
 export function faultOf(error: unknown): Fault {
   if (error instanceof Fault) return error;
   const cause = excerpt(readable(messageOf(error)), 500);
+  if (error instanceof UnsupportedProtocolVersionError) {
+    return new Fault(
+      'protocol',
+      `unsupported protocol version: the server offers ${shown(error.supported)}: ${cause}`,
+    );
+  }
   if (!cause.startsWith('Invalid result') && /output ?schema|structured content/i.test(cause)) {
     return new Fault('tool', `the tool does not keep to its outputSchema for structuredContent: ${cause}`);
   }

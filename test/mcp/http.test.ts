@@ -84,6 +84,7 @@ const FAULTS = [
   ['structuredContent missing', typed, 4, 'tool', /did not return structured content/],
   ['a stateless server that fails discovery', stateless({ 'server/discover': (x) => x.reply({ error }) }), 2, 'protocol', /^server\/discover.*database is down/],
   ['a stateless server of a later version', stateless({ 'server/discover': (x) => x.result({ supportedVersions: ['2099-01-01'] }) }), 2, 'protocol', /2099-01-01/],
+  ['a stateless server that refuses our version', stateless({ 'server/discover': (x) => x.reply({ error: { code: -32022, message: 'no', data: { supported: ['2099-01-01'] } } }, 400) }), 2, 'protocol', /offers.*2099-01-01/],
   ['a stateless result without resultType', stateless({}), 3, 'protocol', /resultType/],
 ];
 
