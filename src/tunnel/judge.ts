@@ -47,8 +47,8 @@ function endingProblem(
 ): string | undefined {
   if (!outcome.stopped) return outcome.signal ? `the client died of ${outcome.signal}` : undefined;
   if (exchanges.length >= REQUEST_LIMIT) return `the client was still asking after ${REQUEST_LIMIT} requests`;
-  const hint = trial.silent ? '; put {timeout} or {timeout_ms} in its command to shorten its own' : '';
-  return `the client gave no verdict in ${deadlineSeconds} s${hint}`;
+  const hint = trial.silent ? '; its command can take a short timeout from {timeout}' : '';
+  return `the client did not exit in ${deadlineSeconds} s${hint}`;
 }
 
 function lastRefusal({ exchanges }: Observation): string {

@@ -3,7 +3,7 @@ import os from 'node:os';
 import path from 'node:path';
 import PQueue from 'p-queue';
 import { writeFileAtomic } from '../core/atomic.js';
-import { TrvsError } from '../core/errors.js';
+import { messageOf, TrvsError } from '../core/errors.js';
 import { trvsVersion, userFolder } from '../core/locations.js';
 import { CARD, selectRows } from './card/card.js';
 import type { Row } from './card/row.js';
@@ -22,6 +22,7 @@ export interface RunOptions extends Templates {
   signal?: AbortSignal;
   /** Called for each row, in the card's order. */
   onResult?(result: RowResult): void;
+  onWarning?(message: string): void;
 }
 
 const MOST_DEFAULT_JOBS = 8;
@@ -88,7 +89,12 @@ export async function runCard(options: RunOptions): Promise<Report> {
   try {
     const results = await runRows(rows, { client, folder, deadlineSeconds: options.timeout }, options);
     const report = summarize(results, client.own);
-    if (client.own && !options.only && rows.length === CARD.length) await saveForLadder(report);
+    if (client.own && !options.only && rows.length === CARD.length) {
+      // A read-only home folder takes nothing from the verdict.
+      await saveForLadder(report).catch((error) =>
+        options.onWarning?.(`The result was not saved for \`trvs mcp ladder\`: ${messageOf(error)}`),
+      );
+    }
     return report;
   } finally {
     fs.rmSync(folder, { recursive: true, force: true, maxRetries: 3 });

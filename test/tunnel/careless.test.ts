@@ -72,7 +72,9 @@ test('a client that does the work and then always gives one exit code fails the 
 test('a client that waits for ever is stopped at the deadline', async () => {
   const report = await runCard({ timeout: 0.2, only: ['no-answer'], check: 'sleep 600 # {url}' });
 
-  expect(report.rows[0].reason).toMatch(/^the client gave no verdict in 0.2 s; put \{timeout\}/);
+  expect(report.rows[0].reason).toMatch(
+    /^the client did not exit in 0.2 s; its command can take a short timeout/,
+  );
 });
 
 test('a client that never stops asking is stopped', async () => {

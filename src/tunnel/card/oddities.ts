@@ -2,7 +2,7 @@ import type { Turn, Twist } from '../server/settings.js';
 import { echoed, TOOLS } from '../server/tools.js';
 import { body, eventOf, type Reply, RPC_CODE, resultOf, stream } from '../server/wire.js';
 import { TOOL_NAMES } from './healthy.js';
-import { at, atAnyRequest, CALL_ECHO, changed, rpcError, type Trial } from './row.js';
+import { at, atAnyRequest, CALL_ECHO, changed, loseSession, rpcError, type Trial } from './row.js';
 import { MUST, POLICY, policy } from './rules.js';
 
 export const SNOWMAN = '☃';
@@ -141,11 +141,7 @@ export const ODDITIES: Trial[] = [
     server: {
       era: 'legacy',
       session: true,
-      twist: at('tools/list', (turn) => {
-        if (turn.strikes > 0) return undefined;
-        turn.endSession();
-        return rpcError(turn, 404);
-      }),
+      twist: at('tools/list', (turn) => (turn.strikes === 0 ? loseSession(turn) : undefined)),
     },
   },
   {

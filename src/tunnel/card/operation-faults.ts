@@ -1,6 +1,16 @@
 import { TOOL_FAILURE, toolError } from '../server/tools.js';
 import { body, eventOf, resultOf, stream } from '../server/wire.js';
-import { at, CALL_ECHO, CALL_NOW, changed, firstHalf, rpcError, SERVER_ERROR, type Trial } from './row.js';
+import {
+  at,
+  CALL_ECHO,
+  CALL_NOW,
+  changed,
+  firstHalf,
+  loseSession,
+  rpcError,
+  SERVER_ERROR,
+  type Trial,
+} from './row.js';
 import { MUST, POLICY, policy } from './rules.js';
 
 export const WRONG_ID = at('tools/list', ({ response }) => ({ message: { ...response, id: 987654321 } }));
@@ -65,10 +75,7 @@ export const LIST_FAULTS: Trial[] = [
     server: {
       era: 'legacy',
       session: true,
-      twist: at('tools/list', (turn) => {
-        turn.endSession();
-        return rpcError(turn, 404);
-      }),
+      twist: at('tools/list', loseSession),
     },
     red: { gate: 3, layers: ['http', 'protocol'], fact: '404' },
   },

@@ -93,6 +93,11 @@ export function rpcError({ request }: Turn, status = 200, code = RPC_CODE.intern
   return { status, message: errorOf(request, code, SERVER_ERROR, data) };
 }
 
+export function loseSession({ request, endSession }: Turn): Reply {
+  endSession();
+  return { status: 404, message: errorOf(request, RPC_CODE.invalidRequest, 'Session not found') };
+}
+
 export function firstHalf(text: string): string {
   return text.slice(0, text.length / 2);
 }

@@ -1,9 +1,11 @@
+import fs from 'node:fs';
+import path from 'node:path';
 import type { Command } from 'commander';
 import { TrvsError } from '../../../core/errors.js';
 import type { RowResult } from '../../../tunnel/report.js';
 import type { RunOptions } from '../../../tunnel/run.js';
 import { defineCommand, integerBetween, type JsonOption } from '../../command.js';
-import { printResult } from '../../output.js';
+import { printMessage, printResult } from '../../output.js';
 import { withRowChoice } from './list.js';
 
 const EXAMPLE = `trvs tunnel run
@@ -18,17 +20,24 @@ function interruption(): AbortSignal {
   return controller.signal;
 }
 
+/** Before the run, so that a bad path costs no run, and a run that breaks leaves no stale green. */
+function openEmpty(file: string): number {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  return fs.openSync(file, 'w');
+}
+
 async function run(options: RunOptions & JsonOption & { junit?: string }): Promise<void> {
-  const { writeFileAtomic } = await import('../../../core/atomic.js');
   const { junitXml, resultLines, summaryLine } = await import('../../../tunnel/report.js');
   const { runCard } = await import('../../../tunnel/run.js');
+  const junit = options.junit === undefined ? undefined : openEmpty(options.junit);
   const printRow = (row: RowResult) => printResult(options, row, () => resultLines(row));
   const report = await runCard({
     ...options,
     signal: interruption(),
+    onWarning: printMessage,
     onResult: options.json ? undefined : printRow,
   });
-  if (options.junit !== undefined) await writeFileAtomic(options.junit, junitXml(report));
+  if (junit !== undefined) fs.writeFileSync(junit, junitXml(report));
   printResult(options, report, () => [summaryLine(report)]);
   process.exitCode = report.ok ? 0 : 1;
 }
