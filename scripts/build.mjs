@@ -1,13 +1,14 @@
 // Bundles the CLI and the library into dist/. One file loads much faster than hundreds of modules.
 import fs from 'node:fs';
 import { build } from 'esbuild';
+import { buildMcp } from './build-mcp.mjs';
 
 // These read their own files at run time, so they stay in node_modules.
 const external = ['fastify', 'pino', 'prom-client', 'bullmq', 'ioredis'];
 
 fs.rmSync('dist', { recursive: true, force: true });
 await build({
-  entryPoints: { trvs: 'src/cli/main.ts' },
+  entryPoints: { main: 'src/cli/main.ts' },
   outdir: 'dist',
   bundle: true,
   splitting: true,
@@ -22,4 +23,5 @@ await build({
   banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
   logLevel: 'warning',
 });
+await buildMcp();
 fs.chmodSync('dist/trvs.js', 0o755);
