@@ -1,17 +1,10 @@
 import { buffer } from 'node:stream/consumers';
-import * as z from 'zod';
 import { messageOf, TrvsError } from '../core/errors.js';
 import { decodeText } from '../core/text.js';
 import { isObject, type JsonObject, parseExact } from './exact-json.js';
+import { isoTime } from './iso-time.js';
 import type { Call, DeterminismClass } from './receipt.js';
 import { readUserFile } from './user-file.js';
-
-// A time with no offset would mean another moment wherever the receipt is replayed.
-export const isoTime = z.union([
-  z.iso.datetime({ offset: true }),
-  z.iso.datetime({ offset: true, precision: -1 }),
-  z.iso.date(),
-]);
 
 async function textOf(word: string): Promise<string> {
   if (word === '-') return decodeText(await buffer(process.stdin));
@@ -43,14 +36,14 @@ export async function readCall(
     throw new TrvsError('USAGE_INVALID', '--stable-until describes a D1 read. Add --dclass D1.');
   }
   if (stableUntil !== undefined && !isoTime.safeParse(stableUntil).success) {
-    const advice = 'Give a date, or a time with its offset, such as 2030-01-31T12:00:00Z.';
+    const advice = 'Give a date or a time, such as 2030-01-31T12:00:00Z.';
     throw new TrvsError('USAGE_INVALID', `--stable-until takes ISO 8601, not "${stableUntil}". ${advice}`);
   }
   return {
     tool,
     arguments: await readObject(json ?? '{}', "The tool's arguments"),
     dclass,
-    stable_until: stableUntil,
+    stable_until: isoTime.optional().parse(stableUntil),
     answer: answer === undefined ? undefined : await readObject(answer, '--answer'),
   };
 }

@@ -6,6 +6,7 @@ import { canonicalJson } from '../core/ids.js';
 // Random, so that no server can write a string that turns into a number.
 const MARK = `number-${randomUUID()}:`;
 const MARKED = new RegExp(`"${MARK}([\\d.eE+-]+)"`, 'g');
+const MOST_LEVELS = 500;
 const MAY_NOT_FIT = /[\d.]{16}|\d[eE][+-]?\d{3}/;
 const TOKEN = /\\.|"|-?\d[\d.eE+-]*/g;
 
@@ -15,8 +16,25 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** JSON.parse, for data that recursive code will walk: past the depth limit it throws a RangeError. */
+export function parseBounded(text: string): unknown {
+  const value: unknown = JSON.parse(text);
+  let level = [value];
+  for (let depth = 0; level.length > 0; depth++) {
+    if (depth > MOST_LEVELS) throw new RangeError(`nested past the limit of ${MOST_LEVELS} levels`);
+    const below: unknown[] = [];
+    for (const node of level) {
+      for (const child of Object.values(typeof node === 'object' ? (node ?? {}) : {})) {
+        if (typeof child === 'object') below.push(child);
+      }
+    }
+    level = below;
+  }
+  return value;
+}
+
 export function parseExact(text: string): unknown {
-  const rounded: unknown = JSON.parse(text);
+  const rounded = parseBounded(text);
   if (!MAY_NOT_FIT.test(text)) return rounded;
   let inString = false;
   const marked = text.replace(TOKEN, (token) => {

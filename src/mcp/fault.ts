@@ -23,6 +23,8 @@ interface FaultFacts {
   /** The scope that the refusal asks for. */
   scope?: string;
   retry?: Retry;
+  /** The gate at fault, where the fault shows only at a later one. */
+  gate?: Gate;
 }
 
 /** Something wrong with a server or the way to it. It makes a red verdict, where a TrvsError makes none. */

@@ -2,8 +2,8 @@ import fs from 'node:fs';
 import * as z from 'zod';
 import { withStaging, writeFileAtomic } from '../core/atomic.js';
 import { messageOf, TrvsError } from '../core/errors.js';
-import { isoTime } from './call-input.js';
 import { isObject, type JsonObject, parseExact, stringifyExact } from './exact-json.js';
+import { isoTime } from './iso-time.js';
 import { type Observation, RECEIPT_VERSION } from './receipt.js';
 import { firstIssue, readUserFile } from './user-file.js';
 

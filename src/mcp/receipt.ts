@@ -122,7 +122,7 @@ function blockText(block: JsonObject): string {
   return `[${block.type}, ${block.mimeType}, ${Buffer.byteLength(block.data, 'base64')} bytes]`;
 }
 
-function resultText({ content, structuredContent }: JsonObject): string {
+export function resultText({ content, structuredContent }: JsonObject): string {
   const texts = (content as JsonObject[]).map(blockText);
   if (structuredContent === undefined) return texts.join('\n');
   // Servers repeat the structured content as text, which is not worth printing twice.
@@ -135,7 +135,7 @@ function resultText({ content, structuredContent }: JsonObject): string {
 // A line that would pass for one of ours, with or without blank or invisible characters before it.
 const IMITATION = /^(?=(?:[\t\p{Zs}\p{Default_Ignorable_Code_Point}]){0,200}(?:#|mcp (?:GREEN|RED|GOLD)))/gmu;
 
-/** The result for a terminal. Only the receipt's lines start with `#`: the server's get a backslash. */
-export function printableResult(result: JsonObject): string {
-  return printableText(resultText(result)).replace(IMITATION, '\\');
+/** A server's text for a terminal. Only a receipt's lines start with `#`: the server's get a backslash. */
+export function unforgeable(text: string): string {
+  return printableText(text).replace(IMITATION, '\\');
 }

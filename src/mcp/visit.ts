@@ -44,7 +44,9 @@ export async function visit<T>(
 
 function verdictOf(session: Session, fault?: Fault): Verdict {
   return {
-    ...(fault ? redOf(session.gate, fault) : { ok: true, gate: session.gate, layer: null, cause: null }),
+    ...(fault
+      ? redOf(fault.facts.gate ?? session.gate, fault)
+      : { ok: true, gate: session.gate, layer: null, cause: null }),
     server: session.target.name,
     ...session.facts,
     tool_count: fault && session.gate < 4 ? null : session.tools.length,

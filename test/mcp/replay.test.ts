@@ -27,6 +27,8 @@ test.each([
   [{ dclass: 'D0' }, 'one\nthree', { ok: false, verdict: 'differs', diff: expect.stringMatching(/^-two.*\n\+three/m) }],
   [{ dclass: 'D1', stable_until: '2999-01-01' }, 'one\ntwo', { ok: true, verdict: 'same', expired: false }],
   [{ dclass: 'D1', stable_until: '2001-01-01T00:00:00+02:00' }, 'new', { ok: true, verdict: 'drifted', expired: true }],
+  [{ dclass: 'D1', stable_until: '2999-01-01 10:00:00+0200' }, 'new', { verdict: 'drifted', expired: false }],
+  [{ dclass: 'D1', stable_until: '2001-01-01T10:00' }, 'new', { verdict: 'drifted', expired: true }],
   [{ dclass: 'D1' }, 'new', { verdict: 'drifted', expired: null }],
   [{ dclass: 'D2' }, 'one\ntwo', { ok: true, verdict: 'observed' }],
   [{}, 'one\ntwo', { ok: true, verdict: 'observed', dclass: 'D2' }],

@@ -26,6 +26,7 @@ test.each([
   ['a missing program', resolveTarget(undefined, ['/no/such/server']), 2, 'process', /cannot start.*ENOENT/],
   ['an early exit', resolveTarget(undefined, ['sh', '-c', 'echo no API key >&2; exit 3']), 2, 'process', /code 3.*stderr: no API key$/],
   ['noise on stdout', server(`console.log('Listening')`), 2, 'protocol', /stdout is not JSON: Listening/],
+  ['a refused notification', server(`if (id === undefined) console.log('{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":"no"}}')`), 2, 'protocol', /initialized was refused/],
   ['a partial line', atList(`return process.stdout.write('{"jsonrpc"', () => process.exit())`), 3, 'process', /partial line/],
   ['a closed stdout', atList(`return require('fs').closeSync(1)`), 3, 'process', /closed its stdout/],
   ['a kill', atList(`process.kill(process.pid, 'SIGKILL')`), 3, 'process', /SIGKILL/],

@@ -67,7 +67,13 @@ export function answerAmong(
   let answer: Answer | undefined;
   for (const { event = 'message', data } of events) {
     if (event === 'error') throw new Fault('protocol', `the stream sent an error event: ${excerpt(data)}`);
-    if (event !== 'message') continue;
+    if (event !== 'message') {
+      if (!/"jsonrpc"/.test(data) || !/"(result|error)"/.test(data)) continue;
+      throw new Fault(
+        'protocol',
+        `a response came in an event named ${excerpt(event)}, which clients do not read`,
+      );
+    }
     const message = readMessage(data, `an event in the stream for ${request.method}`);
     if (message.kind === 'aside') onAside(message.message);
     else if (answer) throw new Fault('protocol', `${request.method} got two responses`);

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { isObject } from '../exact-json.js';
+import { isObject, parseBounded } from '../exact-json.js';
 import { excerpt, Fault } from '../fault.js';
 import { withoutSecrets } from '../secrets.js';
 import { describeRpcError, isRpcError } from './wire.js';
@@ -7,7 +7,7 @@ import { describeRpcError, isRpcError } from './wire.js';
 /** The `error` member of a JSON body, or of the first event of a stream. */
 export function errorIn(body: string): unknown {
   try {
-    const message: unknown = JSON.parse(/^data:(.+)/m.exec(body)?.[1] ?? body);
+    const message: unknown = parseBounded(/^data:(.+)/m.exec(body)?.[1] ?? body);
     return isObject(message) ? (message.error ?? undefined) : undefined;
   } catch {
     return undefined;

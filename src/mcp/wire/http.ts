@@ -63,7 +63,11 @@ export class HttpWire implements Wire {
   async tell(message: Outgoing): Promise<void> {
     if (message.method) this.waitingFor = message.method;
     const response = await this.post(message, {});
-    const body = await this.glance(response);
+    // A stream may stay open for ever. Any other body is awaited, since it may hold a refusal.
+    const isStream = mediaTypeOf(response) === 'text/event-stream';
+    const body = await (isStream
+      ? this.glance(response)
+      : this.readText(response, `the reply to ${message.method ?? 'our response'}`));
     if (errorIn(body) === undefined) return;
     const cause = `was refused under HTTP ${response.statusCode} with ${describeBody(body)}`;
     throw new Fault('protocol', `${message.method ?? 'our response'} ${cause}`);
@@ -141,6 +145,14 @@ export class HttpWire implements Wire {
     return body;
   }
 
+  private async readText(response: IncomingMessage, what: string): Promise<string> {
+    const decode = utf8Decoder(what);
+    let text = '';
+    for await (const chunk of chunksOf(response, what)) text += decode(chunk);
+    if (text) this.client.trace?.(`< ${text}`);
+    return text + decode();
+  }
+
   private async readAnswer(response: IncomingMessage, request: Outgoing): Promise<Answer> {
     const { statusCode: status } = response;
     const what = `the reply to ${request.method}`;
@@ -157,11 +169,8 @@ export class HttpWire implements Wire {
       const body = excerpt(await this.glance(response));
       throw new Fault('protocol', `${what} is ${found}, not JSON or an event stream${body && `: ${body}`}`);
     }
-    const decode = utf8Decoder(what);
-    let text = '';
-    for await (const chunk of chunksOf(response, what)) text += decode(chunk);
-    this.client.trace?.(`< ${text}`);
-    const message = readMessage(text + decode(), what);
+    const text = await this.readText(response, what);
+    const message = readMessage(text, what);
     if (message.kind !== 'aside') return message;
     throw new Fault('protocol', `${what} is a request or notification, not a response: ${excerpt(text)}`);
   }

@@ -8,6 +8,7 @@ import { startFault, startServer, stopServer } from './server-process.js';
 import type { Trace } from './trace.js';
 import {
   type Answer,
+  describeRpcError,
   matchAnswer,
   type Outgoing,
   PROBE,
@@ -37,6 +38,8 @@ export class StdioWire implements Wire {
   private pending?: Pending;
   private ended?: Fault;
   private overdueProbe?: Outgoing;
+  /** A notification that no answer has yet followed, and that an error without an id must mean. */
+  private lastNotification?: string;
   private partial = '';
   private partialBytes = 0;
   private stderr = '';
@@ -72,6 +75,7 @@ export class StdioWire implements Wire {
   }
 
   async tell(message: Outgoing): Promise<void> {
+    this.lastNotification = message.method;
     this.write(message);
   }
 
@@ -115,8 +119,8 @@ export class StdioWire implements Wire {
         this.partialBytes = Buffer.byteLength(next);
       }
     } catch (error) {
-      this.strayFault =
-        error instanceof Fault ? error : new Fault('protocol', `${LINE} is nested too deeply`);
+      if (!(error instanceof Fault)) throw error;
+      this.strayFault = error;
       this.settle()?.reject(this.strayFault);
     }
   }
@@ -130,7 +134,14 @@ export class StdioWire implements Wire {
       if (message.kind === 'result' || message.error.code === -32022) {
         throw new Fault('protocol', `${PROBE} was answered late`, { retry: 'late-discovery' });
       }
+    } else if (message.kind === 'error' && message.id == null && this.lastNotification) {
+      throw new Fault(
+        'protocol',
+        `${this.lastNotification} was refused with ${describeRpcError(message.error)}`,
+        { gate: 2 },
+      );
     } else if (this.pending) {
+      this.lastNotification = undefined;
       const answer = matchAnswer(message, this.pending.request);
       this.settle()?.resolve(answer);
     } else throw new Fault('protocol', `a response came that no request was waiting for: ${excerpt(line)}`);

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../exact-json.js';
+import { isObject, type JsonObject, parseBounded } from '../exact-json.js';
 import { excerpt, Fault, type RpcError, shown } from '../fault.js';
 
 export const REPLY_LIMIT = 64 * 1024 * 1024;
@@ -66,8 +66,9 @@ export function describeRpcError(error: RpcError): string {
 
 function parseJson(text: string, what: string): unknown {
   try {
-    return JSON.parse(text);
-  } catch {
+    return parseBounded(text);
+  } catch (error) {
+    if (error instanceof RangeError) throw new Fault('protocol', `${what} is ${error.message}`);
     const cause = text.trim() ? `is not JSON: ${excerpt(text)}` : 'is empty, where JSON was due';
     throw new Fault('protocol', `${what} ${cause}`);
   }

@@ -41,7 +41,7 @@ async function call(all: string[], options: CallOptions): Promise<void> {
   if (!tool) throw new TrvsError('USAGE_INVALID', 'Name the tool to call. Add --help to see the usage.');
   const target = (await import('../../../mcp/target.js')).resolveTarget(server, command);
   const { readCall } = await import('../../../mcp/call-input.js');
-  const { callTool, printableResult, receiptLines } = await import('../../../mcp/receipt.js');
+  const { callTool, receiptLines, resultText, unforgeable } = await import('../../../mcp/receipt.js');
   const { verdictLine } = await import('../../../mcp/visit.js');
   const { receiptWriter } = await import('../../../mcp/receipt-file.js');
   const request = await readCall(tool, json, options);
@@ -50,7 +50,9 @@ async function call(all: string[], options: CallOptions): Promise<void> {
   const { verdict, observation } = await callTool(target, request, await accessOf(options));
   const document = { ...verdict, ...observation };
   await printAnswer(options, document, () => [
-    ...(observation ? [...receiptLines(observation.receipt), printableResult(observation.result)] : []),
+    ...(observation
+      ? [...receiptLines(observation.receipt), unforgeable(resultText(observation.result))]
+      : []),
     ...(verdict.ok ? [] : [verdictLine(verdict)]),
   ]);
   if (observation) await save?.(observation);

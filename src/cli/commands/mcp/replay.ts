@@ -30,7 +30,7 @@ async function replayFiles(all: string[], options: ReplayFlags): Promise<void> {
   const { replay } = await import('../../../mcp/replay.js');
   const { redLine } = await import('../../../mcp/fault.js');
   const { resolveTarget } = await import('../../../mcp/target.js');
-  const { printableResult, receiptLines } = await import('../../../mcp/receipt.js');
+  const { receiptLines, resultText, unforgeable } = await import('../../../mcp/receipt.js');
   const target =
     options.server !== undefined || command.length > 0 ? resolveTarget(options.server, command) : undefined;
   const access = await accessOf(options);
@@ -46,9 +46,9 @@ async function replayFiles(all: string[], options: ReplayFlags): Promise<void> {
         `${outcome.file}: ${headline({ ...outcome, receipt }, outcome.cause ? redLine(outcome) : '')}`,
       ),
       ...(outcome.verdict === 'observed' && receipt && result
-        ? [...receiptLines(receipt), printableResult(result).replace(/^/gm, '  ')]
+        ? [...receiptLines(receipt), unforgeable(resultText(result)).replace(/^/gm, '  ')]
         : []),
-      ...(diff ? [diff] : []),
+      ...(diff ? [unforgeable(diff)] : []),
     ]),
   );
 }
