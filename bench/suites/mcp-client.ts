@@ -10,8 +10,8 @@ import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
 import { CLI, interleaved, type Row } from '../measure.js';
 
 const SIZES = [
-  { tools: 10, rounds: 9 },
-  { tools: 2000, rounds: 5 },
+  { tools: 10, rounds: 21 },
+  { tools: 2000, rounds: 9 },
 ];
 
 function sdkServer(count: number): McpServer {
