@@ -3,7 +3,7 @@ import type { Group, Row } from './card/row.js';
 import type { Rule } from './card/rules.js';
 import type { Verdict } from './judge.js';
 
-export interface RowDescription {
+interface RowDescription {
   name: string;
   group: Group;
   summary: string;

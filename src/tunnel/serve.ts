@@ -19,8 +19,10 @@ export interface ServeOptions {
 
 export function faultNamed(name: string): Row {
   const row = CARD.find((candidate) => candidate.name === name);
-  if (row?.server?.twist || row?.server?.oauth) return row;
-  const problem = row ? `The row "${name}" changes nothing in the server` : `No fault is named "${name}"`;
+  if (row?.server && ['fault', 'oddity'].includes(row.group)) return row;
+  const problem = row
+    ? `The row "${name}" has no fault or oddity in its server`
+    : `No fault is named "${name}"`;
   throw new TrvsError(
     'TUNNEL_ROW_UNKNOWN',
     `${problem}. \`trvs tunnel list --only fault,oddity\` shows the names.`,

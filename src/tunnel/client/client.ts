@@ -4,7 +4,7 @@ import { shellWord } from '../../core/text.js';
 import type { Task, Trial } from '../card/row.js';
 
 /** One launch of a client. `target` is the server's URL, or on stdio an executable that starts it. */
-export interface Attempt {
+interface Attempt {
   task: Task;
   target: string;
   stdio: boolean;

@@ -8,7 +8,7 @@ import { writePieces } from './pieces.js';
 import type { Observer, ServerSettings } from './settings.js';
 import { ENDPOINT_PATH, eventOf, Refusal, type Reply } from './wire.js';
 
-export interface HttpServer {
+interface HttpServer {
   url: string;
   close(): void;
 }
