@@ -45,3 +45,23 @@ export function pathProblem(path: string): string | undefined {
   }
   return undefined;
 }
+
+export interface ListedTree extends TreeView {
+  paths(): Iterable<string>;
+}
+
+/** Trees laid over each other, the top one first. A file that several hold is counted in each. */
+export function stackTrees(trees: ListedTree[]): ListedTree {
+  const holder = (path: string): ListedTree | undefined => trees.find((tree) => tree.modeOf(path));
+  return {
+    modeOf: (path) => holder(path)?.modeOf(path),
+    read: (path) => holder(path)?.read(path),
+    countUnder: (folder) => trees.reduce((count, tree) => count + tree.countUnder(folder), 0),
+    paths: () => new Set(trees.flatMap((tree) => [...tree.paths()])),
+  };
+}
+
+/** Whether a path, relative or absolute, is `folder` or lies under it. */
+export function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
+}

@@ -1,0 +1,160 @@
+// A layer's archive is a tar file with one spelling for each tree: sorted, with no times, owners or folders.
+// Any tar reads it. The reader here accepts that spelling alone, so no byte can change unnoticed.
+import fs from 'node:fs';
+import { type FileContent, type FileMode, pathProblem } from './files.js';
+
+const BLOCK = 512;
+const NAME_BYTES = 100;
+const MAX_LONG_NAME_BYTES = 4096;
+const LONG_PATH = 'L';
+const LONG_TARGET = 'K';
+const NO_BYTES = Buffer.alloc(0);
+
+export const END_OF_ARCHIVE = Buffer.alloc(2 * BLOCK);
+
+export interface Member {
+  path: string;
+  mode: FileMode;
+  /** A symlink's target, which the header holds. */
+  target: Buffer;
+  offset: number;
+  size: number;
+}
+
+const BLANK_HEADER = Buffer.alloc(BLOCK);
+BLANK_HEADER.write('0000644\x000000000\x000000000\x0000000000000\x0000000000000\x00        ', 100, 'latin1');
+BLANK_HEADER.write('ustar  ', 257, 'latin1');
+
+function padding(size: number): Buffer {
+  return END_OF_ARCHIVE.subarray(0, -size & (BLOCK - 1));
+}
+
+function headerBlock(
+  name: Buffer,
+  type: string,
+  size: number,
+  executable = false,
+  target = NO_BYTES as Buffer,
+): Buffer {
+  const block = Buffer.from(BLANK_HEADER);
+  name.copy(block, 0, 0, NAME_BYTES);
+  if (executable) block.write('755', 104, 'latin1');
+  block.write(size.toString(8).padStart(11, '0'), 124, 'latin1');
+  block[156] = type.charCodeAt(0);
+  target.copy(block, 157, 0, NAME_BYTES);
+  let checksum = 0;
+  for (let index = 0; index < 265; index++) checksum += block[index] as number;
+  block.write(`${checksum.toString(8).padStart(6, '0')}\0`, 148, 'latin1');
+  return block;
+}
+
+function longName(type: string, name: Buffer): Buffer[] {
+  if (name.length <= NAME_BYTES) return [];
+  const size = name.length + 1;
+  return [headerBlock(Buffer.from('././@LongLink'), type, size), name, Buffer.alloc(1), padding(size)];
+}
+
+function header(path: string, mode: FileMode, size: number, target: Buffer): Buffer {
+  const name = Buffer.from(path);
+  const block = headerBlock(name, mode === 'symlink' ? '2' : '0', size, mode === 'executable', target);
+  const long = [...longName(LONG_PATH, name), ...longName(LONG_TARGET, target)];
+  return long.length === 0 ? block : Buffer.concat([...long, block]);
+}
+
+export function encodeMember(path: string, { mode, bytes }: FileContent): Buffer[] {
+  if (mode === 'symlink') return [header(path, mode, 0, bytes)];
+  return [header(path, mode, bytes.length, NO_BYTES), bytes, padding(bytes.length)];
+}
+
+/** Gives `length` bytes of an archive from `offset`. They are valid until the next call. */
+export type ArchiveReader = (offset: number, length: number) => Buffer;
+
+/** Lends a reader that asks the disk for at least `readAhead` bytes at a time. */
+export function withArchive<T>(
+  file: string,
+  readAhead: number,
+  work: (read: ArchiveReader, size: number) => T,
+): T {
+  const descriptor = fs.openSync(file, 'r');
+  const { size } = fs.fstatSync(descriptor);
+  let window = NO_BYTES;
+  let [start, end] = [0, 0];
+  const read: ArchiveReader = (offset, length) => {
+    if (offset + length > size) throw new Error('it is cut short');
+    if (offset < start || offset + length > end) {
+      if (window.length < Math.max(length, readAhead))
+        window = Buffer.allocUnsafe(Math.max(length, readAhead));
+      start = offset;
+      end = offset + fs.readSync(descriptor, window, 0, Math.max(length, readAhead), offset);
+    }
+    return window.subarray(offset - start, offset - start + length);
+  };
+  try {
+    return work(read, size);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+function untilNul(bytes: Buffer): Buffer {
+  const end = bytes.indexOf(0);
+  return end === 0 ? NO_BYTES : Buffer.from(end === -1 ? bytes : bytes.subarray(0, end));
+}
+
+function readMember(read: ArchiveReader, start: number): Member {
+  const long: Record<string, Buffer> = {};
+  for (let offset = start; ; ) {
+    const block = read(offset, BLOCK);
+    const type = String.fromCharCode(block[156] as number);
+    const size = Number.parseInt(block.toString('latin1', 124, 135), 8);
+    if (!(size >= 0)) throw new Error(`the header at byte ${offset} is damaged`);
+    offset += BLOCK;
+    if ((type === LONG_PATH || type === LONG_TARGET) && !long[type] && size <= MAX_LONG_NAME_BYTES) {
+      long[type] = untilNul(read(offset, size));
+      offset += size + padding(size).length;
+      continue;
+    }
+    const path = (long[LONG_PATH] ?? untilNul(block.subarray(0, NAME_BYTES))).toString();
+    if (type === '2') {
+      const target = long[LONG_TARGET] ?? untilNul(block.subarray(157, 157 + NAME_BYTES));
+      return { path, mode: 'symlink', target, offset, size: 0 };
+    }
+    return { path, mode: block[104] === 0x37 ? 'executable' : 'file', target: NO_BYTES, offset, size };
+  }
+}
+
+/** Walks the headers without checking them. */
+export function* listMembers(read: ArchiveReader, size: number): Generator<Member> {
+  for (let offset = 0; offset < size - END_OF_ARCHIVE.length; ) {
+    const member = readMember(read, offset);
+    yield member;
+    offset = member.offset + member.size + padding(member.size).length;
+  }
+}
+
+export function contentOf(
+  read: ArchiveReader,
+  { mode, target, offset, size }: Omit<Member, 'path'>,
+): FileContent {
+  return { mode, bytes: mode === 'symlink' ? target : read(offset, size) };
+}
+
+/** Walks the files, and throws at any byte outside their contents that the writer would not have put there. */
+export function* checkedFiles(read: ArchiveReader, size: number): Generator<[string, FileContent]> {
+  let offset = 0;
+  let previous = '';
+  const expect = (bytes: Buffer, what: string): void => {
+    if (!read(offset, bytes.length).equals(bytes)) throw new Error(`${what} at byte ${offset} is damaged`);
+    offset += bytes.length;
+  };
+  for (const member of listMembers(read, size)) {
+    expect(header(member.path, member.mode, member.size, member.target), 'the header');
+    const problem = member.path > previous ? pathProblem(member.path) : 'is out of order';
+    if (problem) throw new Error(`the path ${JSON.stringify(member.path)} ${problem}`);
+    previous = member.path;
+    yield [member.path, contentOf(read, member)];
+    offset += member.size;
+    expect(padding(member.size), 'the padding');
+  }
+  expect(END_OF_ARCHIVE, 'the end');
+}

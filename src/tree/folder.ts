@@ -1,0 +1,89 @@
+import fs from 'node:fs';
+import { TrvsError } from '../core/errors.js';
+import { formatSize, GiB } from '../core/sizes.js';
+import { ancestorsOf, type FileContent, pathProblem } from './files.js';
+
+const MAX_FILE_BYTES = GiB;
+// One time for every file, so that no build tool sees an order among them.
+const FILE_TIME = new Date('2000-01-01T00:00:00Z');
+
+/** The user and group id that written files get, when it is not the writer's own. */
+export type Owner = number | undefined;
+
+function unsupported(file: string, problem: string): TrvsError {
+  return new TrvsError('LAYER_FILE_UNSUPPORTED', `${file} ${problem}. Rename or remove it.`, { file });
+}
+
+/** Every file and symlink under a folder, outside `.git`, sorted. */
+export function listFolder(root: string): string[] {
+  const paths: string[] = [];
+  const visit = (prefix: string): void => {
+    for (const entry of fs.readdirSync(`${root}/${prefix}`, { withFileTypes: true })) {
+      if (entry.name === '.git') continue;
+      const path = prefix + entry.name;
+      const garbled =
+        entry.name.includes('\ufffd') && !fs.lstatSync(`${root}/${path}`, { throwIfNoEntry: false });
+      const problem = garbled ? 'has a name that is not UTF-8' : pathProblem(path);
+      if (problem) throw unsupported(`${root}/${path}`, problem);
+      if (entry.isDirectory()) visit(`${path}/`);
+      else if (entry.isFile() || entry.isSymbolicLink()) paths.push(path);
+      else throw unsupported(`${root}/${path}`, 'is neither a file, a folder nor a symlink');
+    }
+  };
+  visit('');
+  return paths.sort();
+}
+
+/** Reads a file, or a symlink itself. */
+export function readContent(file: string, stat: fs.Stats = fs.lstatSync(file)): FileContent {
+  if (stat.isSymbolicLink()) return { mode: 'symlink', bytes: fs.readlinkSync(file, 'buffer') };
+  if (stat.size > MAX_FILE_BYTES) throw unsupported(file, `is larger than ${formatSize(MAX_FILE_BYTES)}`);
+  return { mode: stat.mode & 0o100 ? 'executable' : 'file', bytes: fs.readFileSync(file) };
+}
+
+export function isSameContent(a: FileContent | undefined, b: FileContent | undefined): boolean {
+  return a !== undefined && b !== undefined && a.mode === b.mode && a.bytes.equals(b.bytes);
+}
+
+/** Fills an empty folder, with modes that owe nothing to the umask. It never writes through a symlink. */
+export class FolderWriter {
+  private readonly folders = new Set<string>();
+
+  constructor(
+    private readonly root: string,
+    private readonly owner?: Owner,
+  ) {}
+
+  /** Makes a folder whose parent exists; '' is the root itself. */
+  makeFolder(path: string): void {
+    const folder = `${this.root}/${path}`;
+    fs.mkdirSync(folder);
+    fs.chmodSync(folder, 0o755);
+    if (this.owner !== undefined) fs.chownSync(folder, this.owner, this.owner);
+    this.folders.add(path);
+  }
+
+  /** Makes the folders above a path, and returns its place on the disk. */
+  place(path: string): string {
+    for (const folder of ancestorsOf(path)) if (!this.folders.has(folder)) this.makeFolder(folder);
+    return `${this.root}/${path}`;
+  }
+
+  write(path: string, { mode, bytes }: FileContent, time: Date | null = FILE_TIME): void {
+    const file = this.place(path);
+    if (mode === 'symlink') {
+      fs.symlinkSync(bytes, file);
+      if (this.owner !== undefined) fs.lchownSync(file, this.owner, this.owner);
+      return;
+    }
+    const descriptor = fs.openSync(file, 'wx');
+    try {
+      fs.writeFileSync(descriptor, bytes);
+      fs.fchmodSync(descriptor, mode === 'executable' ? 0o755 : 0o644);
+      if (this.owner !== undefined) fs.fchownSync(descriptor, this.owner, this.owner);
+      if (time) fs.futimesSync(descriptor, time, time);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+}

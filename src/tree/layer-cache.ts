@@ -1,0 +1,156 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { stagingPath, withStaging } from '../core/atomic.js';
+import { codeOf, TrvsError } from '../core/errors.js';
+import { idPattern } from '../core/ids.js';
+import { userFolder } from '../core/locations.js';
+import { GiB, parseSize } from '../core/sizes.js';
+import { FolderWriter, isSameContent, listFolder, type Owner, readContent } from './folder.js';
+import type { Layer } from './layer.js';
+
+const DEFAULT_MAX_BYTES = 20 * GiB;
+const MINUTE = 60_000;
+// A layer used this recently may be under a running test, in this process or another.
+const IN_USE_MS = 30 * MINUTE;
+
+/** One unpacked copy of a layer. Another copy at the same place has another identity. */
+export interface Unpacked {
+  folder: string;
+  identity: string;
+}
+
+export function cacheLimit(): number {
+  const text = process.env.TRVS_CACHE_MAX;
+  const bytes = text ? parseSize(text) : DEFAULT_MAX_BYTES;
+  if (bytes === undefined)
+    throw new TrvsError('USAGE_INVALID', `TRVS_CACHE_MAX is "${text}". Give a size such as 20GiB.`);
+  return bytes;
+}
+
+function identityOf(folder: string): string | undefined {
+  const stat = fs.lstatSync(folder, { throwIfNoEntry: false });
+  return stat && `${stat.ino}:${stat.birthtimeMs}:${stat.mtimeMs}`;
+}
+
+/** False when the copy was evicted or cleared, so that whatever ran on it proves nothing. */
+export function isStillThere({ folder, identity }: Unpacked): boolean {
+  return identityOf(folder) === identity;
+}
+
+/** Takes a folder out of use in one step, and only then deletes its files. */
+export function discardFolder(folder: string): void {
+  const aside = stagingPath(folder);
+  try {
+    fs.renameSync(folder, aside);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
+  }
+  fs.rmSync(aside, { recursive: true, force: true });
+}
+
+/** Layers unpacked by id. Beside each is a file `<id>.used`, which holds its size and dates its last use. */
+export class LayerCache {
+  readonly folder = path.join(userFolder('CACHE'), 'layers');
+  private readonly checked = new Map<string, Unpacked & { markedAt: number }>();
+  private readonly unpacking = new Map<string, Promise<Unpacked>>();
+
+  constructor(private readonly owner?: Owner) {}
+
+  /** Makes the cache's folder if need be, and tells one life of it from the next. */
+  prepare(): string {
+    if (!fs.existsSync(this.folder)) {
+      // Hidden tests lie in here: closed to other users, open to a launcher that is handed the inner folder.
+      fs.mkdirSync(this.folder, { recursive: true });
+      fs.chmodSync(path.dirname(this.folder), 0o700);
+      fs.chmodSync(this.folder, 0o755);
+    }
+    const { ino, birthtimeMs } = fs.statSync(this.folder);
+    return `${ino}:${birthtimeMs}`;
+  }
+
+  /** The cache is compared with the layer's own bytes once per process, and mended where it differs. */
+  async unpack(layer: Layer): Promise<Unpacked> {
+    const known = this.checked.get(layer.id);
+    if (known && isStillThere(known)) {
+      if (Date.now() - known.markedAt > MINUTE) known.markedAt = this.markUsed(layer);
+      return known;
+    }
+    const work =
+      this.unpacking.get(layer.id) ?? this.restore(layer).finally(() => this.unpacking.delete(layer.id));
+    this.unpacking.set(layer.id, work);
+    return work;
+  }
+
+  entries(): { id: string; bytes: number; usedAt: number }[] {
+    const ids = fs.existsSync(this.folder) ? fs.readdirSync(this.folder) : [];
+    return ids
+      .filter((id) => idPattern('snap').test(id))
+      .map((id) => {
+        const marker = path.join(this.folder, `${id}.used`);
+        const usedAt = fs.statSync(marker, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+        return { id, usedAt, bytes: usedAt ? Number(fs.readFileSync(marker, 'utf8')) : 0 };
+      });
+  }
+
+  private async restore(layer: Layer): Promise<Unpacked> {
+    this.prepare();
+    const folder = path.join(this.folder, layer.id);
+    const markedAt = this.markUsed(layer);
+    if (fs.existsSync(folder) && !this.holds(folder, layer)) discardFolder(folder);
+    if (!fs.existsSync(folder)) {
+      this.evict(fs.statSync(layer.file).size);
+      await withStaging(folder, async (staged) => this.extract(layer, staged, folder));
+    }
+    const unpacked = { folder, identity: identityOf(folder) ?? '', markedAt };
+    this.checked.set(layer.id, unpacked);
+    return unpacked;
+  }
+
+  private extract(layer: Layer, staged: string, folder: string): void {
+    const writer = new FolderWriter(staged, this.owner);
+    writer.makeFolder('');
+    layer.forEachFile((name, content) => writer.write(name, content));
+    try {
+      fs.renameSync(staged, folder);
+    } catch (error) {
+      // Another process unpacked it meanwhile.
+      if (!this.holds(folder, layer)) throw error;
+    }
+  }
+
+  private holds(folder: string, layer: Layer): boolean {
+    let same = layer.tree().countUnder('');
+    try {
+      const owner = this.owner ?? process.getuid?.();
+      if (fs.lstatSync(folder).uid !== owner || listFolder(folder).length !== same) return false;
+      layer.forEachFile((name, content) => {
+        if (isSameContent(content, readContent(`${folder}/${name}`))) same--;
+      });
+      return same === 0;
+    } catch {
+      return false;
+    }
+  }
+
+  private markUsed(layer: Layer): number {
+    fs.writeFileSync(path.join(this.folder, `${layer.id}.used`), String(fs.statSync(layer.file).size));
+    return Date.now();
+  }
+
+  /** Makes room, least recently used first, and clears what a killed process left half done. */
+  private evict(incomingBytes: number): void {
+    const entries = this.entries().sort((a, b) => a.usedAt - b.usedAt);
+    let excess = entries.reduce((sum, entry) => sum + entry.bytes, incomingBytes) - cacheLimit();
+    for (const { id, bytes, usedAt } of entries) {
+      if (excess <= 0 || Date.now() - usedAt < IN_USE_MS) break;
+      discardFolder(path.join(this.folder, id));
+      fs.rmSync(path.join(this.folder, `${id}.used`), { force: true });
+      excess -= bytes;
+    }
+    for (const name of fs.readdirSync(this.folder).filter((entry) => entry.endsWith('.tmp'))) {
+      const staged = path.join(this.folder, name);
+      const changedAt = fs.statSync(staged, { throwIfNoEntry: false })?.ctimeMs ?? Date.now();
+      if (Date.now() - changedAt > IN_USE_MS) fs.rmSync(staged, { recursive: true, force: true });
+    }
+  }
+}
