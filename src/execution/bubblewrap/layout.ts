@@ -1,0 +1,116 @@
+// What the two sandboxes see. The outer one is the launcher's: it holds the layers and one size-limited tmpfs.
+// The inner one is made afresh for each command, and is all that candidate code can reach.
+import fs from 'node:fs';
+import path from 'node:path';
+import { isWithin } from '../../tree/files.js';
+import type { Places } from '../invocation.js';
+import { SYSTEM_FOLDERS } from '../toolchain.js';
+
+export const PLACES: Places = { workspace: '/workspace', exchange: '/run/trvs', temporary: '/tmp' };
+
+/** Started by root, tests would be root on the host, with no process limit. They run as nobody instead. */
+export const SANDBOX_OWNER = process.getuid?.() === 0 ? 65534 : undefined;
+
+export const ETC_FILES = {
+  hosts: '127.0.0.1 localhost sandbox\n::1 localhost\n',
+  passwd: 'user:x:1000:1000::/tmp:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/false\n',
+  group: 'user:x:1000:\nnogroup:x:65534:\n',
+};
+const HOST_ETC = ['ld.so.cache', 'alternatives'];
+const NETWORK_ETC = [
+  'resolv.conf',
+  'nsswitch.conf',
+  'hosts',
+  'ssl/certs',
+  'pki/tls/certs',
+  'pki/ca-trust',
+  'ca-certificates',
+];
+
+/** Everything that is fixed when a launcher starts. */
+export interface Shape {
+  cache: string;
+  cacheLife: string;
+  mounts: string[];
+  masks: string[];
+  network: boolean;
+  disk: number;
+  memory: number;
+}
+
+const system = SYSTEM_FOLDERS.filter((folder) => fs.existsSync(folder)).map((folder) => ({
+  folder,
+  target: fs.lstatSync(folder).isSymbolicLink() ? fs.readlinkSync(folder) : undefined,
+}));
+const systemMounts = system.filter(({ target }) => !target).map(({ folder }) => folder);
+const systemLinks = system.flatMap(({ folder, target }) => (target ? ['--symlink', target, folder] : []));
+
+/** The places inside the sandbox at which a secret folder would show, by way of any mount. */
+export function masksFor(mounts: string[], secrets: string[]): string[] {
+  const real = secrets.filter((secret) => fs.existsSync(secret)).map((secret) => fs.realpathSync(secret));
+  return [...systemMounts, ...mounts].flatMap((mount) => {
+    const source = fs.realpathSync(mount);
+    return real
+      .filter((secret) => isWithin(secret, source))
+      .map((secret) => mount + secret.slice(source.length));
+  });
+}
+
+/** Left to itself, bubblewrap closes the folders above a mount to everyone but its own user. */
+function bindReadOnly(source: string, at: string, option = '--ro-bind'): string[] {
+  return ['--dir', path.dirname(at), option, source, at];
+}
+
+function outermost(paths: string[]): string[] {
+  return paths.filter((inner) => !paths.some((outer) => outer !== inner && isWithin(inner, outer)));
+}
+
+/** Binds the host's folders under /jail, outer ones first, so that a toolchain inside a masked folder shows. */
+function jailArguments({ mounts, masks, network }: Shape): string[] {
+  const needed = mounts.filter(
+    (mount) => outermost(mounts).includes(mount) || masks.some((mask) => isWithin(mount, mask)),
+  );
+  const steps = [
+    ...[...systemMounts, ...needed].map((at) => ({ at, words: bindReadOnly(at, `/jail${at}`) })),
+    ...masks.map((at) => ({ at, words: ['--tmpfs', `/jail${at}`] })),
+  ];
+  const etc = [...HOST_ETC, ...(network ? NETWORK_ETC : [])];
+  return [
+    ...etc.flatMap((name) => bindReadOnly(`/etc/${name}`, `/jail/etc/${name}`, '--ro-bind-try')),
+    ...steps.sort((a, b) => a.at.length - b.at.length).flatMap(({ words }) => words),
+  ];
+}
+
+export function outerArguments(shape: Shape, bubblewrap: string): string[] {
+  const id = String(SANDBOX_OWNER);
+  const prefix = path.dirname(path.dirname(bubblewrap));
+  const dropRoot = ['setpriv', '--reuid', id, '--regid', id, '--clear-groups', '--pdeathsig', 'KILL'];
+  return [
+    ...[
+      '--die-with-parent',
+      ...systemMounts.flatMap((folder) => ['--ro-bind', folder, folder]),
+      ...systemLinks,
+    ],
+    ...['--dir', '/etc', ...HOST_ETC.flatMap((name) => ['--ro-bind-try', `/etc/${name}`, `/etc/${name}`])],
+    // A build from outside the system finds its libraries relative to itself.
+    ...(isWithin(bubblewrap, '/usr') ? [] : bindReadOnly(prefix, prefix)),
+    ...['--bind', '/proc', '/proc', '--dev', '/dev', '--remount-ro', '/dev', '--dir', '/tmp'],
+    ...['--ro-bind', shape.cache, '/layers', '--perms', '0777', '--dir', '/control'],
+    ...['--perms', '0777', '--size', String(shape.disk), '--tmpfs', '/scratch'],
+    ...jailArguments(shape),
+    ...['--chdir', '/layers', ...(SANDBOX_OWNER === undefined ? [] : dropRoot), 'unshare', '-Urm', 'sh'],
+  ];
+}
+
+export function innerArguments({ mounts, network }: Shape): string[] {
+  const shown = (at: string): string[] => ['--ro-bind', `/jail${at}`, at];
+  return [
+    ...['--unshare-all', '--unshare-user', '--disable-userns', ...(network ? ['--share-net'] : [])],
+    ...['--uid', '1000', '--gid', '1000', '--cap-drop', 'ALL', '--hostname', 'sandbox'],
+    ...['--die-with-parent', '--new-session', '--as-pid-1', '--clearenv', '--chdir', '/'],
+    ...[...systemMounts.flatMap(shown), ...systemLinks, ...shown('/etc')],
+    ...['--proc', '/proc', '--dev-bind', '/dev', '/dev', '--bind', '/scratch/run/shm', '/dev/shm'],
+    ...['--bind', '/scratch/run/tmp', PLACES.temporary, '--bind', '/scratch/run/exchange', PLACES.exchange],
+    ...outermost(mounts).flatMap(shown),
+  ];
+}

@@ -1,0 +1,80 @@
+import os from 'node:os';
+import { LayerCache } from '../../tree/layer-cache.js';
+import type { Sandbox, Workspace, WorkspaceSpec } from '../workspace.js';
+import { findBubblewrap } from './host.js';
+import { Launcher } from './launcher.js';
+import { masksFor, SANDBOX_OWNER, type Shape } from './layout.js';
+import { SandboxedWorkspace } from './workspace.js';
+
+const MAX_IDLE_LAUNCHERS = 4 * os.availableParallelism();
+
+/** Hands out workspaces, and keeps the emptied launchers of finished ones for the next of the same shape. */
+export class BubblewrapSandbox implements Sandbox {
+  readonly kind = 'bubblewrap';
+  private readonly bubblewrap = findBubblewrap();
+  private readonly cache = new LayerCache(SANDBOX_OWNER);
+  private readonly idle: { key: string; launcher: Launcher }[] = [];
+  private readonly launchers = new Set<Launcher>();
+  private readonly stopping = new Set<Promise<void>>();
+
+  /** `secrets` are host folders that stay out of sight even under a toolchain folder. */
+  constructor(private readonly secrets: string[]) {}
+
+  async open(spec: WorkspaceSpec): Promise<Workspace> {
+    const distinct = [...new Map(spec.layers.map((layer) => [layer.id, layer])).values()];
+    const lower = await Promise.all(distinct.map((layer) => this.cache.unpack(layer)));
+    const shape: Omit<Shape, 'masks'> = {
+      cache: this.cache.folder,
+      cacheLife: this.cache.prepare(),
+      mounts: [...new Set([...spec.toolchain.mounts, ...(spec.mounts ?? [])])],
+      network: spec.network ?? false,
+      disk: spec.limits.disk,
+      memory: spec.limits.memory,
+    };
+    const key = JSON.stringify(shape);
+    const launcher = this.takeIdle(key) ?? (await this.startLauncher(shape));
+    const workspace = new SandboxedWorkspace(launcher, this.bubblewrap, spec, lower, (clean) => {
+      clean().then(
+        (isClean) => (isClean ? this.keep(key, launcher) : this.stop(launcher)),
+        () => this.stop(launcher),
+      );
+    });
+    try {
+      workspace.fill();
+    } catch (error) {
+      this.stop(launcher);
+      throw error;
+    }
+    return workspace;
+  }
+
+  async close(): Promise<void> {
+    this.idle.length = 0;
+    for (const launcher of this.launchers) this.stop(launcher);
+    await Promise.all(this.stopping);
+  }
+
+  private async startLauncher(shape: Omit<Shape, 'masks'>): Promise<Launcher> {
+    const masks = masksFor(shape.mounts, [...this.secrets, this.cache.folder]);
+    const launcher = await Launcher.start({ ...shape, masks }, this.bubblewrap.program);
+    this.launchers.add(launcher);
+    return launcher;
+  }
+
+  private takeIdle(key: string): Launcher | undefined {
+    const index = this.idle.findLastIndex((entry) => entry.key === key && entry.launcher.alive);
+    return index === -1 ? undefined : this.idle.splice(index, 1)[0]?.launcher;
+  }
+
+  private keep(key: string, launcher: Launcher): void {
+    this.idle.push({ key, launcher });
+    for (const oldest of this.idle.splice(0, this.idle.length - MAX_IDLE_LAUNCHERS))
+      this.stop(oldest.launcher);
+  }
+
+  private stop(launcher: Launcher): void {
+    if (!this.launchers.delete(launcher)) return;
+    const stopped = launcher.stop().finally(() => this.stopping.delete(stopped));
+    this.stopping.add(stopped);
+  }
+}

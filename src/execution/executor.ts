@@ -1,0 +1,77 @@
+import os from 'node:os';
+import PQueue from 'p-queue';
+import { codeOf } from '../core/errors.js';
+import type { Command, Outcome, Sandbox, SandboxKind, WorkspaceSpec } from './workspace.js';
+
+/** Commands to run in order in one fresh workspace. */
+export interface Job extends Pick<WorkspaceSpec, 'layers' | 'changes' | 'toolchain' | 'limits'> {
+  taskId: string;
+  commands: Command[];
+  /** Files of the layers to look at afterwards. */
+  watch?: string[];
+}
+
+export interface JobResult {
+  /** One for each command, up to the first that reached a limit. */
+  outcomes: Outcome[];
+  /** The watched files that the commands wrote to, replaced or removed. */
+  disturbed: string[];
+}
+
+/** Runs jobs somewhere. `run` rejects only for a fault of the host's. */
+export interface Executor {
+  readonly sandboxKind: SandboxKind;
+  run(job: Job): Promise<JobResult>;
+  load(): { running: number; waiting: number };
+  close(): Promise<void>;
+}
+
+async function runJob(sandbox: Sandbox, job: Job): Promise<JobResult> {
+  const workspace = await sandbox.open(job);
+  try {
+    const outcomes: Outcome[] = [];
+    let outputLeft = job.limits.output;
+    for (const command of job.commands) {
+      const outcome = await workspace.run(command);
+      // The limit is the job's, or a thousand cases could each hold that much here.
+      outputLeft -= outcome.stdout.length + outcome.stderr.length;
+      outcomes.push(outputLeft < 0 ? { ...outcome, exitCode: null, limit: 'output' } : outcome);
+      if (outcomes.at(-1)?.limit) return { outcomes, disturbed: [] };
+    }
+    return { outcomes, disturbed: workspace.disturbed(job.watch ?? []) };
+  } finally {
+    workspace.release();
+  }
+}
+
+/** Runs jobs on this machine, a bounded number at a time. Closing it closes its sandbox. */
+export class LocalPool implements Executor {
+  readonly sandboxKind: SandboxKind;
+  private readonly queue: PQueue;
+
+  constructor(
+    readonly sandbox: Sandbox,
+    readonly jobs: number = os.availableParallelism(),
+  ) {
+    this.sandboxKind = sandbox.kind;
+    this.queue = new PQueue({ concurrency: jobs });
+  }
+
+  run(job: Job): Promise<JobResult> {
+    return this.queue.add(() =>
+      runJob(this.sandbox, job).catch((error: unknown) => {
+        if (codeOf(error) !== 'SANDBOX_LAYER_LOST') throw error;
+        return runJob(this.sandbox, job);
+      }),
+    );
+  }
+
+  load(): { running: number; waiting: number } {
+    return { running: this.queue.pending, waiting: this.queue.size };
+  }
+
+  async close(): Promise<void> {
+    await this.queue.onIdle();
+    await this.sandbox.close();
+  }
+}

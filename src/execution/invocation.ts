@@ -1,0 +1,112 @@
+// What every kind of workspace does around a command: its words, its environment, its files and its output.
+import fs from 'node:fs';
+import { FolderWriter, type Owner } from '../tree/folder.js';
+import type { Toolchain } from './toolchain.js';
+import { type Command, type LimitName, type Outcome, REPORT_FILE } from './workspace.js';
+
+/** Folders as the command sees them. */
+export interface Places {
+  workspace: string;
+  exchange: string;
+  temporary: string;
+}
+
+export function expandCommand(
+  command: Command,
+  places: Places,
+  toolchain: Toolchain,
+): { run: string[]; env: Record<string, string> } {
+  const values: Record<string, string> = { ...places, report: `${places.exchange}/${REPORT_FILE}` };
+  const expand = (text: string): string =>
+    text.replace(/\{(workspace|exchange|report)\}/g, (_, name: string) => values[name] as string);
+  const given = Object.entries(command.env ?? {}).map(([name, value]) => [name, expand(value)]);
+  const env = {
+    PATH: toolchain.searchPath.join(':'),
+    HOME: places.temporary,
+    TMPDIR: places.temporary,
+    LANG: 'C.UTF-8',
+    // Without it Node scans the zone files at each start.
+    TZ: 'UTC',
+    // The order of a Python set must not decide a reward.
+    PYTHONHASHSEED: '0',
+    ...Object.fromEntries(given),
+  };
+  return { run: command.run.map(expand), env };
+}
+
+/** Earlier code may have left anything under the name, so that is removed and never opened. */
+export function replaceFile(folder: string, name: string, text: string, owner: Owner): void {
+  fs.rmSync(`${folder}/${name}`, { recursive: true, force: true });
+  new FolderWriter(folder, owner).write(name, { mode: 'file', bytes: Buffer.from(text) });
+}
+
+export function fillExchange(folder: string, command: Command, owner: Owner): void {
+  if (command.collect) fs.rmSync(`${folder}/${command.collect}`, { recursive: true, force: true });
+  for (const [name, text] of Object.entries(command.files ?? {})) replaceFile(folder, name, text, owner);
+}
+
+function collectFile(file: string, maxBytes: number): Buffer | null {
+  let descriptor: number | undefined;
+  try {
+    descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
+    const stat = fs.fstatSync(descriptor);
+    return stat.isFile() && stat.nlink === 1 && stat.size <= maxBytes ? fs.readFileSync(descriptor) : null;
+  } catch {
+    return null;
+  } finally {
+    if (descriptor !== undefined) fs.closeSync(descriptor);
+  }
+}
+
+/** One command in progress: gathers its output, and stops it at the first limit that it reaches. */
+export class Invocation {
+  private limit: LimitName | null = null;
+  private readonly chunks = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+  private outputBytes = 0;
+  private startedAt = performance.now();
+  private deadline: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly command: Command,
+    private readonly maxOutput: number,
+    private readonly kill: () => void,
+  ) {}
+
+  startClock(): void {
+    this.startedAt = performance.now();
+    // The event loop may have been held up; an exit that is already waiting is read before the next turn ends.
+    const expire = (): void => void setImmediate(() => this.deadline && this.stop('time'));
+    this.deadline = setTimeout(expire, this.command.timeout * 1000);
+  }
+
+  stopClock(): void {
+    clearTimeout(this.deadline);
+    this.deadline = undefined;
+  }
+
+  /** Copies the chunk, so the caller may reuse its buffer. */
+  record(stream: 'stdout' | 'stderr', chunk: Uint8Array): void {
+    this.outputBytes += chunk.length;
+    if (this.outputBytes <= this.maxOutput) this.chunks[stream].push(Buffer.from(chunk));
+    else this.stop('output');
+  }
+
+  stop(limit: LimitName): void {
+    if (this.limit) return;
+    this.limit = limit;
+    this.kill();
+  }
+
+  outcome(exitCode: number | null, exchange: string, limitSeenAfter: LimitName | null = null): Outcome {
+    const limit = this.limit ?? limitSeenAfter;
+    const { collect } = this.command;
+    return {
+      exitCode: limit ? null : exitCode,
+      limit,
+      stdout: Buffer.concat(this.chunks.stdout),
+      stderr: Buffer.concat(this.chunks.stderr),
+      collected: collect ? collectFile(`${exchange}/${collect}`, this.maxOutput) : null,
+      milliseconds: Math.round(performance.now() - this.startedAt),
+    };
+  }
+}

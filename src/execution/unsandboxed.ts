@@ -1,0 +1,154 @@
+// `--sandbox none`: a private copy of the files, with limits on time and output and no other protection.
+import { spawn } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { TrvsError } from '../core/errors.js';
+import { killNow } from '../core/processes.js';
+import { ancestorsOf, type Change, type ListedTree, stackTrees } from '../tree/files.js';
+import { FolderWriter } from '../tree/folder.js';
+import { findChanges } from './changes.js';
+import { expandCommand, fillExchange, Invocation, type Places } from './invocation.js';
+import type { Command, Outcome, Sandbox, Workspace, WorkspaceSpec } from './workspace.js';
+
+// The watcher reads a pipe that closes when trvs ends, however it ends, and takes the command's group with it.
+const GUARD = '{ read _ <&3; kill -KILL 0; } >/dev/null 2>&1 & exec "$@" 3<&-';
+// A process that left the group may hold the output open for ever.
+const OUTPUT_GRACE_MS = 1000;
+
+class CopiedWorkspace implements Workspace {
+  private readonly root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'trvs-')));
+  private readonly places: Places = {
+    workspace: `${this.root}/workspace`,
+    exchange: `${this.root}/exchange`,
+    temporary: `${this.root}/tmp`,
+  };
+  private filledAt = 0;
+  private group: number | undefined;
+  private isReleased = false;
+
+  constructor(
+    private readonly spec: WorkspaceSpec,
+    private readonly onRelease: () => void,
+  ) {}
+
+  fill(): void {
+    for (const folder of Object.values(this.places)) fs.mkdirSync(folder);
+    const writer = new FolderWriter(this.places.workspace);
+    const [files, folders] = [new Set<string>(), new Set<string>()];
+    const deleted = new Set(this.spec.changes.filter(({ content }) => !content).map((change) => change.path));
+    const lay = (name: string, content: Change['content']): void => {
+      const above = ancestorsOf(name);
+      if (
+        !content ||
+        deleted.has(name) ||
+        files.has(name) ||
+        folders.has(name) ||
+        above.some((folder) => files.has(folder))
+      )
+        return;
+      writer.write(name, content);
+      files.add(name);
+      for (const folder of above) folders.add(folder);
+    };
+    for (const change of this.spec.changes) lay(change.path, change.content);
+    for (const layer of this.spec.layers) layer.forEachFile(lay);
+    fs.writeFileSync(`${this.root}/filled`, '');
+    this.filledAt = fs.statSync(`${this.root}/filled`).ctimeMs;
+  }
+
+  run(command: Command): Promise<Outcome> {
+    const { run, env } = expandCommand(command, this.places, this.spec.toolchain);
+    fillExchange(this.places.exchange, command, undefined);
+    const script = `cd "$0" || exit 126; ${GUARD}`;
+    const child = spawn('/bin/sh', ['-c', script, this.places.workspace, ...run], {
+      env,
+      detached: true,
+      stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+    });
+    this.group = child.pid;
+    const invocation = new Invocation(command, this.spec.limits.output, () => this.kill());
+    invocation.startClock();
+    child.stdin.on('error', () => {}).end(command.stdin);
+    for (const stream of ['stdout', 'stderr'] as const)
+      child[stream].on('data', (chunk) => invocation.record(stream, chunk));
+    child.on('exit', () => {
+      invocation.stopClock();
+      this.kill();
+      setTimeout(
+        () => setImmediate(() => child.stdio.map((stream) => stream?.destroy())),
+        OUTPUT_GRACE_MS,
+      ).unref();
+    });
+    return new Promise((resolve, reject) => {
+      child.on('error', reject).on('close', (code, signal) => {
+        invocation.stopClock();
+        if (this.isReleased) return reject(new TrvsError('SANDBOX_FAILED', 'The workspace was released.'));
+        const outcome = invocation.outcome(
+          code ?? 128 + os.constants.signals[signal ?? 'SIGKILL'],
+          this.places.exchange,
+        );
+        // Some runners name tests by their path, which has to be the same in every run.
+        resolve({
+          ...outcome,
+          stdout: this.atFixedPath(outcome.stdout),
+          collected: outcome.collected && this.atFixedPath(outcome.collected),
+        });
+      });
+    });
+  }
+
+  async changes(skip: (path: string) => boolean): Promise<Change[] | null> {
+    const base: ListedTree = stackTrees(this.spec.layers.map((layer) => layer.tree()));
+    return findChanges(this.places.workspace, this.places.workspace, base, skip);
+  }
+
+  disturbed(paths: string[]): string[] {
+    return paths.filter((name) => {
+      const file = `${this.places.workspace}/${name}`;
+      return !fs.existsSync(file) || fs.lstatSync(file).ctimeMs > this.filledAt;
+    });
+  }
+
+  release(): void {
+    this.isReleased = true;
+    this.kill();
+    this.onRelease();
+    try {
+      fs.rmSync(this.root, { recursive: true, force: true });
+    } catch {
+      // Code with no sandbox can leave what cannot be deleted. That must not cost its result.
+    }
+  }
+
+  private atFixedPath(output: Buffer): Buffer {
+    const own = Buffer.from(this.places.workspace).toString('latin1');
+    return Buffer.from(output.toString('latin1').replaceAll(own, '/workspace'), 'latin1');
+  }
+
+  private kill(): void {
+    if (this.group) killNow(-this.group);
+    this.group = undefined;
+  }
+}
+
+export class NoSandbox implements Sandbox {
+  readonly kind = 'none';
+  private readonly workspaces = new Set<Workspace>();
+
+  async open(spec: WorkspaceSpec): Promise<Workspace> {
+    const workspace: CopiedWorkspace = new CopiedWorkspace(spec, () => this.workspaces.delete(workspace));
+    this.workspaces.add(workspace);
+    try {
+      workspace.fill();
+    } catch (error) {
+      workspace.release();
+      throw error;
+    }
+    return workspace;
+  }
+
+  async close(): Promise<void> {
+    for (const workspace of this.workspaces) workspace.release();
+  }
+}

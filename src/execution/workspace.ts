@@ -1,0 +1,81 @@
+import type { Change } from '../tree/files.js';
+import type { Layer } from '../tree/layer.js';
+import type { Toolchain } from './toolchain.js';
+
+export const SANDBOX_KINDS = ['bubblewrap', 'none'] as const;
+export type SandboxKind = (typeof SANDBOX_KINDS)[number];
+
+/** In bytes, but for `processes`, which counts threads too. */
+export interface Limits {
+  memory: number;
+  processes: number;
+  output: number;
+  disk: number;
+}
+
+export type LimitName = keyof Limits | 'time';
+
+export interface WorkspaceSpec {
+  /** The top one first. */
+  layers: Layer[];
+  changes: Change[];
+  toolchain: Toolchain;
+  limits: Limits;
+  /** For agents only: the host's network, and more host paths to read. */
+  network?: boolean;
+  mounts?: string[];
+}
+
+/**
+ * In `run` and `env`, `{workspace}` stands for the workspace's path, `{exchange}` for a folder outside it
+ * through which files go in and out, and `{report}` for the file there that `collect: REPORT_FILE` brings back.
+ */
+export interface Command {
+  run: string[];
+  /** Seconds, from the sandbox's start. */
+  timeout: number;
+  env?: Record<string, string>;
+  stdin?: string;
+  /** Written to `{exchange}` first, by plain file name. */
+  files?: Record<string, string>;
+  /** A file in `{exchange}` to bring back. It is removed first, and must be a regular file and no link. */
+  collect?: string;
+}
+
+export const REPORT_FILE = 'report.xml';
+
+export interface Outcome {
+  /** 128 plus the signal's number after a signal; null when it was stopped at a limit. */
+  exitCode: number | null;
+  limit: LimitName | null;
+  stdout: Buffer;
+  stderr: Buffer;
+  collected: Buffer | null;
+  milliseconds: number;
+}
+
+/**
+ * Files and `/tmp` last from one command to the next; no process does. One call at a time.
+ * A call throws only for a fault of the host's: whatever the code inside does is an outcome.
+ */
+export interface Workspace {
+  run(command: Command): Promise<Outcome>;
+  /** How the files differ from the layers, or null when that is too much to hold. Folders end in `/` for `skip`. */
+  changes(skip: (path: string) => boolean): Promise<Change[] | null>;
+  /** Those of the layers' files that were written to, replaced or removed, even if they were put back. */
+  disturbed(paths: string[]): string[];
+  /** Frees everything, and ends a command that is still running. */
+  release(): void;
+}
+
+export interface Sandbox {
+  readonly kind: SandboxKind;
+  open(spec: WorkspaceSpec): Promise<Workspace>;
+  close(): Promise<void>;
+}
+
+/** The outcome of a command that could not be set up, because earlier code left the workspace unusable. */
+export function wreckedOutcome(limit: LimitName | null, reason: string): Outcome {
+  const [stdout, stderr] = [Buffer.alloc(0), Buffer.from(reason)];
+  return { exitCode: limit ? null : 126, limit, stdout, stderr, collected: null, milliseconds: 0 };
+}
