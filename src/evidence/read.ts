@@ -1,0 +1,122 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import type * as z from 'zod';
+import { checksumOf, hasOwnId, parseDocument } from '../core/documents.js';
+import { messageOf, TrvsError } from '../core/errors.js';
+import { idPattern } from '../core/ids.js';
+import { formatSize, MiB } from '../core/sizes.js';
+import { findingSchema, type RunResult } from '../scoring/candidate.js';
+import { findingId, patchId, type Receipt, receiptSchema } from '../scoring/receipt.js';
+import { Task } from '../scoring/task.js';
+import { readTaskFile } from '../scoring/task-file.js';
+import { layerFileName } from '../tree/layer.js';
+import {
+  FINDING_FILE,
+  NOTES_FILE,
+  type Notes,
+  notesSchema,
+  PATCH_FILE,
+  RECEIPT_FILE,
+  TASK_FILE,
+} from './episode.js';
+
+const MAX_MEMBER_BYTES = 256 * MiB;
+
+/** An episode whose files all match their ids. Whether its verdicts are true is for a replay to say. */
+export interface StoredEpisode {
+  folder: string;
+  receipt: Receipt;
+  notes: Notes;
+  task: Task;
+  run: RunResult;
+}
+
+function damaged(file: string, problem: string): TrvsError {
+  return new TrvsError('EPISODE_DAMAGED', `${file} ${problem}.`, { file });
+}
+
+/** An episode is untrusted input: a member that is a link, a pipe or huge is never read. */
+function memberPath(folder: string, name: string): string {
+  const file = `${folder}/${name}`;
+  const stat = fs.lstatSync(file, { throwIfNoEntry: false });
+  if (!stat) throw damaged(name, 'is missing');
+  if (!stat.isFile()) throw damaged(name, 'is not a regular file');
+  if (stat.size > MAX_MEMBER_BYTES) throw damaged(name, `is larger than ${formatSize(MAX_MEMBER_BYTES)}`);
+  return file;
+}
+
+export function readMember(folder: string, name: string): Buffer {
+  return fs.readFileSync(memberPath(folder, name));
+}
+
+function readDocument<T>(folder: string, name: string, schema: z.ZodType<T>): T {
+  return parseDocument(readMember(folder, name), schema, name, 'EPISODE_DAMAGED');
+}
+
+function readReceipt(folder: string): Receipt {
+  const receipt = readDocument(folder, RECEIPT_FILE, receiptSchema);
+  if (!hasOwnId('episode', receipt)) throw damaged(RECEIPT_FILE, 'does not match its episode_id');
+  const name = path.basename(folder);
+  if (idPattern('episode').test(name) && name !== receipt.episode_id)
+    throw damaged(RECEIPT_FILE, 'is not the episode that the folder is named for');
+  return receipt;
+}
+
+function readNotes(folder: string, receipt: Receipt): Notes {
+  const notes = readDocument(folder, NOTES_FILE, notesSchema);
+  if (notes.checksum !== checksumOf(notes)) throw damaged(NOTES_FILE, 'does not match its checksum');
+  if (notes.episode_id !== receipt.episode_id) throw damaged(NOTES_FILE, 'belongs to another episode');
+  return notes;
+}
+
+function readRun(folder: string, receipt: Receipt): RunResult {
+  const patch = receipt.patch_id === null ? null : readMember(folder, PATCH_FILE);
+  if (patch && patchId(patch) !== receipt.patch_id)
+    throw damaged(PATCH_FILE, 'does not match the patch_id of the receipt');
+  const finding = receipt.finding_id === null ? null : readDocument(folder, FINDING_FILE, findingSchema);
+  if (finding && findingId(finding) !== receipt.finding_id)
+    throw damaged(FINDING_FILE, 'does not match the finding_id of the receipt');
+  const { runner_profile, agent } = receipt.execution_facts;
+  return { runnerProfile: runner_profile, agent, patch, finding, trace: receipt.trace };
+}
+
+function checkMembers({ folder, notes, task, run }: StoredEpisode): void {
+  const wanted = new Set([
+    RECEIPT_FILE,
+    NOTES_FILE,
+    TASK_FILE,
+    ...notes.attachments,
+    ...task.layers.map(({ id }) => layerFileName(id)),
+  ]);
+  if (run.patch) wanted.add(PATCH_FILE);
+  if (run.finding) wanted.add(FINDING_FILE);
+  for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
+    if (!wanted.delete(entry.name)) throw damaged(entry.name, 'does not belong to the episode');
+    if (!entry.isFile()) throw damaged(entry.name, 'is not a regular file');
+  }
+  for (const name of wanted) throw damaged(name, 'is missing');
+  try {
+    for (const layer of task.layers) layer.verify();
+  } catch (error) {
+    throw new TrvsError('EPISODE_DAMAGED', messageOf(error), (error as TrvsError).detail);
+  }
+}
+
+/** Reads an episode and re-derives its ids. Throws EPISODE_DAMAGED, naming the file at fault. */
+export function readEpisode(
+  folder: string,
+  trustHint: (hint: string) => boolean = () => false,
+): StoredEpisode {
+  const receipt = readReceipt(folder);
+  const notes = readNotes(folder, receipt);
+  const file = memberPath(folder, TASK_FILE);
+  const document = readTaskFile(file, receipt.task_id, 'EPISODE_DAMAGED');
+  const task = new Task(document, {
+    file,
+    layerFolder: folder,
+    toolchainHints: notes.toolchain_hints.filter(trustHint),
+  });
+  const episode = { folder, receipt, notes, task, run: readRun(folder, receipt) };
+  checkMembers(episode);
+  return episode;
+}

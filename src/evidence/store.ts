@@ -1,0 +1,162 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { flush, renameDurably } from '../core/atomic.js';
+import { codeOf, messageOf, TrvsError } from '../core/errors.js';
+import type { Task } from '../scoring/task.js';
+import { readTaskFile } from '../scoring/task-file.js';
+import { Layer, layerFileName } from '../tree/layer.js';
+import { type Episode, ownFiles, TASK_FILE } from './episode.js';
+import { type ExecutorSource, replayEpisode } from './replay.js';
+import { newStagingPath, sweepStaging } from './staging.js';
+
+/** A file that many episodes link to. */
+interface SharedFile {
+  member: string;
+  source: string;
+  copy: string;
+  /** Throws unless the copy is whole. */
+  check(): void;
+}
+
+export interface Published {
+  /** The episode's folder, and its name inside the output folder. */
+  folder: string;
+  member: string;
+}
+
+/** An output folder. An episode appears in it whole, checked and on the disk, or not at all. */
+export class EvidenceStore {
+  private readonly shared: string;
+  private readonly copying = new Map<string, Promise<void>>();
+
+  private constructor(
+    readonly folder: string,
+    private readonly recheck: ExecutorSource | null,
+  ) {
+    this.shared = path.join(folder, '.shared');
+  }
+
+  /** Proves by a real write that the folder can hold evidence. With `recheck`, tests run again before publishing. */
+  static async open(folder: string, recheck: ExecutorSource | null = null): Promise<EvidenceStore> {
+    const store = new EvidenceStore(path.resolve(folder), recheck);
+    try {
+      fs.mkdirSync(store.shared, { recursive: true });
+      sweepStaging(store.folder);
+      await store.withStaged(async (staged) => {
+        fs.mkdirSync(staged);
+        fs.writeFileSync(`${staged}/probe`, 'probe');
+        fs.linkSync(`${staged}/probe`, `${staged}/link`);
+        await Promise.all([
+          flush(`${staged}/probe`),
+          flush(store.folder),
+          flush(path.dirname(store.folder)).catch(() => {}),
+        ]);
+      });
+    } catch (error) {
+      const message = `Cannot write evidence to ${folder} (${codeOf(error) ?? messageOf(error)}). Give --output a writable folder, with free space, on a filesystem with hard links.`;
+      throw new TrvsError('OUTPUT_UNWRITABLE', message, { folder }, { cause: error });
+    }
+    return store;
+  }
+
+  /** Throws OUTPUT_PUBLISH_FAILED, whose message holds no host path; its cause does. */
+  async publish(episode: Episode): Promise<Published> {
+    const member = episode.receipt.episode_id;
+    const folder = path.join(this.folder, member);
+    try {
+      await this.withStaged(async (staged) => {
+        const written = await this.stage(episode, staged);
+        await this.readBack(staged, this.recheck);
+        await Promise.all([...written, staged].map(flush));
+        await this.moveIntoPlace(staged, folder);
+      });
+    } catch (error) {
+      const cause = codeOf(error) ?? 'INTERNAL_ERROR';
+      throw new TrvsError(
+        'OUTPUT_PUBLISH_FAILED',
+        `The episode could not be published (${cause}). Check the output folder and its free space.`,
+        { cause },
+        { cause: error },
+      );
+    }
+    return { folder, member };
+  }
+
+  private async withStaged(work: (staged: string) => Promise<void>): Promise<void> {
+    const staged = newStagingPath(this.folder);
+    try {
+      await work(staged);
+    } finally {
+      if (fs.existsSync(staged)) fs.rmSync(staged, { recursive: true, force: true });
+    }
+  }
+
+  private async stage(episode: Episode, staged: string): Promise<string[]> {
+    fs.mkdirSync(staged);
+    for (const file of this.sharedFilesOf(episode.task)) await this.link(file, `${staged}/${file.member}`);
+    return ownFiles(episode).map(([name, content]) => {
+      fs.writeFileSync(`${staged}/${name}`, content);
+      return `${staged}/${name}`;
+    });
+  }
+
+  private async readBack(folder: string, executorSource: ExecutorSource | null): Promise<void> {
+    // These hints are this server's own.
+    const { result, problems } = await replayEpisode(folder, executorSource, () => true);
+    if (result !== 'closed')
+      throw new TrvsError('EPISODE_DAMAGED', `${folder} does not verify: ${problems.join('; ')}`);
+  }
+
+  private async moveIntoPlace(staged: string, folder: string): Promise<void> {
+    try {
+      await renameDurably(staged, folder);
+    } catch (error) {
+      if (codeOf(error) !== 'ENOTEMPTY' && codeOf(error) !== 'EEXIST') throw error;
+      // The same episode is there already. Its publisher may not have flushed the rename yet.
+      await this.readBack(folder, null);
+      await flush(this.folder);
+    }
+  }
+
+  private sharedFilesOf(task: Task): SharedFile[] {
+    const copy = path.join(this.shared, `${task.id}.json`);
+    const layers = [...new Map(task.layers.map((layer) => [layer.id, layer])).values()];
+    return [
+      {
+        member: TASK_FILE,
+        source: task.place.file,
+        copy,
+        check: () => readTaskFile(copy, task.id, 'EPISODE_DAMAGED'),
+      },
+      ...layers.map(({ id, file }) => {
+        const own = new Layer(id, this.shared);
+        return { member: layerFileName(id), source: file, copy: own.file, check: () => own.verify() };
+      }),
+    ];
+  }
+
+  /** A copy that is missing, damaged or out of links is replaced. Earlier episodes keep the one they have. */
+  private async link(file: SharedFile, target: string): Promise<void> {
+    try {
+      await this.copying.get(file.copy);
+      file.check();
+      fs.linkSync(file.copy, target);
+    } catch {
+      const work =
+        this.copying.get(file.copy) ?? this.copyIn(file).finally(() => this.copying.delete(file.copy));
+      this.copying.set(file.copy, work);
+      await work;
+      fs.linkSync(file.copy, target);
+    }
+  }
+
+  private copyIn({ source, copy }: SharedFile): Promise<void> {
+    return this.withStaged(async (staged) => {
+      fs.mkdirSync(this.shared, { recursive: true });
+      await fs.promises.copyFile(source, staged, fs.constants.COPYFILE_FICLONE);
+      fs.chmodSync(staged, 0o444);
+      await flush(staged);
+      await renameDurably(staged, copy);
+    });
+  }
+}

@@ -1,0 +1,75 @@
+import * as z from 'zod';
+
+/** JSON can spell half a character, which has no bytes and so no id. */
+export const wellFormedText = z
+  .string()
+  .refine((text) => text.isWellFormed(), 'holds a lone surrogate, which is not text');
+
+// Types only: a well-typed finding with impossible values is scored, not refused.
+export const findingSchema = z.strictObject({
+  summary: wellFormedText.describe('What was wrong, and why the patch mends it.'),
+  citations: z.array(
+    z.strictObject({
+      path: wellFormedText,
+      start_line: z.int().describe('Lines count from 1.'),
+      end_line: z.int().describe('The last line of the quote, included.'),
+      quote: wellFormedText.describe('Exactly those lines of the unpatched file.'),
+    }),
+  ),
+});
+
+export type Finding = z.infer<typeof findingSchema>;
+export type Citation = Finding['citations'][number];
+
+/** What an adapter saw of the agent. The tests' sandbox is a separate fact. */
+export const agentFactsSchema = z.strictObject({
+  filesystem: z.enum(['not_applicable', 'sandboxed', 'unconfined']),
+  network: z.enum(['not_applicable', 'none', 'host']),
+  termination: z.enum([
+    'not_executed',
+    'exited',
+    'timed_out',
+    'over_limit',
+    'submitted',
+    'out_of_budget',
+    'host_fault',
+  ]),
+  exit_code: z.int().nullable(),
+});
+
+export type AgentFacts = z.infer<typeof agentFactsSchema>;
+
+export const traceEventSchema = z.record(
+  z.string(),
+  z.union([z.string(), z.number(), z.boolean(), z.null()]),
+);
+export type TraceEvent = z.infer<typeof traceEventSchema>;
+
+export const ATTACHMENT_NAMES = ['tests.log', 'agent.log', 'transcript.json'] as const;
+
+/** Files of an episode that are there for people, and do not enter its id. */
+export type Attachments = Partial<Record<(typeof ATTACHMENT_NAMES)[number], string>>;
+
+/** What an adapter observed. Only adapters write one; none ever comes from a client. */
+export interface RunResult {
+  runnerProfile: string;
+  agent: AgentFacts;
+  patch: Buffer | null;
+  finding: Finding | null;
+  /** Sealed, so it holds only what repeats. */
+  trace: TraceEvent[];
+  attachments?: Attachments;
+}
+
+export const SUBMISSION_RUNNER = 'traaviis.ors-submission.v1';
+
+/** The run result of a candidate that arrived ready-made: no agent ran here. */
+export function submittedRun(patch: Buffer | null, finding: Finding | null): RunResult {
+  const agent: AgentFacts = {
+    filesystem: 'not_applicable',
+    network: 'not_applicable',
+    termination: 'not_executed',
+    exit_code: null,
+  };
+  return { runnerProfile: SUBMISSION_RUNNER, agent, patch, finding, trace: [] };
+}

@@ -1,0 +1,34 @@
+import { KiB } from '../core/sizes.js';
+import { keepEnds, shellWord } from '../core/text.js';
+import type { Job, JobResult } from '../execution/executor.js';
+
+const MAX_LOG_CHARACTERS = 48 * KiB;
+const MAX_READ_BYTES = 512 * KiB;
+// What TAP says of a passing test, with its details.
+const PASSING_TEST =
+  /^(?: *# Subtest: .*\n)?( *)ok \d+.*\n(?:\1 {2}---\n(?:\1 {2}\w.*\n){0,3}\1 {2}\.\.\.\n)?/gm;
+
+function excerpt(bytes: Buffer | null): string {
+  if (!bytes) return '';
+  const ends =
+    bytes.length > 2 * MAX_READ_BYTES
+      ? [bytes.subarray(0, MAX_READ_BYTES), bytes.subarray(-MAX_READ_BYTES)]
+      : [bytes];
+  const whole = ends.join('\n[…]\n');
+  // In a long report the failures lie in the middle, where the cut would fall.
+  const text = whole.length > 16 * KiB ? whole.replace(PASSING_TEST, '') : whole;
+  const note = text === whole ? '' : '[passing tests left out]\n';
+  return `${note}${keepEnds(text, MAX_LOG_CHARACTERS / 2)}${text.endsWith('\n') || text === '' ? '' : '\n'}`;
+}
+
+/** A bounded account of a job's output, for people. */
+export function testLog({ commands }: Job, { outcomes }: JobResult): string {
+  const sections = outcomes.map(({ stdout, stderr, collected, exitCode, limit, milliseconds }, index) => {
+    const line = keepEnds(commands[index]?.run.map(shellWord).join(' ') ?? '', KiB);
+    const end = limit ? `stopped at the ${limit} limit` : `exit ${exitCode}`;
+    const labelled = (label: string, bytes: Buffer | null): string =>
+      bytes?.length ? `[${label}]\n${excerpt(bytes)}` : '';
+    return `$ ${line}\n${excerpt(stdout)}${labelled('stderr', stderr)}${labelled('report', collected)}[${end}, ${milliseconds} ms]\n`;
+  });
+  return keepEnds(sections.join('\n'), MAX_LOG_CHARACTERS);
+}

@@ -1,0 +1,65 @@
+import type { Job, JobResult } from '../execution/executor.js';
+import { type Command, type LimitName, type Outcome, REPORT_FILE } from '../execution/workspace.js';
+import type { Change } from '../tree/files.js';
+import { type Report, readReport } from './reports/read.js';
+import type { Task, TestCommand } from './task.js';
+
+/** The one test that an `exit-code` command has. */
+const EXIT_CODE_TEST = 'exits with 0';
+
+export interface CommandObservation {
+  report: Report;
+  exitCode: number | null;
+}
+
+/** What one run of a task's tests and cases showed. After a limit, the lists stop short. */
+export interface Observation {
+  limit: LimitName | null;
+  commands: CommandObservation[];
+  casesMatched: boolean[];
+}
+
+export interface TestPlan {
+  job: Job;
+  observe(result: JobResult): Observation;
+}
+
+function writesReportFile({ run }: TestCommand): boolean {
+  return run.some((word) => word.includes('{report}'));
+}
+
+function reportOf(test: TestCommand, outcome: Outcome): Report {
+  if (test.report === 'exit-code') {
+    return { results: new Map([[EXIT_CODE_TEST, outcome.exitCode === 0 ? 'pass' : 'fail']]), problem: null };
+  }
+  const bytes = writesReportFile(test) ? outcome.collected : outcome.stdout;
+  return readReport(test.report, bytes?.toString() ?? '');
+}
+
+/** The job that tests some changes. The cases' expected values stay here, and never enter the sandbox. */
+export function planTests(task: Task, changes: Change[]): TestPlan {
+  const { tests, cases } = task.document;
+  const commands: Command[] = [
+    ...tests.map((test) => ({
+      run: test.run,
+      timeout: test.timeout,
+      collect: writesReportFile(test) ? REPORT_FILE : undefined,
+    })),
+    ...cases.map(({ run, timeout, stdin }) => ({ run, timeout, stdin })),
+  ];
+  const observe = ({ outcomes }: JobResult): Observation => {
+    const finished = outcomes.filter(({ limit }) => !limit);
+    return {
+      limit: outcomes.at(-1)?.limit ?? null,
+      commands: tests.flatMap((test, index) => {
+        const outcome = finished[index];
+        return outcome ? [{ report: reportOf(test, outcome), exitCode: outcome.exitCode }] : [];
+      }),
+      casesMatched: finished.slice(tests.length).map(({ stdout, exitCode }, index) => {
+        const expected = cases[index];
+        return exitCode === expected?.exit_code && stdout.equals(Buffer.from(expected.stdout));
+      }),
+    };
+  };
+  return { job: task.job(changes, commands), observe };
+}
