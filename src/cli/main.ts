@@ -2,12 +2,27 @@
 import { Command, CommanderError } from 'commander';
 import { codeOf, TrvsError, toTrvsError } from '../core/errors.js';
 import { trvsVersion } from '../core/locations.js';
+import { registerInit } from './commands/init.js';
 import { registerMcp } from './commands/mcp.js';
+import { registerPack } from './commands/pack.js';
 import { registerTunnel } from './commands/tunnel.js';
+import { registerVerifyBundle } from './commands/verify-bundle.js';
+import { registerVerifyEpisode } from './commands/verify-episode.js';
 import { printMessage, printResult } from './output.js';
 
 // Each command imports what it runs inside its action, so that start-up loads none of it.
-const COMMANDS = [registerMcp, registerTunnel];
+const COMMANDS = [
+  // Environments
+  registerInit,
+  registerPack,
+  registerVerifyBundle,
+  // Rewards
+  // Evidence
+  registerVerifyEpisode,
+  // MCP
+  registerMcp,
+  registerTunnel,
+];
 
 function buildProgram(): Command {
   const program = new Command('trvs')

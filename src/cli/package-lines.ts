@@ -1,0 +1,15 @@
+import { plural, printableLine } from '../core/text.js';
+import type { PackageSummary, TaskSummary } from '../environment/summary.js';
+
+function taskLines(task: TaskSummary): string[] {
+  const cases = task.cases > 0 ? `, ${plural(task.cases, 'case')}` : '';
+  return [
+    `${task.name}: ${plural(task.expected, 'expected test')}, ${plural(task.targets, 'target')}${cases}`,
+    ...[task.task_id, task.snapshot_id, task.reward_id].map((id) => `  ${id}`),
+    ...task.excused.map((name) => `  excused: ${printableLine(name)}`),
+  ];
+}
+
+export function packageLines(summary: PackageSummary): string[] {
+  return [...summary.tasks.flatMap(taskLines), summary.env_id, summary.bundle_id];
+}

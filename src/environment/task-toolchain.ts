@@ -1,0 +1,106 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { TrvsError } from '../core/errors.js';
+import { editableInstallsOf } from '../execution/python.js';
+import { homeOf, SYSTEM_FOLDERS, type Toolchain } from '../execution/toolchain.js';
+import { isWithin, type ListedTree, type TreeView } from '../tree/files.js';
+
+const MAX_LINKS_FOLLOWED = 40;
+const IN_ANY_PROJECT = /^(setup\.py|conftest\.py|tests?|docs?|scripts|examples)$/;
+const SANDBOX_FOLDERS = ['/workspace', '/dev', ...SYSTEM_FOLDERS];
+
+export function toolchainFolder(given: string, sourceFolder: string): string {
+  const folder = path.resolve(sourceFolder, given.replace(/^~(?=\/|$)/, os.homedir()));
+  if (!fs.existsSync(folder)) {
+    throw new TrvsError(
+      'TOOLCHAIN_MISSING',
+      `The toolchain folder ${folder} does not exist. Make it, or correct the path.`,
+      { folder },
+    );
+  }
+  if (
+    ['/workspace', '/tmp', '/proc', '/dev', '/run', '/etc'].some((own) => isWithin(own, folder)) ||
+    isWithin(folder, '/workspace')
+  ) {
+    throw new TrvsError(
+      'TOOLCHAIN_UNUSABLE',
+      `The toolchain folder ${folder} clashes with the sandbox's own folders. Name a narrower one, or move it.`,
+      { folder },
+    );
+  }
+  return folder;
+}
+
+/** A task names no host path, so a program given by one becomes its name, and a hint of where to find it. */
+export function portableCommand(run: string[], hints: string[]): string[] {
+  const [program = '', ...words] = run;
+  if (!path.isAbsolute(program) || isWithin(program, '/workspace')) return run;
+  if (!fs.existsSync(program))
+    throw new TrvsError(
+      'TOOLCHAIN_MISSING',
+      `The program ${program} does not exist. Install it, or correct the path.`,
+      { program },
+    );
+  const home = homeOf(program);
+  hints.push(path.dirname(program) === path.join(home, 'bin') ? home : program);
+  return [path.basename(program), ...words];
+}
+
+function holdsSameModules(hostFolder: string, subject: TreeView, root: string): boolean {
+  const names = fs.existsSync(hostFolder) ? fs.readdirSync(hostFolder) : [];
+  return names
+    .filter((name) => /^\w+(\.py)?$/.test(name) && !IN_ANY_PROJECT.test(name))
+    .map((name) => path.posix.join(root, name))
+    .some((name) => (name.endsWith('.py') ? subject.modeOf(name) : subject.countUnder(name) > 0));
+}
+
+/** An editable install of the subject points at a host checkout. It has to resolve to the workspace instead. */
+export function editableInstallsOfSubject(
+  hints: string[],
+  subject: TreeView,
+): { importPath: string[]; checkouts: string[] } {
+  const installs = hints
+    .flatMap(editableInstallsOf)
+    .map(({ project, importRoots }) => ({
+      project,
+      roots: importRoots.filter(
+        (root) => !fs.existsSync(project) || holdsSameModules(path.join(project, root), subject, root),
+      ),
+    }))
+    .filter(({ roots }) => roots.length > 0);
+  const importPath = installs.flatMap(({ roots }) =>
+    roots.map((root) => path.posix.join('{workspace}', root)),
+  );
+  return { importPath: [...new Set(importPath)], checkouts: installs.map(({ project }) => project) };
+}
+
+/** Where a symlink ends up: undefined inside the workspace, or else the place outside it. */
+function exitOf(link: string, tree: TreeView): string | undefined {
+  const here: string[] = [];
+  const ahead = link.split('/');
+  for (let followed = 0; ahead.length > 0 && followed < MAX_LINKS_FOLLOWED; ) {
+    const name = ahead.shift() as string;
+    if (name === '..' && here.pop() === undefined) return path.posix.join('/', ...ahead);
+    if (name === '..' || name === '.' || name === '') continue;
+    const step = [...here, name].join('/');
+    const target = tree.modeOf(step) === 'symlink' ? tree.read(step)?.bytes.toString() : undefined;
+    if (target === undefined) here.push(name);
+    else if (target.startsWith('/')) return path.posix.join(target, ...ahead);
+    else {
+      ahead.unshift(...target.split('/'));
+      followed++;
+    }
+  }
+  return undefined;
+}
+
+/** The first symlink that leads outside the workspace and the toolchain. */
+export function strayLink(tree: ListedTree, toolchain: Toolchain): string | undefined {
+  const allowed = [...SANDBOX_FOLDERS, ...toolchain.mounts];
+  for (const name of tree.paths()) {
+    const exit = tree.modeOf(name) === 'symlink' ? exitOf(name, tree) : undefined;
+    if (exit !== undefined && !allowed.some((folder) => isWithin(exit, folder))) return name;
+  }
+  return undefined;
+}

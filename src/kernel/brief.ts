@@ -1,0 +1,60 @@
+import { weighsFindings } from '../scoring/rubric.js';
+import type { Task } from '../scoring/task.js';
+import { linesOf } from '../scoring/verifiers/finding.js';
+
+const MAX_FILES_LISTED = 1000;
+
+export const EXAMPLE_FINDING = {
+  summary: 'What was wrong, and why the change mends it.',
+  citations: [{ path: 'path/to/file', start_line: 1, end_line: 1, quote: 'line 1 of the unpatched file' }],
+};
+
+/** A fence that no line of the text can close. */
+export function fenced(text: string, language = ''): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}${language}\n${text}\n${fence}`;
+}
+
+function fileList(task: Task): string {
+  const subject = task.subject.tree();
+  const depth = (path: string): number => path.split('/').length;
+  // When not all fit, the ones nearest the top say most about the layout.
+  const listed = [...subject.paths()]
+    .sort((a, b) => depth(a) - depth(b))
+    .slice(0, MAX_FILES_LISTED)
+    .sort();
+  const more = subject.countUnder('') - listed.length;
+  return fenced([...listed, ...(more > 0 ? [`… and ${more} more, in deeper folders`] : [])].join('\n'));
+}
+
+function rules({ document }: Task): string[] {
+  const { editable, pinned_paths, rubric } = document;
+  const code = (items: string[]): string => items.map((item) => `\`${item}\``).join(', ');
+  return [
+    editable
+      ? `- You may change ${code(editable)}. Other changes are dropped before the tests run.`
+      : '- Changes to tests, to dependencies and to the configuration of the test runner are dropped before the tests run.',
+    ...(pinned_paths.length > 0 ? [`- Leave ${code(pinned_paths)} as it is.`] : []),
+    ...(document.pinned_engines.length > 0 ? ['- Behaviour outside the objective must not change.'] : []),
+    ...(weighsFindings(rubric)
+      ? [
+          '- A finding is scored too: a summary, and citations of the faulty lines. Lines count from 1, both ends included, and each quote is exactly those lines of the unpatched file.',
+        ]
+      : []),
+  ];
+}
+
+/** The part of a prompt that every runner shares. It holds nothing hidden, and nothing drawn from the solution. */
+export function briefOf(task: Task): string {
+  const subject = task.subject.tree();
+  const shown = task.document.show.map(
+    (path) => `## ${path}\n\n${fenced((linesOf(subject, path) ?? []).join('\n'))}`,
+  );
+  return [
+    `# Objective\n\n${task.document.objective}`,
+    `# Files\n\n${fileList(task)}`,
+    ...shown,
+    `# Rules\n\n${rules(task).join('\n')}`,
+  ].join('\n\n');
+}

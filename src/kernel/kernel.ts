@@ -1,0 +1,254 @@
+import { randomBytes } from 'node:crypto';
+import { TrvsError } from '../core/errors.js';
+import type { Package } from '../environment/package.js';
+import type { TaskEntry } from '../environment/package-format.js';
+import type { Episode } from '../evidence/episode.js';
+import type { Executor } from '../execution/executor.js';
+import type { Sandbox } from '../execution/workspace.js';
+import { type RunResult, submittedRun } from '../scoring/candidate.js';
+import { liveExaminer } from '../scoring/examiner.js';
+import { requiredSignals, type Signal, unrunnableSignals } from '../scoring/rubric.js';
+import { score } from '../scoring/score.js';
+import type { Task } from '../scoring/task.js';
+import { oneShot } from './one-shot.js';
+import {
+  type Action,
+  type Call,
+  type LiveSession,
+  OPERATIONS,
+  type Operation,
+  type StepResult,
+  type Substrate,
+  type ToolDescription,
+} from './substrate.js';
+
+const KERNEL_VERSION = 'traaviis.episode-kernel.v1';
+const SUBSTRATES: Substrate[] = [oneShot];
+const LIVE_OPERATIONS: Operation[] = ['observe', 'step', 'reset'];
+
+export const SESSION_STATES = ['started', 'finalizing', 'finalized', 'finalize_failed'] as const;
+export type SessionState = (typeof SESSION_STATES)[number];
+
+export interface KernelDescription {
+  kernel_version: string;
+  substrate_profile: string;
+  operations: Record<Operation, boolean>;
+}
+
+export interface StartedSession {
+  sessionId: string;
+  taskId: string;
+  /** False when the rubric needs a verifier that cannot run. Such a session takes no run result. */
+  runnable: boolean;
+}
+
+export interface KernelParts {
+  package: Package;
+  /** The admitted tasks, in the source's order. */
+  entries: TaskEntry[];
+  executor: Executor;
+  /** A sandbox on this machine, for agents and their workspaces. */
+  sandbox(): Promise<Sandbox>;
+}
+
+interface Session {
+  entry: TaskEntry;
+  state: SessionState;
+  runnable: boolean;
+  live?: LiveSession;
+}
+
+/** One admitted environment, with many sessions. It alone says what an episode is; adapters translate to it. */
+export class Kernel {
+  readonly name: string;
+  readonly envId: string;
+  private readonly substrate: Substrate;
+  private readonly served: Set<TaskEntry>;
+  private readonly sessions = new Map<string, Session>();
+
+  constructor(readonly parts: KernelParts) {
+    const { name, environment } = parts.package.bundle;
+    const substrate = SUBSTRATES.find(({ profile }) => profile === environment.substrate_profile);
+    if (!substrate) {
+      throw new TrvsError(
+        'KERNEL_SUBSTRATE_UNSUPPORTED',
+        `This release of trvs cannot run the substrate "${environment.substrate_profile}". Upgrade trvs.`,
+      );
+    }
+    this.substrate = substrate;
+    this.name = name;
+    this.envId = environment.env_id;
+    this.served = new Set(parts.entries);
+  }
+
+  describe(): KernelDescription {
+    const supported = OPERATIONS.map((name) => [
+      name,
+      this.substrate.open !== undefined || !LIVE_OPERATIONS.includes(name),
+    ]);
+    return {
+      kernel_version: KERNEL_VERSION,
+      substrate_profile: this.substrate.profile,
+      operations: Object.fromEntries(supported),
+    };
+  }
+
+  tools(): ToolDescription[] {
+    return this.substrate.tools.map(({ name, description, input_schema }) => ({
+      name,
+      description,
+      input_schema,
+    }));
+  }
+
+  /** Checks a client's tool call, and says which operation it asks for. It spends nothing. */
+  readCall(name: string, input: unknown): Call {
+    const tool = this.substrate.tools.find((one) => one.name === name);
+    if (tool) return tool.read(input);
+    const known = this.substrate.tools.map((one) => one.name);
+    throw new TrvsError(
+      'ORS_TOOL_UNKNOWN',
+      `There is no tool ${JSON.stringify(name.slice(0, 100))}. The tools are: ${known.join(', ')}.`,
+      { known },
+    );
+  }
+
+  listTasks(): string[] {
+    return this.parts.entries.map(({ task_id }) => task_id).sort();
+  }
+
+  /** The package's splits, cut down to the served tasks. A split with none is left out. */
+  splits(): Map<string, TaskEntry[]> {
+    const { package: opened } = this.parts;
+    const splits = Object.keys(opened.bundle.environment.splits).map((name): [string, TaskEntry[]] => [
+      name,
+      opened.split(name).filter((entry) => this.served.has(entry)),
+    ]);
+    return new Map(splits.filter(([, entries]) => entries.length > 0));
+  }
+
+  entry(nameOrId: string): TaskEntry {
+    const entry = this.parts.package.entry(nameOrId);
+    if (entry && this.served.has(entry)) return entry;
+    throw new TrvsError(
+      'KERNEL_TASK_UNKNOWN',
+      `There is no task ${JSON.stringify(nameOrId.slice(0, 250))} here. Give the name or the id of a task in the split.`,
+    );
+  }
+
+  task(nameOrId: string): Task {
+    return this.parts.package.task(this.entry(nameOrId));
+  }
+
+  prompt(nameOrId: string): string {
+    return this.substrate.prompt(this.task(nameOrId));
+  }
+
+  requiredSignals(nameOrId: string): Signal[] {
+    return requiredSignals(this.task(nameOrId).document.rubric);
+  }
+
+  start(nameOrId: string): StartedSession {
+    const entry = this.entry(nameOrId);
+    const runnable = unrunnableSignals(this.task(nameOrId).document.rubric).length === 0;
+    const sessionId = `session-${randomBytes(16).toString('hex')}`;
+    this.sessions.set(sessionId, { entry, runnable, state: 'started' });
+    return { sessionId, taskId: entry.task_id, runnable };
+  }
+
+  async observe(sessionId: string): Promise<Record<string, unknown>> {
+    return this.live('observe', sessionId).observe();
+  }
+
+  async step(sessionId: string, action: Action): Promise<StepResult> {
+    return this.live('step', sessionId).step(action);
+  }
+
+  async reset(sessionId: string): Promise<Record<string, unknown>> {
+    return this.live('reset', sessionId).reset();
+  }
+
+  /** Scores the session, once. The claim is made before anything is awaited, so a racing call is refused. */
+  async finalize(sessionId: string, run?: RunResult | null): Promise<Episode> {
+    const session = this.startedSession(sessionId);
+    if (session.runnable && !run)
+      throw new TrvsError('KERNEL_RUN_RESULT_MISSING', 'This session needs a run result.');
+    if (!session.runnable && run)
+      throw new TrvsError(
+        'KERNEL_RUN_RESULT_UNEXPECTED',
+        'This session cannot be run, so it takes no run result.',
+      );
+    session.state = 'finalizing';
+    try {
+      const episode = await this.scoreSession(session, run ?? submittedRun(null, null));
+      session.state = 'finalized';
+      return episode;
+    } catch (error) {
+      session.state = 'finalize_failed';
+      throw error;
+    } finally {
+      session.live?.close();
+      session.live = undefined;
+    }
+  }
+
+  /** Says whether the session was open. */
+  close(sessionId: string): boolean {
+    const session = this.sessions.get(sessionId);
+    if (session?.state === 'finalizing')
+      throw new TrvsError('KERNEL_SESSION_BUSY', 'The session is being scored. Close it afterwards.');
+    session?.live?.close();
+    return this.sessions.delete(sessionId);
+  }
+
+  stateOf(sessionId: string): SessionState | undefined {
+    return this.sessions.get(sessionId)?.state;
+  }
+
+  get openSessions(): number {
+    return this.sessions.size;
+  }
+
+  /** Waits for the tests under way, then frees every workspace and sandbox. */
+  async shutDown(): Promise<void> {
+    await this.parts.executor.close();
+    for (const session of this.sessions.values()) session.live?.close();
+  }
+
+  private startedSession(sessionId: string): Session {
+    const session = this.sessions.get(sessionId);
+    if (!session) throw new TrvsError('KERNEL_SESSION_UNKNOWN', 'There is no such session. Start a new one.');
+    if (session.state !== 'started')
+      throw new TrvsError('KERNEL_SESSION_STATE', `The session is ${session.state}. Start a new one.`, {
+        state: session.state,
+      });
+    return session;
+  }
+
+  private liveSessionOf(session: Session): LiveSession | undefined {
+    session.live ??= this.substrate.open?.(this.parts.package.task(session.entry), this.parts.sandbox);
+    return session.live;
+  }
+
+  private live(operation: Operation, sessionId: string): LiveSession {
+    if (this.substrate.open) return this.liveSessionOf(this.startedSession(sessionId)) as LiveSession;
+    const { profile } = this.substrate;
+    throw new TrvsError('KERNEL_OPERATION_UNSUPPORTED', `${profile} is one-shot, and has no ${operation}.`, {
+      operation,
+      substrate_profile: profile,
+    });
+  }
+
+  private async scoreSession(session: Session, given: RunResult): Promise<Episode> {
+    const { package: opened, executor } = this.parts;
+    const { entry } = session;
+    const task = opened.task(entry);
+    const run = (await this.liveSessionOf(session)?.conclude(given)) ?? given;
+    const examiner = liveExaminer(task, executor, () => opened.solution(entry));
+    const scored = await score(task, run, examiner, {
+      sandbox: executor.sandboxKind,
+      toolchain: task.toolchain().facts,
+    });
+    return { ...scored, taskName: entry.name, envId: this.envId };
+  }
+}

@@ -1,0 +1,53 @@
+import type { Sandbox } from '../execution/workspace.js';
+import type { RunResult } from '../scoring/candidate.js';
+import type { Task } from '../scoring/task.js';
+
+export const OPERATIONS = ['list_tasks', 'start', 'observe', 'step', 'reset', 'finalize', 'close'] as const;
+export type Operation = (typeof OPERATIONS)[number];
+
+export interface Action {
+  tool: string;
+  arguments: unknown;
+}
+
+/** What a well-formed tool call asks of the kernel. */
+export type Call = { kind: 'step'; action: Action } | { kind: 'finalize'; run: RunResult };
+
+export interface ToolDescription {
+  name: string;
+  description: string;
+  input_schema: Record<string, unknown>;
+}
+
+export interface Tool extends ToolDescription {
+  /** Checks a client's arguments. Throws an ORS_SUBMISSION_ error, and has no effect. */
+  read(input: unknown): Call;
+}
+
+export interface StepResult {
+  text: string;
+  /** The tool ran and could not do what was asked. The session goes on. */
+  is_error: boolean;
+  /** The budget is spent: the adapter finalizes the session now. */
+  out_of_budget: boolean;
+}
+
+/** The state that an interactive substrate keeps for one session. It costs nothing until it is used. */
+export interface LiveSession {
+  observe(): Promise<Record<string, unknown>>;
+  step(action: Action): Promise<StepResult>;
+  reset(): Promise<Record<string, unknown>>;
+  /** Completes the adapter's run result with what happened in the session. */
+  conclude(run: RunResult): Promise<RunResult>;
+  close(): void;
+}
+
+/** A kind of episode. */
+export interface Substrate {
+  profile: string;
+  tools: Tool[];
+  /** Depends on the task alone. */
+  prompt(task: Task): string;
+  /** Only a substrate with this can observe, step and reset. */
+  open?(task: Task, sandbox: () => Promise<Sandbox>): LiveSession;
+}

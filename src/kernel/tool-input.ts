@@ -1,0 +1,60 @@
+import * as z from 'zod';
+import { describeIssue } from '../core/documents.js';
+import { TrvsError } from '../core/errors.js';
+
+/** What only the server may say of an episode. */
+const SERVER_OWNED = new Set(
+  'episode_id execution_facts exit_code policy_violations reward run_result status timed_out trace trace_id validity verification verifier_versions'.split(
+    ' ',
+  ),
+);
+const MAX_KEYS_NAMED = 20;
+
+export function inputSchemaOf(schema: z.ZodType): Record<string, unknown> {
+  // The bounds of a safe integer are noise to a model.
+  const override = ({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void => {
+    if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+    if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+  };
+  const { $schema: _, ...plain } = z.toJSONSchema(schema, { io: 'input', override });
+  return plain;
+}
+
+export function assertObject(input: unknown): asserts input is Record<string, unknown> {
+  if (typeof input !== 'object' || input === null || Array.isArray(input)) {
+    throw new TrvsError('ORS_SUBMISSION_MALFORMED', "A tool's arguments must be a JSON object.");
+  }
+}
+
+function checkKeys(schema: z.ZodObject, input: Record<string, unknown>): void {
+  const extra = Object.keys(input).filter((key) => !Object.hasOwn(schema.shape, key));
+  const needed = Object.keys(schema.shape).filter(
+    (key) => input[key] === undefined && !schema.shape[key].safeParse(undefined).success,
+  );
+  const faults: [string, string[], string][] = [
+    ['forbidden', extra.filter((key) => SERVER_OWNED.has(key)), 'Only the server may set'],
+    ['unknown', extra, 'The tool has no argument'],
+    ['missing', needed, 'The arguments lack'],
+  ];
+  for (const [kind, all, lead] of faults) {
+    const keys = all
+      .slice(0, MAX_KEYS_NAMED)
+      .map((key) => key.slice(0, 100).toWellFormed())
+      .sort();
+    if (keys.length === 0) continue;
+    const message = `${lead} ${keys.join(', ')}. Its arguments are ${Object.keys(schema.shape).join(', ')}.`;
+    throw new TrvsError('ORS_SUBMISSION_FIELD', message, { [kind]: keys });
+  }
+}
+
+/** Checks a tool's arguments: their shape, then their keys, then their types. */
+export function readToolInput<Schema extends z.ZodObject>(schema: Schema, input: unknown): z.infer<Schema> {
+  assertObject(input);
+  checkKeys(schema, input);
+  const parsed = schema.safeParse(input);
+  if (parsed.success) return parsed.data;
+  const issue = parsed.error.issues[0] as z.core.$ZodIssue;
+  throw new TrvsError('ORS_SUBMISSION_TYPE', `${describeIssue(issue).slice(0, 500).toWellFormed()}.`, {
+    field: issue.path.join('.'),
+  });
+}
