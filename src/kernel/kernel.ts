@@ -192,6 +192,12 @@ export class Kernel {
     }
   }
 
+  /** Scores a session's workspace without a finding. An adapter calls it when a step reports `out_of_budget`. */
+  async finalizeAsItStands(sessionId: string): Promise<Episode> {
+    this.live('step', sessionId);
+    return this.finalize(sessionId, submittedRun(null, null));
+  }
+
   /** Says whether the session was open. */
   close(sessionId: string): boolean {
     const session = this.sessions.get(sessionId);
