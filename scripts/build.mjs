@@ -8,7 +8,7 @@ const external = ['fastify', 'pino', 'prom-client', 'bullmq', 'ioredis'];
 
 fs.rmSync('dist', { recursive: true, force: true });
 await build({
-  entryPoints: { main: 'src/cli/main.ts' },
+  entryPoints: { main: 'src/cli/main.ts', index: 'src/index.ts' },
   outdir: 'dist',
   bundle: true,
   splitting: true,
@@ -25,3 +25,6 @@ await build({
 });
 await buildMcp();
 fs.chmodSync('dist/trvs.js', 0o755);
+
+const { sourceJsonSchema } = await import('../dist/index.js');
+fs.writeFileSync('dist/trvs.schema.json', `${JSON.stringify(sourceJsonSchema(), null, 2)}\n`);

@@ -2,6 +2,8 @@
 import { Command, CommanderError } from 'commander';
 import { codeOf, TrvsError, toTrvsError } from '../core/errors.js';
 import { trvsVersion } from '../core/locations.js';
+import { registerCache } from './commands/cache.js';
+import { registerDoctor } from './commands/doctor.js';
 import { registerInit } from './commands/init.js';
 import { registerMcp } from './commands/mcp.js';
 import { registerPack } from './commands/pack.js';
@@ -22,6 +24,9 @@ const COMMANDS = [
   // MCP
   registerMcp,
   registerTunnel,
+  // This machine
+  registerDoctor,
+  registerCache,
 ];
 
 function buildProgram(): Command {

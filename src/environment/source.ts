@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import * as z from 'zod';
 import { TrvsError } from '../core/errors.js';
 import { readAuthoredFile } from './authored-file.js';
 import { SOURCE_FILE, type SourceDocument, sourceSchema } from './source-schema.js';
@@ -26,4 +27,9 @@ export function readSource(folder: string): Source {
     names.add(name);
   }
   return { ...document, folder: path.resolve(folder) };
+}
+
+/** The JSON Schema of trvs.yaml, for editors. */
+export function sourceJsonSchema(): object {
+  return { title: SOURCE_FILE, ...z.toJSONSchema(sourceSchema, { io: 'input', target: 'draft-7' }) };
 }

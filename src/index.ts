@@ -1,0 +1,12 @@
+// The library. See docs/library.md.
+export { type ErrorCode, TrvsError } from './core/errors.js';
+export { type PackOptions, type PackResult, pack } from './environment/pack.js';
+export { openPackage, type Package } from './environment/package.js';
+export { sourceJsonSchema } from './environment/source.js';
+export type { Episode } from './evidence/episode.js';
+export { EvidenceStore, type Published } from './evidence/store.js';
+export { type Verified, type VerifyOptions, verifyEpisode, verifyEpisodes } from './evidence/verify.js';
+export type { Kernel } from './kernel/kernel.js';
+export { type KernelOptions, openKernel } from './kernel/open.js';
+export { type Citation, type Finding, type RunResult, submittedRun } from './scoring/candidate.js';
+export type { Receipt } from './scoring/receipt.js';
