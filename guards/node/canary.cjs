@@ -73,17 +73,6 @@ function mustFail(kind, assertions) {
   verdict(kind, holds);
 }
 
-/** They throw an error of their own: building assert's message is most of the cost of a failure. */
-function assertCanaries(assert) {
-  const error = new Error('canary');
-  return [
-    (a, b) => assert.ok(a === b, error),
-    (a, b) => assert.equal(a, b, error),
-    (a, b) => assert.strictEqual(a, b, error),
-    (a, b) => assert.deepStrictEqual([a], [b], error),
-  ];
-}
-
 /** For the `expect` of Jest and of Vitest. */
 function expectCanaries(expect) {
   return [
@@ -117,7 +106,6 @@ function leaveEnvironment() {
 process.on('exit', checkEverything);
 
 module.exports = {
-  assertCanaries,
   checkEverything,
   checkFunctions,
   expectCanaries,

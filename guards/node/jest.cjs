@@ -24,6 +24,7 @@ function watchFromLoad(runtime, global, testPath) {
 }
 
 function arm(module) {
+  require('./assert.cjs');
   const runFile = module.exports.default ?? module.exports;
   async function runGuarded(globalConfig, config, environment, runtime, testPath, ...rest) {
     watchFromLoad(runtime, environment.global, testPath);

@@ -40,6 +40,7 @@ function arm(Mocha) {
   function start(mocha) {
     if (outermost) return;
     outermost = mocha;
+    require('./assert.cjs');
     write = claimStdout();
     if (!mocha.options.parallel) leaveEnvironment();
     // Mocha defines its globals anew for each file.

@@ -1,5 +1,6 @@
 const { leaveEnvironment, onExit, record, watch } = require('./canary.cjs');
 
+require('./assert.cjs');
 leaveEnvironment();
 watch('node-test:functions', [[require('node:test')]]);
 

@@ -1,7 +1,7 @@
 // Loaded into each Node process of a test command, before any code under test. See docs/threat-model.md.
 const Module = require('node:module');
 const fs = require('node:fs');
-const { assertCanaries, checkFunctions, mustFail, onExit, watch } = require('./canary.cjs');
+const { checkFunctions, onExit, watch } = require('./canary.cjs');
 
 // Each is armed as soon as its module has loaded, which is before anything could have changed it.
 const LIBRARIES = [
@@ -22,6 +22,7 @@ function hookModules() {
   const loadByName = Module._load;
   Module._load = function (...args) {
     if (args[0] === 'node:test') require('./node-test.cjs');
+    else if (/^(?:node:)?assert(?:\/strict)?$/.test(args[0])) require('./assert.cjs');
     return loadByName.apply(this, args);
   };
   watch('node:loader', [
@@ -33,16 +34,11 @@ function hookModules() {
   watch('node:fs', [[fs, ['readFileSync']]], { atEndOnly: true });
 }
 
-function armAssert() {
-  const assert = require('node:assert');
-  watch('assert:functions', [[assert], [assert.strict], [Module._cache, ['assert', 'assert/strict']]]);
-  onExit(() => mustFail('assert:canary', assertCanaries(assert)));
-}
-
 // The parent of `node --test` runs no code under test.
 if (process.env.NODE_TEST_CONTEXT || !process.execArgv.includes('--test')) {
-  armAssert();
   hookModules();
+  // No hook sees an ES module import assert, and loading it for nothing would slow every process.
+  onExit(() => process.moduleLoadList.includes('NativeModule assert') && require('./assert.cjs'));
   const program = process.argv[1] ?? '';
   const runsNodeTest =
     process.env.NODE_TEST_CONTEXT || process.execArgv.some((flag) => flag.startsWith('--test-'));

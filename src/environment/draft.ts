@@ -62,6 +62,7 @@ export class Drafter {
       dependencies,
       hidden: hidden?.id ?? null,
       editable: given.editable ?? null,
+      watched: [] as string[],
       env: given.env,
       limits: given.limits,
       rubric: this.rubricOf(given),
@@ -143,7 +144,13 @@ export class Drafter {
     if (task.cases !== undefined && cases.length === 0)
       throw invalid(task, 'cases', `${task.cases} holds no case`);
     return {
-      tests: task.tests.map((test) => ({ ...portable(test), expected: [], targets: [], excused: [] })),
+      tests: task.tests.map((test) => ({
+        ...portable(test),
+        expected: [],
+        targets: [],
+        excused: [],
+        canaries: test.canaries === false ? null : [],
+      })),
       cases: cases.map(portable),
       pinned_engines: task.pinned.flatMap((pin) =>
         typeof pin === 'string' ? [] : [{ ...portable(pin), stdout_sha256: '' }],

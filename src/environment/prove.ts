@@ -15,6 +15,8 @@ import { verifyPatch } from '../scoring/verifiers/patch.js';
 import { verifyTests } from '../scoring/verifiers/tests.js';
 import type { Change } from '../tree/files.js';
 import { type Draft, sealTask } from './draft.js';
+import { delegations } from './leaks.js';
+import { filesToWatch } from './watched-files.js';
 
 export const DEFAULT_PROOFS = 10;
 const MAX_BASELINES = 3;
@@ -60,12 +62,17 @@ function expectationsOf(test: TestCommand, index: number, solved: Run[], untouch
     return seen.includes('fail') || (seen.includes('pass') && seen.includes('skip'));
   };
   const targets = expected.filter((name) => !outcomes(untouched, name).includes('pass'));
-  return { ...test, expected, targets, excused: names.filter(isUnsteady) };
+  const heldAlways = (kind: string): boolean =>
+    solved.every((run) => run.commands[index]?.canaries.get(kind));
+  const canaries =
+    test.canaries && [...(solved[0]?.commands[index]?.canaries.keys() ?? [])].filter(heldAlways).sort();
+  return { ...test, expected, targets, excused: names.filter(isUnsteady), canaries };
 }
 
 function withExpectations(document: TaskDocument, solved: Run[], untouched: Run[]): TaskDocument {
   return {
     ...document,
+    watched: document.watched.filter((path) => !solved.some(({ rewritten }) => rewritten.includes(path))),
     tests: document.tests.map((test, index) => expectationsOf(test, index, solved, untouched)),
   };
 }
@@ -125,13 +132,26 @@ export async function assertFullReward(
   );
 }
 
+async function assertNoLeak(name: string, task: Task, solution: Change[], executor: Executor): Promise<void> {
+  for (const { copy, changes } of delegations(task, solution)) {
+    if (verifyTests(task.document, await runTests(task, changes, executor)).state !== 'pass') continue;
+    const advice =
+      'Remove that copy or install a release without the fix; or accept the risk with allow_leak: true (trvs add --allow-leak).';
+    throw taskRefused(
+      name,
+      `its fix leaks. A patch that only hands over to ${copy} passes the tests. ${advice}`,
+    );
+  }
+}
+
 /** Finds a task's expected results by running it, and throws TASK_REFUSED unless they tell a fix from no fix. */
 export async function proveTask(
   draft: Draft,
   executor: Executor,
   proofs: number = DEFAULT_PROOFS,
 ): Promise<Task> {
-  const { task, solution, finding } = draft;
+  const { solution, finding } = draft;
+  const task = sealTask({ ...draft.task.document, watched: filesToWatch(draft.task) }, draft.task.place);
   const { name } = draft.source;
   const applied = verifyPatch(task, solution);
   if (applied.verdict.state !== 'pass')
@@ -165,5 +185,6 @@ export async function proveTask(
 
   const proven = sealTask({ ...document, pinned_engines: await measureEngines(draft, executor) }, task.place);
   await assertFullReward(name, proven, solution, finding, executor);
+  if (!draft.source.allow_leak) await assertNoLeak(name, proven, applied.kept, executor);
   return proven;
 }

@@ -61,6 +61,7 @@ const testCommand = z.strictObject({
     .enum(REPORT_FORMATS)
     .describe('Read from stdout, or from the file that {report} in run stands for.'),
   timeout: timeout.default(DEFAULT_TIMEOUT_SECONDS),
+  canaries: z.boolean().optional().describe('false runs the command with no guard against a changed runner.'),
 });
 
 const lineRange = z
@@ -104,6 +105,10 @@ const sourceTask = z
       .array(hostPath)
       .default([])
       .describe('More host folders that the tests may read, such as a virtualenv.'),
+    allow_leak: z
+      .boolean()
+      .optional()
+      .describe('Accept an installed copy of the package that passes the tests.'),
     limits: limits.prefault({}),
     reward: hostPath.default('resolved').describe('resolved, residency, or a reward file.'),
   })

@@ -41,7 +41,9 @@ export function replaceFile(folder: string, name: string, text: string, owner: O
 }
 
 export function fillExchange(folder: string, command: Command, owner: Owner): void {
-  if (command.collect) fs.rmSync(`${folder}/${command.collect}`, { recursive: true, force: true });
+  for (const name of [command.collect, command.log]) {
+    if (name) fs.rmSync(`${folder}/${name}`, { recursive: true, force: true });
+  }
   for (const [name, text] of Object.entries(command.files ?? {})) replaceFile(folder, name, text, owner);
 }
 
@@ -99,13 +101,14 @@ export class Invocation {
 
   outcome(exitCode: number | null, exchange: string, limitSeenAfter: LimitName | null = null): Outcome {
     const limit = this.limit ?? limitSeenAfter;
-    const { collect } = this.command;
+    const { collect, log } = this.command;
     return {
       exitCode: limit ? null : exitCode,
       limit,
       stdout: Buffer.concat(this.chunks.stdout),
       stderr: Buffer.concat(this.chunks.stderr),
       collected: collect ? collectFile(`${exchange}/${collect}`, this.maxOutput) : null,
+      logged: log && collectFile(`${exchange}/${log}`, this.maxOutput)?.toString(),
       milliseconds: Math.round(performance.now() - this.startedAt),
     };
   }

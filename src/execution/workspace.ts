@@ -40,6 +40,8 @@ export interface Command {
   files?: Record<string, string>;
   /** A file in `{exchange}` to bring back. It is removed first, and must be a regular file and no link. */
   collect?: string;
+  /** Another such file, which comes back as text. */
+  log?: string;
 }
 
 export const REPORT_FILE = 'report.xml';
@@ -51,6 +53,7 @@ export interface Outcome {
   stdout: Buffer;
   stderr: Buffer;
   collected: Buffer | null;
+  logged?: string;
   milliseconds: number;
 }
 

@@ -2,7 +2,7 @@ import picomatch from 'picomatch';
 import { ancestorsOf, type Change, type TreeView } from '../tree/files.js';
 import { defaultRule } from './editable/default-rule.js';
 
-interface EditableTask {
+export interface EditableTask {
   /** The author's globs, or null for the default rule. */
   editable: string[] | null;
   hidden: TreeView;

@@ -6,7 +6,7 @@ import { resolveToolchain, type Toolchain } from '../execution/toolchain.js';
 import type { Command } from '../execution/workspace.js';
 import { type Change, type ListedTree, pathProblem, stackTrees } from '../tree/files.js';
 import { Layer } from '../tree/layer.js';
-import { editableRule } from './editable.js';
+import { type EditableTask, editableRule } from './editable.js';
 import { rubricSchema } from './rubric.js';
 
 export const TASK_VERSION = 'traaviis.task.v1';
@@ -27,6 +27,8 @@ const testCommandSchema = z.strictObject({
   targets: z.array(z.string()),
   /** Tests that were unsteady, or failed even with the solution. */
   excused: z.array(z.string()),
+  /** The kinds of check on the runner that held in every proof; null to run the command with no guard. */
+  canaries: z.array(z.string()).nullable(),
 });
 
 export const taskSchema = z.strictObject({
@@ -39,6 +41,8 @@ export const taskSchema = z.strictObject({
   hidden: snapshotId.nullable(),
   hidden_deletes: z.array(workspacePath),
   editable: z.array(z.string()).nullable(),
+  /** Test files that no run may write to. */
+  watched: z.array(workspacePath),
   show: z.array(workspacePath),
   tests: z.array(testCommandSchema),
   cases: z.array(z.strictObject({ ...command, stdin: z.string(), stdout: z.string(), exit_code: z.int() })),
@@ -109,21 +113,20 @@ export class Task {
     return stackTrees(this.visibleLayers.map((layer) => layer.tree()));
   }
 
+  get editableFacts(): EditableTask {
+    const { editable, hidden_deletes: hiddenDeletes, dependencies, env, tests } = this.document;
+    return {
+      editable,
+      env,
+      hiddenDeletes,
+      hidden: this.hidden?.tree() ?? NO_FILES,
+      dependencyFolders: dependencies.map((dependency) => dependency.path),
+      commands: tests.map(({ run }) => run),
+    };
+  }
+
   editableRule(): (change: Change) => boolean {
-    const { editable, hidden_deletes: hiddenDeletes, dependencies, env } = this.document;
-    const rule =
-      this.rule?.deref() ??
-      editableRule(
-        {
-          editable,
-          env,
-          hiddenDeletes,
-          hidden: this.hidden?.tree() ?? NO_FILES,
-          dependencyFolders: dependencies.map((dependency) => dependency.path),
-          commands: this.document.tests.map(({ run }) => run),
-        },
-        this.subject.tree(),
-      );
+    const rule = this.rule?.deref() ?? editableRule(this.editableFacts, this.subject.tree());
     this.rule = new WeakRef(rule);
     return rule;
   }

@@ -65,3 +65,7 @@ export function stackTrees(trees: ListedTree[]): ListedTree {
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
 }
+
+export function textFile(text: string): FileContent {
+  return { mode: 'file', bytes: Buffer.from(text) };
+}

@@ -1,4 +1,5 @@
 import type { LimitName } from '../../execution/workspace.js';
+import { brokenCanaries } from '../guard.js';
 import type { Report } from '../reports/read.js';
 import type { TaskDocument, TestCommand } from '../task.js';
 import type { CommandObservation, Observation } from '../test-plan.js';
@@ -47,10 +48,25 @@ function shortfallOf(test: TestCommand, { report, exitCode }: CommandObservation
   return undefined;
 }
 
-export function verifyTests(
-  { tests }: TaskDocument,
-  { limit, commands, casesMatched }: Observation,
-): Verdict {
+/** Asked only of a run that would pass: one that crashed also leaves its guard silent. */
+function tamperingIn(tests: TestCommand[], { commands, rewritten }: Observation): Verdict | undefined {
+  if (rewritten.length > 0) {
+    return failed(
+      'tests_rewritten',
+      'Test files were written to while the tests ran.',
+      sealedList('rewritten', rewritten),
+    );
+  }
+  const broken = tests.flatMap(({ canaries }, index) =>
+    brokenCanaries(canaries ?? [], (commands[index] as CommandObservation).canaries),
+  );
+  if (broken.length === 0) return undefined;
+  const reason = 'The code under test changed the test runner, or kept it from finishing.';
+  return failed('runner_tampered', reason, sealedList('canaries', [...new Set(broken)]));
+}
+
+export function verifyTests({ tests }: TaskDocument, observation: Observation): Verdict {
+  const { limit, commands, casesMatched } = observation;
   if (limit) return limitVerdict(limit);
   const shortfalls = tests.flatMap(
     (test, index) => shortfallOf(test, commands[index] as CommandObservation) ?? [],
@@ -64,7 +80,7 @@ export function verifyTests(
     });
   }
   const [first] = shortfalls;
-  if (!first) return passed('all_passed', 'Every expected test passed.');
+  if (!first) return tamperingIn(tests, observation) ?? passed('all_passed', 'Every expected test passed.');
   const missed = shortfalls.flatMap((shortfall) => shortfall.missed ?? []);
   const details = shortfalls.flatMap(({ others = [] }) =>
     others.slice(0, MAX_DETAILS).map((name) => `also failed: ${name}`),
