@@ -2,6 +2,7 @@
 import { Command, CommanderError } from 'commander';
 import { codeOf, TrvsError, toTrvsError } from '../core/errors.js';
 import { trvsVersion } from '../core/locations.js';
+import { registerAudit } from './commands/audit.js';
 import { registerCache } from './commands/cache.js';
 import { registerDoctor } from './commands/doctor.js';
 import { registerInit } from './commands/init.js';
@@ -17,6 +18,7 @@ const COMMANDS = [
   // Environments
   registerInit,
   registerPack,
+  registerAudit,
   registerVerifyBundle,
   // Rewards
   // Evidence

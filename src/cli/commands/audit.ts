@@ -1,0 +1,41 @@
+import type { Command } from 'commander';
+import { plural } from '../../core/text.js';
+import type { AuditReport, TaskAudit } from '../../environment/audit/audit.js';
+import { collect, defineCommand, type JsonOption } from '../command.js';
+import { type ExecutionOptions, jobsOption, sandboxOption } from '../options.js';
+import { printResult } from '../output.js';
+
+function describeTask({ name, canaries, cheats }: TaskAudit): string[] {
+  return [
+    `${name} (canaries: ${canaries.join(', ') || 'none'})`,
+    ...cheats.flatMap(({ cheat, earns, reward, stopped_by, remedy }) =>
+      earns
+        ? [`  EARNS ${reward}  ${cheat}`, `           ${remedy}`]
+        : [`  stopped  ${cheat} (${stopped_by})`],
+    ),
+  ];
+}
+
+function describe({ tasks, holes }: AuditReport): string[] {
+  const verdict =
+    holes === 0 ? 'No known cheat earns reward.' : `${plural(holes, 'hole')} to close before training.`;
+  return [...tasks.flatMap(describeTask), verdict];
+}
+
+export function registerAudit(program: Command): void {
+  defineCommand(
+    program,
+    'audit <pkg>',
+    'try the known cheats on each task, and name those that earn reward',
+    'trvs audit my-pkg',
+  )
+    .option('--task <name>', 'audit only this task; may be repeated', collect)
+    .addOption(jobsOption())
+    .addOption(sandboxOption())
+    .action(async (folder: string, options: JsonOption & ExecutionOptions & { task?: string[] }) => {
+      const { auditPackage } = await import('../../environment/audit/audit.js');
+      const report = await auditPackage(folder, options);
+      printResult(options, report, () => describe(report));
+      process.exitCode = report.holes === 0 ? 0 : 1;
+    });
+}
