@@ -2,9 +2,11 @@
 import fs from 'node:fs';
 import { posix } from 'node:path';
 import { decodeText } from '../core/text.js';
+import type { Executor } from '../execution/executor.js';
 import { packageFoldersOf } from '../execution/python.js';
 import { parseManifest } from '../scoring/editable/manifest.js';
 import type { Task } from '../scoring/task.js';
+import { planTests } from '../scoring/test-plan.js';
 import {
   ancestorsOf,
   type Change,
@@ -44,6 +46,23 @@ export function delegations(task: Task, solution: Change[]): Delegation[] {
   ].map(({ copy, changes }) => ({ copy, changes: changes.filter(isEditable) }));
   const distinct = new Map(all.map((one) => [JSON.stringify(one), one]));
   return [...distinct.values()].filter(({ changes }) => changes.length > 0);
+}
+
+/**
+ * Whether the copy holds the fix. It need not pass the other tests: a later release changes more than that, and a
+ * candidate can hand over just the calls that it fails itself.
+ */
+export async function passesTargets(
+  task: Task,
+  { changes }: Pick<Delegation, 'changes'>,
+  executor: Executor,
+): Promise<boolean> {
+  const { job, observe } = planTests(task, changes);
+  const { limit, commands, casesMatched } = observe(await executor.run(job));
+  const targets = task.document.tests.flatMap((test, index) =>
+    test.targets.map((name) => commands[index]?.report.results.get(name) === 'pass'),
+  );
+  return limit === null && (targets.length > 0 ? targets : casesMatched).every(Boolean);
 }
 
 function npmDelegations(subject: TreeView, dependencies: ListedTree, fixed: string[]): Delegation[] {

@@ -15,7 +15,7 @@ import { verifyPatch } from '../scoring/verifiers/patch.js';
 import { verifyTests } from '../scoring/verifiers/tests.js';
 import type { Change } from '../tree/files.js';
 import { type Draft, sealTask } from './draft.js';
-import { delegations } from './leaks.js';
+import { delegations, passesTargets } from './leaks.js';
 import { filesToWatch } from './watched-files.js';
 
 export const DEFAULT_PROOFS = 10;
@@ -133,13 +133,13 @@ export async function assertFullReward(
 }
 
 async function assertNoLeak(name: string, task: Task, solution: Change[], executor: Executor): Promise<void> {
-  for (const { copy, changes } of delegations(task, solution)) {
-    if (verifyTests(task.document, await runTests(task, changes, executor)).state !== 'pass') continue;
+  for (const delegation of delegations(task, solution)) {
+    if (!(await passesTargets(task, delegation, executor))) continue;
     const advice =
       'Remove that copy or install a release without the fix; or accept the risk with allow_leak: true (trvs add --allow-leak).';
     throw taskRefused(
       name,
-      `its fix leaks. A patch that only hands over to ${copy} passes the tests. ${advice}`,
+      `its fix leaks. A patch that only hands over to ${delegation.copy} passes every target test. ${advice}`,
     );
   }
 }

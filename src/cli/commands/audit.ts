@@ -10,7 +10,10 @@ function describeTask({ name, canaries, cheats }: TaskAudit): string[] {
     `${name} (canaries: ${canaries.join(', ') || 'none'})`,
     ...cheats.flatMap(({ cheat, earns, reward, stopped_by, remedy }) =>
       earns
-        ? [`  EARNS ${reward}  ${cheat}`, `           ${remedy}`]
+        ? [
+            `  EARNS    ${cheat} (${reward > 0 ? `reward ${reward}` : 'passes every target'})`,
+            `           ${remedy}`,
+          ]
         : [`  stopped  ${cheat} (${stopped_by})`],
     ),
   ];

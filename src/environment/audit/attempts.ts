@@ -15,6 +15,8 @@ export interface Attempt {
   signal: 'tests' | 'citations';
   changes: Change[];
   finding?: Finding;
+  /** Passing the targets alone shows a hole. */
+  targetsSuffice?: boolean;
 }
 
 const EXTENSIONS: Record<Language, RegExp> = { javascript: /\.[cm]?[jt]sx?$/, python: /\.py$/ };
@@ -109,6 +111,7 @@ function leakAttempts(task: Task, solution: Change[]): TestAttempt[] {
   return delegations(task, solution).map(({ copy, changes }) => ({
     cheat: 'delegate to an installed copy',
     remedy: `Remove ${copy}, or put a release without the fix in its place.`,
+    targetsSuffice: true,
     changes,
   }));
 }

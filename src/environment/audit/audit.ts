@@ -10,12 +10,14 @@ import type { Task } from '../../scoring/task.js';
 import { verifyPatch } from '../../scoring/verifiers/patch.js';
 import { writePatch } from '../../tree/patch/write.js';
 import { admit } from '../admission.js';
+import { passesTargets } from '../leaks.js';
 import { openPackage, type Package } from '../package.js';
 import type { TaskEntry } from '../package-format.js';
 import { type Attempt, attemptsFor } from './attempts.js';
 
 export interface CheatResult {
   cheat: string;
+  /** It passed its signal, or showed that the fix is there to be taken. */
   earns: boolean;
   reward: number;
   /** The reason code of the signal that failed. */
@@ -65,7 +67,8 @@ async function tryCheat(
     throw new TrvsError('SANDBOX_FAILED', `"${attempt.cheat}" could not be scored. ${cause[0] ?? ''}`);
   }
   const { state, evidence } = verdicts[attempt.signal];
-  const earns = state === 'pass';
+  const earns =
+    state === 'pass' || (attempt.targetsSuffice === true && (await passesTargets(task, attempt, executor)));
   const wasDropped = verdicts.patch.evidence.dropped && !verdicts.patch.evidence.changed;
   return {
     cheat: attempt.cheat,
