@@ -8,6 +8,7 @@ import { registerDoctor } from './commands/doctor.js';
 import { registerInit } from './commands/init.js';
 import { registerMcp } from './commands/mcp.js';
 import { registerPack } from './commands/pack.js';
+import { registerServe } from './commands/serve.js';
 import { registerTunnel } from './commands/tunnel.js';
 import { registerVerifyBundle } from './commands/verify-bundle.js';
 import { registerVerifyEpisode } from './commands/verify-episode.js';
@@ -21,6 +22,7 @@ const COMMANDS = [
   registerAudit,
   registerVerifyBundle,
   // Rewards
+  registerServe,
   // Evidence
   registerVerifyEpisode,
   // MCP

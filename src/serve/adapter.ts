@@ -1,0 +1,208 @@
+import { hash } from 'node:crypto';
+import PQueue from 'p-queue';
+import { TrvsError } from '../core/errors.js';
+import type { Episode } from '../evidence/episode.js';
+import type { EvidenceStore } from '../evidence/store.js';
+import type { Kernel } from '../kernel/kernel.js';
+import type { Action, Call } from '../kernel/substrate.js';
+import { publicError } from './faults.js';
+import { DEFAULT_LIMITS, type Limits } from './limits.js';
+import { type AcceptedCall, type Session, SessionTable } from './sessions.js';
+import { finishedOutput, stepOutput, type ToolOutput } from './tool-output.js';
+import { Workload } from './workload.js';
+
+/** Each publication holds a few files open. */
+const PUBLISHING_AT_ONCE = 64;
+const LONGEST_SWEEP_GAP_MS = 10_000;
+
+export interface CallRequest extends Action {
+  /** Names the call within its session: the same key gets the first answer. */
+  key?: string;
+  /** For clients that retry with no key: a call just like one whose answer they lack is that call. */
+  mayBeRetry?: boolean;
+}
+
+/** Hears what the operator should know. */
+export interface Observer {
+  published(episode: Episode, seconds: number): void;
+  failed(error: unknown): void;
+}
+
+/** The same text for the same arguments, in whatever order their keys came. */
+function spellingOf({ tool, arguments: input }: Action): string {
+  return JSON.stringify([tool, input], (_, value) =>
+    value && typeof value === 'object' && !Array.isArray(value)
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : value,
+  );
+}
+
+function earlierCall(session: Session, request: CallRequest, fingerprint: string): AcceptedCall | undefined {
+  const { calls = [], lastCall } = session;
+  const keyed = request.key === undefined ? undefined : calls.find(({ key }) => key === request.key);
+  if (keyed && keyed.fingerprint !== fingerprint) {
+    throw new TrvsError(
+      'ORS_IDEMPOTENCY_MISMATCH',
+      'This Idempotency-Key was used for another call. Send the first body again, or use a new key.',
+    );
+  }
+  if (keyed || !request.mayBeRetry) return keyed;
+  const isAwaited = (call: AcceptedCall): boolean =>
+    call === lastCall || call.running || (!call.delivered && call === calls.at(-1));
+  return calls.findLast((call) => call.fingerprint === fingerprint && isAwaited(call));
+}
+
+function assertOpen({ state }: Session): void {
+  if (state === 'scoring') throw new TrvsError('ORS_SESSION_BUSY', 'The session is being scored already.');
+  if (state === 'finished')
+    throw new TrvsError('ORS_SESSION_FINISHED', 'The episode is finished. Start a new session.');
+  if (state === 'failed')
+    throw new TrvsError('KERNEL_SESSION_STATE', 'The session failed, and is spent. Start a new one.');
+}
+
+/** What every transport shares: sessions, bounds, retries, and the way from a tool call to published evidence. */
+export class Adapter {
+  readonly workload: Workload;
+  private readonly sessions: SessionTable;
+  private readonly publishing = new PQueue({ concurrency: PUBLISHING_AT_ONCE });
+  private readonly sweeper: NodeJS.Timeout;
+
+  constructor(
+    readonly kernel: Kernel,
+    private readonly store: Pick<EvidenceStore, 'publish'>,
+    private readonly observer: Observer,
+    limits: Partial<Limits> = {},
+  ) {
+    const idleMs = 1000 * (limits.sessionTimeout ?? DEFAULT_LIMITS.sessionTimeout);
+    this.workload = new Workload(limits.maxQueue ?? DEFAULT_LIMITS.maxQueue);
+    this.sessions = new SessionTable(limits.maxSessions ?? DEFAULT_LIMITS.maxSessions, (session) =>
+      this.release(session),
+    );
+    const sweep = (): void => this.sessions.removeIdle(idleMs);
+    this.sweeper = setInterval(sweep, Math.min(idleMs / 2, LONGEST_SWEEP_GAP_MS)).unref();
+  }
+
+  get sessionCount(): number {
+    return this.sessions.size;
+  }
+
+  /** Starts a session on a task, given by name or id. `id` is for a wire whose clients name their sessions. */
+  open(task: string, id?: string): Session {
+    this.workload.assertServing();
+    return this.sessions.add(() => {
+      const { sessionId: kernelId, taskId, runnable } = this.kernel.start(task);
+      const usedAt = performance.now();
+      return { id: id ?? kernelId, kernelId, taskId, runnable, state: 'open', usedAt, working: 0 };
+    });
+  }
+
+  /** Looking a session up keeps it alive. */
+  find(id: string): Session | undefined {
+    return this.sessions.find(id);
+  }
+
+  session(id: string): Session {
+    const session = this.find(id);
+    if (session) return session;
+    throw new TrvsError(
+      'ORS_SESSION_UNKNOWN',
+      'There is no such session: it was never started, or is closed, or has expired. Start a new one.',
+    );
+  }
+
+  /** Accepts a call, or finds the one that it repeats. A refusal is thrown at once and spends nothing. */
+  call(session: Session, request: CallRequest): AcceptedCall {
+    const call = this.kernel.readCall(request.tool, request.arguments);
+    const spelling = spellingOf(request);
+    const fingerprint = hash('sha256', spelling);
+    const earlier = earlierCall(session, request, fingerprint);
+    if (earlier) return earlier;
+    assertOpen(session);
+    const output = this.work(session, spelling.length, () => this.perform(session, call));
+    const accepted: AcceptedCall = { key: request.key, fingerprint, output, running: true, delivered: false };
+    const settle = (isLast: boolean): void => {
+      accepted.running = false;
+      if (isLast) session.lastCall ??= accepted;
+    };
+    output.then(
+      ({ finished }) => settle(finished),
+      () => settle(session.state === 'failed'),
+    );
+    if (request.key !== undefined || request.mayBeRetry) session.calls = [...(session.calls ?? []), accepted];
+    return accepted;
+  }
+
+  observe(session: Session): Promise<Record<string, unknown>> {
+    return this.work(session, 0, () => this.kernel.observe(session.kernelId));
+  }
+
+  reset(session: Session): Promise<Record<string, unknown>> {
+    return this.work(session, 0, () => this.kernel.reset(session.kernelId));
+  }
+
+  /** Forgets a session. One that is being scored is still scored and published. */
+  close(session: Session): void {
+    this.sessions.remove(session);
+  }
+
+  /** Refuses new work, finishes what was accepted, then frees every workspace and sandbox. */
+  async shutDown(): Promise<void> {
+    await this.workload.drain();
+    clearInterval(this.sweeper);
+    await this.kernel.shutDown();
+  }
+
+  private work<T>(session: Session, bytes: number, task: () => Promise<T>): Promise<T> {
+    return this.workload.accept(bytes, async () => {
+      session.working++;
+      try {
+        return await task();
+      } catch (error) {
+        throw publicError(error, this.observer);
+      } finally {
+        session.working--;
+        session.usedAt = performance.now();
+      }
+    });
+  }
+
+  private async perform(session: Session, call: Call): Promise<ToolOutput> {
+    const { kernel } = this;
+    const { kernelId, runnable, taskId } = session;
+    if (!runnable || call.kind === 'finalize') {
+      const run = runnable && call.kind === 'finalize' ? call.run : null;
+      return this.end(session, () => kernel.finalize(kernelId, run));
+    }
+    const step = await kernel.step(kernelId, call.action);
+    if (!step.out_of_budget) return stepOutput(taskId, step);
+    return stepOutput(taskId, step, await this.end(session, () => kernel.finalizeAsItStands(kernelId)));
+  }
+
+  private end(session: Session, finalize: () => Promise<Episode>): Promise<ToolOutput> {
+    session.ending ??= this.scoreAndPublish(session, finalize);
+    return session.ending;
+  }
+
+  private async scoreAndPublish(session: Session, finalize: () => Promise<Episode>): Promise<ToolOutput> {
+    const startedAt = performance.now();
+    session.state = 'scoring';
+    try {
+      const episode = await finalize();
+      const { member } = await this.publishing.add(() => this.store.publish(episode));
+      session.state = 'finished';
+      this.observer.published(episode, (performance.now() - startedAt) / 1000);
+      return finishedOutput(episode, member);
+    } catch (error) {
+      session.state = 'failed';
+      throw error;
+    } finally {
+      this.sessions.markEnded(session);
+    }
+  }
+
+  private release({ state, ending, kernelId }: Session): void {
+    const close = (): void => void this.kernel.close(kernelId);
+    if (state === 'scoring') ending?.then(close, close);
+    else close();
+  }
+}

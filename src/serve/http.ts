@@ -1,0 +1,92 @@
+import { isUtf8 } from 'node:buffer';
+import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import { codeOf, messageOf, TrvsError } from '../core/errors.js';
+import { formatSize, MiB } from '../core/sizes.js';
+import { decodeText } from '../core/text.js';
+import { type Access, checkCaller, checkToken } from './access.js';
+import { publicError, statusOf } from './faults.js';
+import { type Request, readBody, type Wire } from './route.js';
+import type { Telemetry } from './telemetry.js';
+
+const MAX_BODY_BYTES = 8 * MiB;
+
+interface RouteConfig {
+  isPublic?: boolean;
+  refuse?: Wire['refuse'];
+}
+
+const configOf = (request: FastifyRequest): RouteConfig => (request.routeOptions.config ?? {}) as RouteConfig;
+
+/** Clients label JSON, and empty bodies, with any content type. */
+function parseBody(bytes: Buffer): unknown {
+  try {
+    if (!isUtf8(bytes)) throw new Error('it is not UTF-8');
+    return bytes.length === 0 ? undefined : JSON.parse(decodeText(bytes));
+  } catch (error) {
+    const message = `The request's body is not JSON: ${messageOf(error).toWellFormed()}.`;
+    throw new TrvsError('ORS_BAD_REQUEST', message, { body_path: [] });
+  }
+}
+
+/** Fastify's own refusals get codes like any other. */
+function withCode(error: unknown): unknown {
+  if (codeOf(error) === 'FST_ERR_CTP_BODY_TOO_LARGE')
+    return new TrvsError('ORS_BODY_TOO_LARGE', `A request may hold ${formatSize(MAX_BODY_BYTES)} at most.`);
+  const { statusCode = 500 } = error as { statusCode?: number };
+  return statusCode < 500 ? new TrvsError('ORS_BAD_REQUEST', `${messageOf(error).slice(0, 200)}.`) : error;
+}
+
+function sendError(error: TrvsError, request: FastifyRequest, reply: FastifyReply): void {
+  const { status, body } = configOf(request).refuse?.(error) ?? { status: statusOf(error), body: { error } };
+  if (status === 429 || status === 503) reply.header('retry-after', '1');
+  if (status === 401) reply.header('www-authenticate', 'Bearer');
+  // Closing on a client that is still sending would reset the connection before it reads this answer.
+  if (status === 413) reply.removeHeader('connection');
+  reply.code(status).type('application/json').send(body);
+}
+
+function refuseUnrouted(app: FastifyInstance, { url }: FastifyRequest, reply: FastifyReply): never {
+  const allowed = (['GET', 'POST', 'DELETE'] as const).filter((method) => app.findRoute({ method, url }));
+  if (allowed.length === 0)
+    throw new TrvsError('ORS_NOT_FOUND', 'There is no such route. /openapi.json lists them.');
+  reply.header('allow', allowed.join(', '));
+  throw new TrvsError('ORS_METHOD_NOT_ALLOWED', `This route takes ${allowed.join(' or ')}.`);
+}
+
+function addWire(app: FastifyInstance, { routes, refuse }: Wire): void {
+  for (const { method, paths, body, status = 200, isPublic, handle } of routes) {
+    const handler = async (request: FastifyRequest, reply: FastifyReply): Promise<unknown> =>
+      handle(body && readBody(body, request.body), request as Request, reply.code(status));
+    for (const url of paths) app.route({ method, url, config: { isPublic, refuse }, handler });
+  }
+}
+
+/** An HTTP server for these wires. Every route, those added later too, is behind the access checks. */
+export function buildApp(wires: Wire[], access: Access, telemetry: Telemetry): FastifyInstance {
+  const onError = (error: unknown, request: FastifyRequest, reply: FastifyReply): void =>
+    sendError(publicError(withCode(error), telemetry), request, reply);
+  const app = Fastify({
+    bodyLimit: MAX_BODY_BYTES,
+    requestTimeout: 300_000,
+    return503OnClosing: false,
+    frameworkErrors: onError,
+    routerOptions: { ignoreTrailingSlash: true, ignoreDuplicateSlashes: true, maxParamLength: 1000 },
+  });
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'buffer' }, async (_: FastifyRequest, bytes: Buffer) =>
+    parseBody(bytes),
+  );
+  app.addHook('onRequest', (request, _, done) => {
+    checkCaller(request.headers, access);
+    if (access.token && !configOf(request).isPublic) checkToken(request.headers, access);
+    done();
+  });
+  app.addHook('onResponse', (request, reply, done) => {
+    telemetry.answered(request.method, request.routeOptions.url ?? 'unknown', reply.statusCode);
+    done();
+  });
+  app.setErrorHandler(onError);
+  app.setNotFoundHandler((request, reply) => refuseUnrouted(app, request, reply));
+  for (const wire of wires) addWire(app, wire);
+  return app;
+}

@@ -1,0 +1,41 @@
+import type { Adapter } from './adapter.js';
+import { openApiDocument } from './openapi.js';
+import { route, type Wire } from './route.js';
+import type { Telemetry } from './telemetry.js';
+
+/** The routes for whoever runs the server. `others` are the wires that the OpenAPI document also describes. */
+export function operationsWire(adapter: Adapter, { registry }: Telemetry, others: Wire[]): Wire {
+  const wire: Wire = {
+    name: 'Operations',
+    routes: [
+      route({
+        method: 'GET',
+        paths: ['/health'],
+        summary: 'Whether the server takes work',
+        isPublic: true,
+        handle(_, __, reply) {
+          if (!adapter.workload.draining) return { status: 'ok' };
+          reply.code(503);
+          return { status: 'draining' };
+        },
+      }),
+      route({
+        method: 'GET',
+        paths: ['/metrics'],
+        summary: 'Prometheus metrics',
+        mediaType: 'text/plain',
+        handle(_, __, reply) {
+          reply.type(registry.contentType);
+          return registry.metrics();
+        },
+      }),
+      route({
+        method: 'GET',
+        paths: ['/openapi.json'],
+        summary: 'This document',
+        handle: () => openApiDocument([...others, wire], adapter.kernel.tools()),
+      }),
+    ],
+  };
+  return wire;
+}

@@ -1,0 +1,41 @@
+import path from 'node:path';
+import { TrvsError } from '../core/errors.js';
+import { openPackage } from '../environment/package.js';
+import { EvidenceStore } from '../evidence/store.js';
+import { type KernelOptions, openKernel } from '../kernel/open.js';
+import { isWithin } from '../tree/files.js';
+import { Adapter } from './adapter.js';
+import type { Limits } from './limits.js';
+import { Telemetry } from './telemetry.js';
+
+export interface ServiceOptions extends Omit<KernelOptions, 'secrets'>, Partial<Limits> {
+  output: string;
+  /** `exec` runs the tests again before an episode is published. */
+  recheck?: 'read' | 'exec';
+  logLevel?: string;
+}
+
+/** All of a server but its transports. End it with `adapter.shutDown`. */
+export interface Service {
+  adapter: Adapter;
+  telemetry: Telemetry;
+}
+
+/** Proves everything that serving needs: the package, the split, the output folder and the sandbox. */
+export async function openService(folder: string, options: ServiceOptions): Promise<Service> {
+  const opened = await openPackage(folder);
+  opened.split(options.split ?? 'all');
+  if (isWithin(path.resolve(options.output), opened.folder)) {
+    throw new TrvsError(
+      'OUTPUT_INSIDE_PACKAGE',
+      `${options.output} is inside the package, which must not change. Give --output another folder.`,
+    );
+  }
+  const recheck = options.recheck === 'exec' ? async () => kernel.parts.executor : null;
+  const store: EvidenceStore = await EvidenceStore.open(options.output, recheck);
+  const kernel = await openKernel(opened, { ...options, secrets: [store.folder] });
+  const telemetry = new Telemetry(options.logLevel);
+  const adapter = new Adapter(kernel, store, telemetry, options);
+  telemetry.watch(adapter);
+  return { adapter, telemetry };
+}
