@@ -5,6 +5,7 @@ import { trvsVersion } from '../core/locations.js';
 import { registerAudit } from './commands/audit.js';
 import { registerCache } from './commands/cache.js';
 import { registerDoctor } from './commands/doctor.js';
+import { registerEvalOne } from './commands/eval-one.js';
 import { registerInit } from './commands/init.js';
 import { registerMcp } from './commands/mcp.js';
 import { registerPack } from './commands/pack.js';
@@ -23,6 +24,7 @@ const COMMANDS = [
   registerVerifyBundle,
   // Rewards
   registerServe,
+  registerEvalOne,
   // Evidence
   registerVerifyEpisode,
   // MCP

@@ -1,0 +1,182 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { TrvsError } from '../../core/errors.js';
+import { MiB } from '../../core/sizes.js';
+import { shellWord } from '../../core/text.js';
+import { findOnHost, findProgram, interpreterOf, isPython } from '../../execution/programs.js';
+import { guardedFolderOf, survey } from './guarded.js';
+import {
+  filesBeside,
+  isFile,
+  javascriptFile,
+  javascriptImports,
+  pythonImports,
+  pythonModule,
+} from './imports.js';
+import { isShell, type Role, rolesOf, shellCommands } from './words.js';
+
+const MAX_SCRIPT_BYTES = 2 * MiB;
+const SCRIPT_NAME = /\.([cm]?[jt]s|py|sh|bash|rb|pl|php)$/;
+
+function notFound(problem: string, word: string): TrvsError {
+  return new TrvsError('AGENT_NOT_FOUND', `The agent's ${problem}`, { word });
+}
+
+/** An agent's command line, made to work from inside a workspace, and the host's files that it needs there. */
+export class AgentCommand {
+  readonly run: string[];
+  readonly env: Record<string, string> = {};
+  /** Absolute paths of programs. Each is shown with its installation. */
+  readonly programs = new Set<string>();
+  /** Scripts, what they load, and files that the command names. */
+  readonly files = new Set<string>();
+  /** Named files that stay out of sight, because they lie beside hidden tests or solutions. */
+  readonly withheld = new Set<string>();
+
+  constructor(
+    words: string[],
+    private readonly isInWorkspace: (file: string) => boolean,
+  ) {
+    if (!words[0]) throw new TrvsError('USAGE_INVALID', "Give the agent's command after --.");
+    this.run = this.resolve(words, true);
+    this.pinInterpreter();
+  }
+
+  /** In shell text, a word may be a builtin or a file made on the way, so only `isDirect` words have to exist. */
+  private resolve(words: string[], isDirect: boolean): string[] {
+    const roles = rolesOf(words);
+    const resolved = words.map((word, index) => this.resolveWord(word, roles[index] as Role, isDirect));
+    // The user's script runs on the user's interpreter, though the task's comes first on the agent's PATH.
+    const interpreter = roles.lastIndexOf('program');
+    if (this.files.has(resolved[roles.indexOf('script')] ?? '') || roles.includes('module'))
+      resolved[interpreter] =
+        findOnHost(resolved[interpreter] as string) ?? (resolved[interpreter] as string);
+    return resolved;
+  }
+
+  private resolveWord(word: string, role: Role, isDirect: boolean): string {
+    if (role === 'program') return this.program(word, isDirect);
+    if (role === 'script') return this.script(word, isDirect);
+    if (role === 'shell text') return this.shellText(word);
+    if (role === 'module') this.module(word);
+    return role === 'argument' && isDirect ? this.argument(word) : word;
+  }
+
+  private program(word: string, isDirect: boolean): string {
+    const isPath = word.includes('/');
+    const given = path.resolve(word);
+    const file = isPath ? findProgram(path.basename(given), [path.dirname(given)]) : findOnHost(word);
+    if (file) {
+      if (isPath && !this.programs.has(file) && interpreterOf(file)) this.follow(file);
+      this.programs.add(file);
+      return isPath || isDirect ? file : word;
+    }
+    if (!isDirect || (isPath && this.isInWorkspace(word))) return word;
+    if (!isFile(given)) throw notFound(`program "${word}" was not found. Check its name, and PATH.`, word);
+    const advice = isPath ? `Run chmod +x ${shellWord(word)}` : `Write ./${word}`;
+    throw notFound(`program "${word}" cannot be run as it is. ${advice}, or name its interpreter.`, word);
+  }
+
+  private script(word: string, isDirect: boolean): string {
+    const file = javascriptFile(path.resolve(word));
+    if (file) return this.follow(file);
+    if (!isDirect || !SCRIPT_NAME.test(word) || this.isInWorkspace(word)) return word;
+    throw notFound(`script "${word}" was not found. Give its path from the current folder.`, word);
+  }
+
+  private module(name: string): void {
+    for (const found of pythonModule(name, process.cwd())) {
+      this.follow(found, process.cwd());
+      this.env.PYTHONPATH = process.cwd();
+    }
+  }
+
+  /** A relative path that the task's repository has too means the workspace's file. */
+  private argument(word: string): string {
+    const [, option = '', value = ''] = /^(--?[\w-]+=)?(.*)$/s.exec(word) ?? [];
+    if (!isFile(value) || this.isInWorkspace(value) || /^\/(proc|sys|dev)\//.test(value)) return word;
+    return this.showData(path.resolve(value)) ? option + path.resolve(value) : word;
+  }
+
+  private showData(file: string): boolean {
+    const isSafe = guardedFolderOf(file) === undefined;
+    (isSafe ? this.files : this.withheld).add(file);
+    return isSafe;
+  }
+
+  private shellText(text: string): string {
+    const edits = shellCommands(text).flatMap((words) => {
+      const resolved = this.resolve(
+        words.map((word) => word.text),
+        false,
+      );
+      return words.flatMap((word, index) =>
+        resolved[index] === word.text ? [] : { ...word, text: resolved[index] as string },
+      );
+    });
+    return edits.reduceRight(
+      (rest, { start, end, text: word }) => rest.slice(0, start) + shellWord(word) + rest.slice(end),
+      text,
+    );
+  }
+
+  /** Shows a script, or a folder of code, and whatever it loads. `root` is where Python looks for modules. */
+  private follow(given: string, root?: string): string {
+    const file = fs.realpathSync(given);
+    if (this.files.has(file)) return file;
+    this.files.add(given).add(file);
+    if (isFile(file)) this.followImports(file, root ?? path.dirname(file));
+    else if (path.basename(given) !== 'node_modules') {
+      for (const inner of survey(file).files.filter((name) => name.endsWith('.py')))
+        this.followImports(inner, root ?? file);
+    }
+    return file;
+  }
+
+  private followImports(file: string, root: string): void {
+    const interpreter = interpreterOf(file) ?? '';
+    if (!(interpreter || SCRIPT_NAME.test(file)) || fs.statSync(file).size > MAX_SCRIPT_BYTES) return;
+    const [text, folder, home] = [fs.readFileSync(file, 'utf8'), path.dirname(file), guardedFolderOf(file)];
+    const language = path.extname(file) || path.basename(interpreter);
+    const beside = filesBeside(text, folder);
+    const code = beside.filter((other) => SCRIPT_NAME.test(other));
+    if (language === '.py' || isPython(language)) code.push(...pythonImports(text, root));
+    if (/^(\.[cm]?[jt]s|node)$/.test(language)) code.push(...javascriptImports(text, folder));
+    if (/^\.(ba)?sh$/.test(language) || isShell(language)) this.notePrograms(text);
+    for (const other of code) {
+      if ([home, undefined].includes(guardedFolderOf(other))) this.follow(other, root);
+      else this.withheld.add(other);
+    }
+    for (const other of beside) if (!code.includes(other)) this.showData(other);
+  }
+
+  /** A script's relative paths mean the workspace, so only names and absolute paths are looked up. */
+  private notePrograms(text: string): void {
+    for (const command of shellCommands(text)) {
+      const words = command.map((word) => word.text);
+      for (const [index, role] of rolesOf(words).entries()) {
+        const word = words[index] ?? '';
+        if (role === 'program' && !word.includes('/')) this.program(word, false);
+        else if (role !== 'argument' && path.isAbsolute(word)) this.resolveWord(word, role, false);
+      }
+    }
+  }
+
+  /** `#!/usr/bin/env python3` would find the task's Python, which lacks the agent's packages. */
+  private pinInterpreter(): void {
+    const program = this.run[0] as string;
+    if (!this.programs.has(program)) return;
+    const name = interpreterOf(program);
+    if (!name) return;
+    const interpreter = path.isAbsolute(name) ? name : findOnHost(name);
+    if (!interpreter || !isFile(interpreter))
+      throw notFound(`program starts "${name}" in its #! line, and that was not found.`, program);
+    const firstLine = fs.readFileSync(program, 'utf8').split('\n', 1)[0] as string;
+    if (firstLine.endsWith('\r'))
+      throw notFound(
+        `program ${program} has CRLF line ends, so its #! line cannot work. Save it with LF.`,
+        program,
+      );
+    if (/^#!\s*\S*\/env\s+\S+\s*$/.test(firstLine)) this.run.unshift(interpreter);
+  }
+}

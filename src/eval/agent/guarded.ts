@@ -1,0 +1,52 @@
+// Folders that hold hidden tests or solutions: any environment's source, any package, any output folder.
+import fs from 'node:fs';
+import path from 'node:path';
+import { BUNDLE_FILE, INVENTORY_FILE } from '../../environment/package-format.js';
+import { SOURCE_FILE } from '../../environment/source-schema.js';
+
+const NOT_SEARCHED = new Set(['node_modules', 'site-packages', '.git', '__pycache__']);
+
+function isGuarded(folder: string): boolean {
+  const has = (name: string): boolean => fs.existsSync(path.join(folder, name));
+  return has(SOURCE_FILE) || (has(BUNDLE_FILE) && has(INVENTORY_FILE)) || holdsEvidence(folder);
+}
+
+function holdsEvidence(folder: string): boolean {
+  return entriesOf(path.join(folder, '.shared')).some(({ name }) => name.startsWith('task-'));
+}
+
+export function entriesOf(folder: string): fs.Dirent[] {
+  try {
+    return fs.readdirSync(folder, { withFileTypes: true });
+  } catch {
+    // What this user cannot list, the agent cannot either.
+    return [];
+  }
+}
+
+/** The guarded folder that a path is, or lies in. */
+export function guardedFolderOf(file: string): string | undefined {
+  for (let at = fs.realpathSync(file); at !== path.dirname(at); at = path.dirname(at)) {
+    if (isGuarded(at)) return at;
+  }
+  return undefined;
+}
+
+/** The guarded folders under a folder, and the files outside them. Installed packages are not looked into. */
+export function survey(
+  top: string,
+  depth = Number.POSITIVE_INFINITY,
+): { guarded: string[]; files: string[] } {
+  const found = { guarded: [] as string[], files: [] as string[] };
+  const visit = (folder: string, levelsLeft: number): void => {
+    for (const entry of entriesOf(folder)) {
+      const inner = path.join(folder, entry.name);
+      if (entry.isFile()) found.files.push(inner);
+      if (!entry.isDirectory() || NOT_SEARCHED.has(entry.name)) continue;
+      if (isGuarded(inner)) found.guarded.push(inner);
+      else if (levelsLeft > 1) visit(inner, levelsLeft - 1);
+    }
+  };
+  visit(top, depth);
+  return found;
+}

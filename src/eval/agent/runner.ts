@@ -1,0 +1,159 @@
+// The local runner: the one place where an agent is launched.
+import path from 'node:path';
+import { messageOf, TrvsError } from '../../core/errors.js';
+import { formatSize, GiB, KiB, MiB } from '../../core/sizes.js';
+import { decodeText, keepEnds } from '../../core/text.js';
+import type { Command, Limits, Outcome, Sandbox, Workspace } from '../../execution/workspace.js';
+import { briefOf, EXAMPLE_FINDING, fenced } from '../../kernel/brief.js';
+import { workspacePatch } from '../../kernel/workspace-patch.js';
+import type { AgentFacts, Finding, RunResult, TraceEvent } from '../../scoring/candidate.js';
+import { weighsFindings } from '../../scoring/rubric.js';
+import type { Task } from '../../scoring/task.js';
+import { isWithin } from '../../tree/files.js';
+import { parseFinding } from '../finding.js';
+import type { Agent } from './agent.js';
+
+const LOCAL_RUNNER = 'traaviis.local-runner.v1';
+const PROMPT_FILE = 'prompt.md';
+const FINDING_FILE = 'finding.json';
+const LEAST_LIMITS: Limits = { memory: 8 * GiB, processes: 4096, output: 128 * MiB, disk: 4 * GiB };
+const MAX_LOG_CHARACTERS = 256 * KiB;
+const MAX_FINDING_BYTES = 8 * MiB;
+
+/** One go of an agent at a task. */
+export interface Attempt {
+  task: Task;
+  name: string;
+  sample: number;
+}
+
+function promptOf(task: Task): string {
+  const edit =
+    'The repository is the current folder. Edit its files; what you leave there when you exit is scored.';
+  const example = fenced(JSON.stringify(EXAMPLE_FINDING, null, 2), 'json');
+  const finding = `Write your finding to the file that the variable TRVS_FINDING names, as JSON like this:\n\n${example}`;
+  const answer = weighsFindings(task.document.rubric) ? `${edit}\n\n${finding}` : edit;
+  return `${briefOf(task)}\n\n# Answer\n\n${answer}\n`;
+}
+
+function openWorkspace(sandbox: Sandbox, agent: Agent, task: Task): Promise<Workspace> {
+  const tools = task.toolchain();
+  // The task's own programs come first, so that the agent can run the visible tests.
+  const first = tools.searchPath.filter((folder) => tools.mounts.some((mount) => isWithin(folder, mount)));
+  const searchPath = [...new Set([...first, ...agent.toolchain.searchPath, ...tools.searchPath])];
+  const limits = { ...task.document.limits };
+  for (const name of Object.keys(limits) as (keyof Limits)[])
+    limits[name] = Math.max(limits[name], LEAST_LIMITS[name]);
+  return sandbox.open({
+    layers: task.visibleLayers,
+    changes: [],
+    toolchain: { ...tools, searchPath },
+    mounts: [...agent.toolchain.mounts, ...agent.mounts],
+    network: agent.network,
+    limits,
+  });
+}
+
+function commandOf(agent: Agent, { task, name, sample }: Attempt): Command {
+  const prompt = promptOf(task);
+  const searched = [agent.env.PYTHONPATH, task.document.env.PYTHONPATH].filter(Boolean);
+  const env = {
+    ...task.document.env,
+    ...agent.env,
+    ...(searched.length > 0 ? { PYTHONPATH: searched.join(path.delimiter) } : {}),
+    TRVS_PROMPT: `{exchange}/${PROMPT_FILE}`,
+    TRVS_FINDING: `{exchange}/${FINDING_FILE}`,
+    TRVS_TASK: name,
+    TRVS_SAMPLE: String(sample),
+  };
+  const { run, timeout } = agent;
+  return { run, timeout, env, stdin: prompt, files: { [PROMPT_FILE]: prompt }, collect: FINDING_FILE };
+}
+
+function readFinding(agent: Agent, bytes: Buffer | null): { finding: Finding | null; problem?: string } {
+  if (!bytes) return { finding: null };
+  try {
+    if (bytes.length > MAX_FINDING_BYTES) throw new Error(`it is over ${formatSize(MAX_FINDING_BYTES)}`);
+    return { finding: parseFinding(decodeText(bytes), (text) => agent.variables.redact(text)) };
+  } catch (error) {
+    // The parser's message quotes a cut of the text, in which part of a secret would go unseen.
+    return { finding: null, problem: error instanceof SyntaxError ? 'it is not JSON' : messageOf(error) };
+  }
+}
+
+async function redactedPatch(agent: Agent, task: Task, workspace: Workspace): Promise<Buffer | null> {
+  const changes: Workspace['changes'] = async (skip) =>
+    (await workspace.changes(skip))?.map((change) =>
+      agent.variables.redactChange(change, task.subject.tree()),
+    ) ?? null;
+  return (await workspacePatch(task, Object.assign(Object.create(workspace), { changes }))).patch;
+}
+
+function logOf(agent: Agent, sections: Record<string, Buffer | string | undefined>): string {
+  return Object.entries(sections)
+    .filter(([, content]) => content?.length)
+    .map(([title, content = '']) => {
+      const text = agent.variables.redactBytes(Buffer.from(content)).toString();
+      return `--- ${title}\n${keepEnds(text, MAX_LOG_CHARACTERS).trimEnd()}\n`;
+    })
+    .join('');
+}
+
+function endingOf({ limit, exitCode }: Outcome): Pick<AgentFacts, 'termination' | 'exit_code'> {
+  return {
+    termination: limit === 'time' ? 'timed_out' : limit ? 'over_limit' : 'exited',
+    exit_code: exitCode,
+  };
+}
+
+/** Runs an agent in a fresh workspace. However it ends, the result is the workspace as it stands. */
+export async function runAgent(sandbox: Sandbox, agent: Agent, attempt: Attempt): Promise<RunResult> {
+  const confinement: Pick<AgentFacts, 'filesystem' | 'network'> =
+    sandbox.kind === 'none'
+      ? { filesystem: 'unconfined', network: 'host' }
+      : { filesystem: 'sandboxed', network: agent.network ? 'host' : 'none' };
+  let workspace: Workspace | undefined;
+  try {
+    workspace = await openWorkspace(sandbox, agent, attempt.task);
+    const outcome = await workspace.run(commandOf(agent, attempt));
+    const { finding, problem } = readFinding(agent, outcome.collected);
+    const trace: TraceEvent[] = [{ event: 'agent_ended', ...endingOf(outcome), limit: outcome.limit }];
+    if (problem) trace.push({ event: 'finding_malformed' });
+    const { stdout, stderr } = outcome;
+    const log = logOf(agent, { stdout, stderr, trvs: problem && `The finding was left out: ${problem}.` });
+    return {
+      runnerProfile: LOCAL_RUNNER,
+      agent: { ...confinement, ...endingOf(outcome) },
+      patch: await redactedPatch(agent, attempt.task, workspace),
+      finding,
+      trace,
+      attachments: log ? { 'agent.log': log } : {},
+    };
+  } catch (error) {
+    return {
+      runnerProfile: LOCAL_RUNNER,
+      agent: { ...confinement, termination: 'host_fault', exit_code: null },
+      patch: null,
+      finding: null,
+      trace: [],
+      attachments: { 'agent.log': logOf(agent, { trvs: messageOf(error) }) },
+    };
+  } finally {
+    workspace?.release();
+  }
+}
+
+/** Tries the agent's workspace without the agent, so that a file it could not read never turns into a run of zeros. */
+export async function rehearse(sandbox: Sandbox, agent: Agent, task: Task): Promise<void> {
+  const program = agent.run.slice(0, 1).filter((word) => path.isAbsolute(word));
+  const script = `while read -r test file; do [ "$test" "$file" ] || { echo "$file"; exit; }; done`;
+  const checks = [...program.map((file) => `-x ${file}\n`), ...agent.mounts.map((file) => `-r ${file}\n`)];
+  const workspace = await openWorkspace(sandbox, agent, task);
+  const outcome = await workspace
+    .run({ run: ['/bin/sh', '-c', script], stdin: checks.join(''), timeout: 60 })
+    .finally(() => workspace.release());
+  const file = outcome.stdout.toString().trim();
+  if (!file) return;
+  const message = `The agent cannot read or run ${file} in the sandbox, where it has no privileges. Open it to everyone with chmod a+rX, and keep it outside the output folder.`;
+  throw new TrvsError('AGENT_UNREADABLE', message, { path: file });
+}

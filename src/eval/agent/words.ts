@@ -1,0 +1,65 @@
+// Which words of a command name a program or a script, as far as one can tell without running it.
+import path from 'node:path';
+
+export type Role = 'program' | 'script' | 'module' | 'shell text' | 'argument';
+
+const SHELL = /^(ba|da|z|k)?sh$/;
+const INTERPRETER = /^((python|pypy)[\d.]*|node|tsx|bun|deno|ruby|perl|php|source|\.)$/;
+const WRAPPER = /^(env|exec|command|nice|nohup|time|timeout|stdbuf|if|then|else|elif|while|until|do|!|\{)$/;
+const WRAPPER_SETTING = /^(-|\d+[smh]?$)/;
+const ASSIGNMENT = /^\w+=/;
+const INLINE_CODE = /^(-[cep]|--eval|--print|-)$/;
+const TAKES_A_VALUE = /^(-[WXr]|-[a-z]*o|--(require|import|loader|env-file))$/;
+const SHELL_TOKEN = /#.*|[;&|()`\n]|(?:"[^"]*"|'[^']*'|\\.|[^\s;&|()`"'\\])+/g;
+
+export function isShell(program: string): boolean {
+  return SHELL.test(path.basename(program));
+}
+
+/** The word that says what an interpreter is to run. */
+function operandOf(program: string, words: string[]): { index: number; role: Role } | undefined {
+  const name = path.basename(program);
+  if (!isShell(name) && !INTERPRETER.test(name)) return undefined;
+  for (let index = 0; index < words.length; index++) {
+    const word = words[index] as string;
+    if (isShell(name) && /^-[a-z]*c[a-z]*$/.test(word)) return { index: index + 1, role: 'shell text' };
+    if (!isShell(name) && INLINE_CODE.test(word)) return undefined;
+    if (word === '-m' && name.startsWith('py')) return { index: index + 1, role: 'module' };
+    if (TAKES_A_VALUE.test(word)) index++;
+    else if (!word.startsWith('-') && word !== 'run') return { index, role: 'script' };
+  }
+  return undefined;
+}
+
+export function rolesOf(words: string[]): Role[] {
+  const roles = words.map((): Role => 'argument');
+  for (const [index, word] of words.entries()) {
+    if (ASSIGNMENT.test(word) || (index > 0 && WRAPPER_SETTING.test(word))) continue;
+    roles[index] = 'program';
+    if (WRAPPER.test(path.basename(word))) continue;
+    const operand = operandOf(word, words.slice(index + 1));
+    if (operand) roles[index + 1 + operand.index] = operand.role;
+    break;
+  }
+  return roles;
+}
+
+export interface ShellWord {
+  /** Without its quotes. */
+  text: string;
+  start: number;
+  end: number;
+}
+
+/** The simple commands of a shell text. */
+export function shellCommands(text: string): ShellWord[][] {
+  const commands: ShellWord[][] = [[]];
+  for (const { 0: token, index: start } of text.matchAll(SHELL_TOKEN)) {
+    if (/^[#;&|()`\n]/.test(token)) commands.push([]);
+    else {
+      const plain = token.replace(/"([^"]*)"|'([^']*)'|\\(.)/g, '$1$2$3');
+      commands.at(-1)?.push({ text: plain, start, end: start + token.length });
+    }
+  }
+  return commands.filter((words) => words.length > 0);
+}
