@@ -1,4 +1,5 @@
 import os from 'node:os';
+import { userFolder } from '../../core/locations.js';
 import { LayerCache } from '../../tree/layer-cache.js';
 import type { Sandbox, Workspace, WorkspaceSpec } from '../workspace.js';
 import { findBubblewrap } from './host.js';
@@ -55,7 +56,7 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   private async startLauncher(shape: Omit<Shape, 'masks'>): Promise<Launcher> {
-    const masks = masksFor(shape.mounts, [...this.secrets, this.cache.folder]);
+    const masks = masksFor(shape.mounts, [...this.secrets, userFolder('CACHE')]);
     const launcher = await Launcher.start({ ...shape, masks }, this.bubblewrap.program);
     this.launchers.add(launcher);
     return launcher;
