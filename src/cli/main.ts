@@ -2,6 +2,7 @@
 import { Command, CommanderError } from 'commander';
 import { codeOf, TrvsError, toTrvsError } from '../core/errors.js';
 import { trvsVersion } from '../core/locations.js';
+import { registerAdd } from './commands/add.js';
 import { registerAudit } from './commands/audit.js';
 import { registerCache } from './commands/cache.js';
 import { registerDoctor } from './commands/doctor.js';
@@ -19,6 +20,7 @@ import { printMessage, printResult } from './output.js';
 const COMMANDS = [
   // Environments
   registerInit,
+  registerAdd,
   registerPack,
   registerAudit,
   registerVerifyBundle,

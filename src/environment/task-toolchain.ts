@@ -95,12 +95,15 @@ function exitOf(link: string, tree: TreeView): string | undefined {
   return undefined;
 }
 
+/** Whether a symlink ends up outside both the workspace and the host folders that the sandbox shows. */
+export function leadsOutside(link: string, tree: TreeView, mounts: string[] = []): boolean {
+  const exit = exitOf(link, tree);
+  return exit !== undefined && ![...SANDBOX_FOLDERS, ...mounts].some((folder) => isWithin(exit, folder));
+}
+
 /** The first symlink that leads outside the workspace and the toolchain. */
-export function strayLink(tree: ListedTree, toolchain: Toolchain): string | undefined {
-  const allowed = [...SANDBOX_FOLDERS, ...toolchain.mounts];
-  for (const name of tree.paths()) {
-    const exit = tree.modeOf(name) === 'symlink' ? exitOf(name, tree) : undefined;
-    if (exit !== undefined && !allowed.some((folder) => isWithin(exit, folder))) return name;
-  }
-  return undefined;
+export function strayLink(tree: ListedTree, { mounts }: Toolchain): string | undefined {
+  return [...tree.paths()].find(
+    (name) => tree.modeOf(name) === 'symlink' && leadsOutside(name, tree, mounts),
+  );
 }

@@ -24,6 +24,21 @@ export function packageFoldersOf(prefix: string): string[] {
     .filter((folder) => fs.existsSync(folder));
 }
 
+/** A virtualenv or a conda environment. */
+export function isPythonEnvironment(folder: string): boolean {
+  return ['pyvenv.cfg', 'conda-meta'].some((mark) => fs.existsSync(path.join(folder, mark)));
+}
+
+/** Whether an environment has a package, or may get it from the installation that it was made from. */
+export function canImport(prefix: string, name: string): boolean {
+  const settings = path.join(prefix, 'pyvenv.cfg');
+  return (
+    packageFoldersOf(prefix).some((folder) => fs.existsSync(path.join(folder, name))) ||
+    (fs.existsSync(settings) &&
+      /^include-system-site-packages\s*=\s*true/m.test(fs.readFileSync(settings, 'utf8')))
+  );
+}
+
 /** Names and versions of the installed distributions. */
 export function distributionsOf(prefix: string): string[] {
   return packageFoldersOf(prefix).flatMap((folder) =>

@@ -1,0 +1,55 @@
+// What `add`, `mine` and `import` have in common.
+import { constants } from 'node:os';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { collect, integerBetween } from './command.js';
+import { sandboxOption } from './options.js';
+
+function collectVariable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, value = ''] = /^([A-Za-z_]\w*)=(.*)$/s.exec(text) ?? [];
+  if (!name) throw new InvalidArgumentError('Write NAME=VALUE.');
+  return { ...earlier, [name]: value };
+}
+
+export function testsOption(): Option {
+  const meaning = 'changed files to hide as tests (default: all that a patch may not change); repeatable';
+  return new Option('--tests <glob>', meaning).argParser(collect);
+}
+
+/** Exiting, unlike dying of a signal, lets the staged files be removed. */
+function exitOnSignals(): void {
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
+    process.once(signal, () => process.exit(128 + constants.signals[signal]));
+}
+
+export function withTaskOptions(command: Command): Command {
+  return command
+    .option(
+      '--dependencies <folder>',
+      'an untracked folder of the repository that the tests need; repeatable',
+      collect,
+    )
+    .option(
+      '--toolchain <folder>',
+      'a host folder that the tests may read, such as a virtualenv; repeatable',
+      collect,
+    )
+    .option('--env <name=value>', 'a variable for the tests; repeatable', collectVariable)
+    .addOption(
+      new Option('--report <format>', 'how the command reports (default: TAP or JUnit, as found)').choices([
+        'tap',
+        'junit',
+        'exit-code',
+      ]),
+    )
+    .option(
+      '--timeout <seconds>',
+      'time for the tests (default: 10 times what they take)',
+      integerBetween(1, 86_400),
+    )
+    .option('--split <name>', 'a split to join; repeatable', collect)
+    .option('--editable <glob>', 'what a patch may change (default: all but tests); repeatable', collect)
+    .option('--show-fixed-files', 'quote the files that the fix changes in the prompt')
+    .option('--allow-leak', 'accept that a dependency holds a copy of the fix')
+    .addOption(sandboxOption())
+    .hook('preAction', exitOnSignals);
+}
