@@ -1,0 +1,54 @@
+// The corpus of real bug fixes, taken through `trvs add` and `trvs pack`.
+import fs from 'node:fs';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { CLI, mustRun } from './measure.js';
+
+const ROOT = fileURLToPath(new URL('..', import.meta.url));
+
+export interface CorpusTask {
+  name: string;
+  /** A git checkout at the fix, with its node_modules. */
+  repository: string;
+  /** The test command, as it runs in that folder without trvs. */
+  command: string[];
+  /** The text of the real fix. */
+  solution: string;
+}
+
+export interface Corpus {
+  /** The package. */
+  folder: string;
+  /** The environment that it was packed from. */
+  source: string;
+  tasks: CorpusTask[];
+}
+
+/** Builds the repositories that are missing from TRVS_CORPUS or .cache/corpus, then adds and packs them. */
+export function corpusPackage(scratch: string, names: string[] = []): Corpus {
+  const repositories = path.resolve(process.env.TRVS_CORPUS || path.join(ROOT, '.cache/corpus'));
+  mustRun(process.execPath, [path.join(ROOT, 'scripts/corpus/build.mjs'), repositories, ...names]);
+  const listed: { name: string; command: string[]; leaks: boolean }[] = JSON.parse(
+    fs.readFileSync(path.join(ROOT, 'scripts/corpus/tasks.json'), 'utf8'),
+  ).tasks;
+  const [source, folder] = [path.join(scratch, 'corpus'), path.join(scratch, 'corpus-pkg')];
+  const tasks = listed
+    .filter(({ name }) => names.length === 0 || names.includes(name))
+    .map(({ name, command, leaks }) => {
+      const repository = path.join(repositories, name);
+      const options = ['--repo', repository, '--commit', 'HEAD', '--name', name, '--split', 'train'];
+      mustRun(process.execPath, [
+        CLI,
+        'add',
+        source,
+        ...options,
+        ...(leaks ? ['--allow-leak'] : []),
+        '--',
+        ...command,
+      ]);
+      const solution = fs.readFileSync(path.join(source, 'tasks', name, 'solution.patch'), 'utf8');
+      return { name, repository, command, solution };
+    });
+  mustRun(process.execPath, [CLI, 'pack', source, folder, '--proofs', '2']);
+  return { folder, source, tasks };
+}
