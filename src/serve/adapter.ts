@@ -1,6 +1,8 @@
 import { hash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import PQueue from 'p-queue';
 import { TrvsError } from '../core/errors.js';
+import { MiB } from '../core/sizes.js';
 import type { Episode } from '../evidence/episode.js';
 import type { EvidenceStore } from '../evidence/store.js';
 import type { Kernel } from '../kernel/kernel.js';
@@ -65,6 +67,11 @@ export class Adapter {
   readonly workload: Workload;
   private readonly sessions: SessionTable;
   private readonly publishing = new PQueue({ concurrency: PUBLISHING_AT_ONCE });
+  private readonly prompts = new LRUCache<string, string>({
+    maxSize: 32 * MiB,
+    sizeCalculation: (prompt) => prompt.length,
+    memoMethod: (task) => this.kernel.prompt(task),
+  });
   private readonly sweeper: NodeJS.Timeout;
 
   constructor(
@@ -84,6 +91,10 @@ export class Adapter {
 
   get sessionCount(): number {
     return this.sessions.size;
+  }
+
+  prompt(task: string): string {
+    return this.prompts.memo(task);
   }
 
   /** Starts a session on a task, given by name or id. `id` is for a wire whose clients name their sessions. */
@@ -126,7 +137,11 @@ export class Adapter {
     };
     output.then(
       ({ finished }) => settle(finished),
-      () => settle(session.state === 'failed'),
+      (error: TrvsError) => {
+        settle(session.state === 'failed');
+        // Overload spends no key, even when it shows only once the call has started.
+        if (error.code === 'ORS_OVERLOADED') session.calls = session.calls?.filter((one) => one !== accepted);
+      },
     );
     if (request.key !== undefined || request.mayBeRetry) session.calls = [...(session.calls ?? []), accepted];
     return accepted;

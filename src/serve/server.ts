@@ -6,6 +6,7 @@ import { buildApp } from './http.js';
 import { operationsWire } from './operations.js';
 import { type Profile, profileOf } from './profile.js';
 import { openService, type Service, type ServiceOptions } from './service.js';
+import { standardWire } from './standard/wire.js';
 import { submissionWire } from './submission-wire.js';
 
 /** Room for a whole batch of a trainer's connections at once. */
@@ -64,7 +65,7 @@ export async function startServer(folder: string, options: ServerOptions): Promi
   checkBind(options.host, options);
   const { adapter, telemetry } = await openService(folder, options);
   const { kernel } = adapter;
-  const wires = options.ors ? [submissionWire(adapter)] : [];
+  const wires = options.ors ? [submissionWire(adapter), standardWire(adapter)] : [];
   const app = buildApp([...wires, operationsWire(adapter, telemetry, wires)], options, telemetry);
   // The port stays open while work drains, because a client whose pings fail abandons its call.
   const stop = (): Promise<void> => adapter.shutDown().finally(() => hangUp(app));

@@ -21,7 +21,8 @@ const callSchema = z.strictObject({
 
 const bothPaths = (path: string): string[] => [PREFIX + path, path];
 
-function taskRoutes({ kernel }: Adapter): Route[] {
+function taskRoutes(adapter: Adapter): Route[] {
+  const { kernel } = adapter;
   const taskOf = ({ params }: Request): string => params.task_id as string;
   return [
     route({
@@ -47,7 +48,7 @@ function taskRoutes({ kernel }: Adapter): Route[] {
           name,
           env_id: kernel.envId,
           required_signals: kernel.requiredSignals(task_id),
-          prompt: kernel.prompt(task_id),
+          prompt: adapter.prompt(task_id),
           // A substrate lists the tool that ends an episode last.
           submission_schema: kernel.tools().at(-1)?.input_schema,
         };
