@@ -5,11 +5,14 @@ import { trvsVersion } from '../core/locations.js';
 import { registerAdd } from './commands/add.js';
 import { registerAudit } from './commands/audit.js';
 import { registerCache } from './commands/cache.js';
+import { registerCompare } from './commands/compare.js';
 import { registerDoctor } from './commands/doctor.js';
+import { registerEval } from './commands/eval.js';
 import { registerEvalOne } from './commands/eval-one.js';
 import { registerInit } from './commands/init.js';
 import { registerMcp } from './commands/mcp.js';
 import { registerPack } from './commands/pack.js';
+import { registerScore } from './commands/score.js';
 import { registerServe } from './commands/serve.js';
 import { registerTunnel } from './commands/tunnel.js';
 import { registerVerifyBundle } from './commands/verify-bundle.js';
@@ -26,7 +29,10 @@ const COMMANDS = [
   registerVerifyBundle,
   // Rewards
   registerServe,
+  registerScore,
   registerEvalOne,
+  registerEval,
+  registerCompare,
   // Evidence
   registerVerifyEpisode,
   // MCP

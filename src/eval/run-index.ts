@@ -1,7 +1,6 @@
 // The index of an output folder's latest run: a header, one line for each episode in input order, and the summary.
 import fs from 'node:fs';
 import path from 'node:path';
-import readline from 'node:readline';
 import * as z from 'zod';
 import { flush, renameDurably, stagingPath } from '../core/atomic.js';
 import { TrvsError } from '../core/errors.js';
@@ -49,7 +48,7 @@ export class IndexWriter {
   ): Promise<IndexWriter> {
     const file = path.join(folder, INDEX_FILE);
     const staged = stagingPath(file);
-    const index = new IndexWriter(file, fs.openSync(staged, 'ax+'), onWritten);
+    const index = new IndexWriter(file, fs.openSync(staged, 'ax'), onWritten);
     index.append({ run_version: RUN_VERSION, ...header });
     await renameDurably(staged, file);
     return index;
@@ -70,14 +69,6 @@ export class IndexWriter {
     await flush(this.file);
   }
 
-  /** Reads back this run's own results, one at a time. */
-  async *results(): AsyncGenerator<EpisodeResult> {
-    const input = fs.createReadStream('', { fd: this.descriptor, start: 0, autoClose: false });
-    for await (const line of readline.createInterface({ input })) {
-      if (line.startsWith('{"task"')) yield JSON.parse(line);
-    }
-  }
-
   close(): void {
     fs.closeSync(this.descriptor);
   }
@@ -96,10 +87,15 @@ function parseLine<T>(file: string, text: string, number: number, schema: z.ZodT
   }
 }
 
+export function hasIndex(folder: string): boolean {
+  const file = path.join(folder, INDEX_FILE);
+  return fs.existsSync(file) && fs.statSync(file).isFile();
+}
+
 /** The run that a folder's index lists, if it has one. It may be read while it is being written. */
 export function readRunIndex(folder: string): Run | undefined {
   const file = path.join(folder, INDEX_FILE);
-  if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile()) return undefined;
+  if (!hasIndex(folder)) return undefined;
   // What follows the last line break is half written.
   const [first = '', ...rest] = fs.readFileSync(file, 'utf8').split('\n').slice(0, -1);
   const header = parseLine(file, first, 1, headerSchema);

@@ -1,0 +1,40 @@
+import type { Command } from 'commander';
+import { plural, printableLine } from '../../core/text.js';
+import type { ScoreOptions, ScoreResult } from '../../eval/score.js';
+import { defineCommand, type JsonOption } from '../command.js';
+import { jobsOption, sandboxOption } from '../options.js';
+import { printMessage } from '../output.js';
+import { addRunOptions, reportRun } from './evaluation/run-report.js';
+
+function scoreLines({ rejected, outside_split, swebench_report }: ScoreResult): string[] {
+  return [
+    rejected > 0 && `Could not score ${plural(rejected, 'record')}: see the lines named above.`,
+    outside_split > 0 && `Left out ${plural(outside_split, 'prediction')} for tasks outside the split.`,
+    swebench_report !== undefined && printableLine(`SWE-bench report: ${swebench_report}`),
+  ].filter((line) => line !== false);
+}
+
+export function registerScore(program: Command): void {
+  const command = defineCommand(
+    program,
+    'score <package> <predictions>',
+    'score a file of SWE-bench predictions; "gold" scores the solutions',
+    'trvs score pkg predictions.jsonl --output run',
+  );
+  addRunOptions(command)
+    .option('--swebench-report', "also write SWE-bench's summary file into the output folder")
+    .addOption(jobsOption())
+    .addOption(sandboxOption())
+    .action(async (folder: string, predictions: string, options: JsonOption & ScoreOptions) => {
+      const { scorePredictions } = await import('../../eval/score.js');
+      const onProblem: ScoreOptions['onProblem'] = ({ line, code, message }) =>
+        printMessage(printableLine(`trvs: ${code}: ${predictions}, line ${line}: ${message}.`));
+      const { rejected } = await reportRun(
+        'scoring',
+        options,
+        (hooks) => scorePredictions(folder, predictions, { ...options, ...hooks, onProblem }),
+        scoreLines,
+      );
+      if (rejected > 0) process.exitCode = 1;
+    });
+}

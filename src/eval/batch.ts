@@ -1,0 +1,119 @@
+// What `score` and `eval` share: many episodes on one kernel, an index, and doing only what is left.
+import os from 'node:os';
+import { messageOf, toTrvsError } from '../core/errors.js';
+import { forEachInParallel } from '../core/parallel.js';
+import type { TaskEntry } from '../environment/package-format.js';
+import type { RunResult } from '../scoring/candidate.js';
+import { runTaskOf } from './read-run.js';
+import { type EpisodeResult, lostResult, resultOf, type Slot } from './result.js';
+import { EarlierResults } from './reuse.js';
+import { IndexWriter, type RunHeader } from './run-index.js';
+import { type Summary, Tally } from './summary.js';
+import { playEpisode, type Venue, type VenueOptions } from './venue.js';
+
+export interface BatchOptions extends VenueOptions {
+  /** Reuses no earlier result. */
+  fresh?: boolean;
+  onProgress?(done: number, total: number): void;
+  /** Called for each episode, in input order. */
+  onResult?(result: EpisodeResult): void;
+}
+
+export interface Assignment {
+  entry: TaskEntry;
+  sample: number;
+  /** With the task and the host, all that decides the result. */
+  identity: object;
+  candidate(): RunResult | Promise<RunResult>;
+}
+
+export interface Batch {
+  command: RunHeader['command'];
+  assignments: Iterable<Assignment> | AsyncIterable<Assignment>;
+  total: number;
+  width: number;
+}
+
+export interface BatchResult {
+  summary: Summary;
+  /** Episodes that the output folder held already. */
+  reused: number;
+}
+
+export function jobsOf({ jobs }: BatchOptions): number {
+  return jobs ?? os.availableParallelism();
+}
+
+function describeFailure(thrown: unknown): string {
+  const error = toTrvsError(thrown);
+  const cause = error.code === 'OUTPUT_PUBLISH_FAILED' ? ` ${messageOf(error.cause)}` : '';
+  return `${error.code}: ${error.message}${cause}`;
+}
+
+class Settler {
+  reused = 0;
+  private readonly earlier: EarlierResults;
+
+  constructor(
+    private readonly venue: Venue,
+    private readonly isFresh: boolean,
+  ) {
+    this.earlier = new EarlierResults(venue.store.folder);
+  }
+
+  /** Never throws: whatever goes wrong costs this episode its number, and the run goes on. */
+  async settle(
+    { entry, sample, identity, candidate }: Assignment,
+    onStart: () => void,
+  ): Promise<EpisodeResult> {
+    const slot: Slot = { task: entry.name, task_id: entry.task_id, sample };
+    const { kernel } = this.venue;
+    try {
+      const host = [kernel.parts.executor.sandboxKind, kernel.task(entry.task_id).toolchain().facts];
+      const inputs = [entry.task_id, host, identity];
+      const known = this.isFresh ? undefined : this.earlier.find(inputs);
+      if (known) {
+        this.reused++;
+        return resultOf(slot, known);
+      }
+      onStart();
+      const { receipt } = (await playEpisode(this.venue, entry.task_id, candidate)).episode;
+      this.earlier.remember(inputs, receipt);
+      return resultOf(slot, receipt);
+    } catch (error) {
+      return lostResult(slot, describeFailure(error));
+    }
+  }
+}
+
+export async function runBatch(venue: Venue, batch: Batch, options: BatchOptions): Promise<BatchResult> {
+  const { kernel, store } = venue;
+  const tasks = kernel.parts.entries.map(({ name, task_id }) => runTaskOf(name, kernel.task(task_id)));
+  const header = { command: batch.command, env_id: kernel.envId, split: options.split ?? 'all', tasks };
+  const tally = new Tally(tasks);
+  const settler = new Settler(venue, options.fresh ?? false);
+  const index = await IndexWriter.start(store.folder, header, (result) => {
+    tally.add(result);
+    options.onResult?.(result);
+  });
+  let done = 0;
+  // Progress starts with the first real work, since reused results say nothing of the time left.
+  let hasStarted = false;
+  const report = (): void => {
+    hasStarted = true;
+    options.onProgress?.(done, batch.total);
+  };
+  try {
+    await forEachInParallel(batch.assignments, batch.width, async (assignment, position) => {
+      const result = await settler.settle(assignment, report);
+      done++;
+      index.add(position, result);
+      if (hasStarted) report();
+    });
+    const summary = tally.summary();
+    await index.finish(summary);
+    return { summary, reused: settler.reused };
+  } finally {
+    index.close();
+  }
+}

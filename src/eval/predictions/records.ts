@@ -1,0 +1,65 @@
+import fs from 'node:fs';
+import { messageOf, TrvsError } from '../../core/errors.js';
+import { formatSize, MiB } from '../../core/sizes.js';
+import { decodeText } from '../../core/text.js';
+import { type Layout, MAX_RECORD_CHARACTERS, type Piece, RecordSplitter } from './split.js';
+
+const HEAD_BYTES = MiB;
+const FIRST_MEMBER = /^\s*\{\s*"([^"\n]*)"\s*:\s*(\{)?/;
+
+export type FileRecord = { line: number } & ({ value: unknown; key?: string } | { problem: string });
+
+function headOf(file: string): string {
+  const [descriptor, buffer] = [fs.openSync(file, 'r'), Buffer.allocUnsafe(HEAD_BYTES)];
+  try {
+    return decodeText(buffer.subarray(0, fs.readSync(descriptor, buffer)));
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+function isPrediction(line: string): boolean {
+  try {
+    return typeof JSON.parse(line).instance_id === 'string';
+  } catch {
+    return false;
+  }
+}
+
+/** The content decides, since people save each form under either extension. */
+function layoutOf(file: string, isTask: (name: string) => boolean): Layout {
+  const head = headOf(file).trimStart();
+  if (head.slice(0, 4).includes('\0'))
+    throw new TrvsError(
+      'PREDICTIONS_UNREADABLE',
+      `${file} is not UTF-8 text. Save it as UTF-8, and not compressed.`,
+    );
+  if (head.startsWith('[')) return 'array';
+  const [, key, opensObject] = FIRST_MEMBER.exec(head) ?? [];
+  if (key === undefined || isPrediction(head.split('\n', 1)[0] as string)) return 'lines';
+  return opensObject || isTask(key) ? 'object' : 'lines';
+}
+
+function parse({ line, text, layout }: Piece): FileRecord {
+  if (text === null) return { line, problem: `the record is over ${formatSize(MAX_RECORD_CHARACTERS)}` };
+  try {
+    if (layout !== 'object') return { line, value: JSON.parse(text.trimEnd()) };
+    const [[key, value]] = Object.entries(JSON.parse(`{${text}}`)) as [[string, unknown]];
+    return { line, key, value };
+  } catch (error) {
+    return { line, problem: `it is not JSON (${messageOf(error)})` };
+  }
+}
+
+/** Streams the records of a file in any of the three forms, with their line numbers. */
+export async function* readRecords(
+  file: string,
+  isTask: (name: string) => boolean,
+): AsyncGenerator<FileRecord> {
+  const splitter = new RecordSplitter(layoutOf(file, isTask));
+  for await (const chunk of fs.createReadStream(file, 'utf8')) {
+    for (const piece of splitter.push(chunk)) yield parse(piece);
+  }
+  for (const piece of splitter.end()) yield parse(piece);
+  if (splitter.isCutShort) yield { line: splitter.line, problem: 'the file ends before its closing bracket' };
+}

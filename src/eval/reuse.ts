@@ -1,0 +1,48 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { stagingPath } from '../core/atomic.js';
+import { canonicalJson, idPattern, sha256 } from '../core/ids.js';
+import { trvsVersion } from '../core/locations.js';
+import { readEpisode } from '../evidence/read.js';
+import type { Receipt } from '../scoring/receipt.js';
+
+/**
+ * What an output folder has scored before: a link, named for all that decided a result, to its episode.
+ * A link is made in one step and after its episode, so no way of stopping a run leaves a half-written one.
+ */
+export class EarlierResults {
+  private readonly links: string;
+  private readonly version = trvsVersion();
+
+  constructor(private readonly output: string) {
+    this.links = path.join(output, '.results');
+    fs.mkdirSync(this.links, { recursive: true });
+  }
+
+  /** Evidence that has since been removed or damaged counts for nothing. */
+  find(inputs: object): Receipt | undefined {
+    const link = this.linkFor(inputs);
+    if (!fs.existsSync(link)) return undefined;
+    try {
+      const member = path.basename(fs.readlinkSync(link));
+      return idPattern('episode').test(member)
+        ? readEpisode(path.join(this.output, member)).receipt
+        : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** A null reward is not kept, so that the next run tries again. */
+  remember(inputs: object, { episode_id, reward }: Receipt): void {
+    const link = this.linkFor(inputs);
+    if (reward === null) return void fs.rmSync(link, { force: true });
+    const staged = stagingPath(link);
+    fs.symlinkSync(`../${episode_id}`, staged);
+    fs.renameSync(staged, link);
+  }
+
+  private linkFor(inputs: object): string {
+    return path.join(this.links, sha256(canonicalJson([this.version, inputs])));
+  }
+}

@@ -1,0 +1,92 @@
+import { TrvsError } from '../core/errors.js';
+import { openPackage, type Package } from '../environment/package.js';
+import type { TaskEntry } from '../environment/package-format.js';
+import { submittedRun } from '../scoring/candidate.js';
+import { patchId } from '../scoring/receipt.js';
+import { type Assignment, type BatchOptions, type BatchResult, jobsOf, runBatch } from './batch.js';
+import { type PredictionProblem, type PredictionSource, withPredictions } from './predictions/predictions.js';
+import type { EpisodeResult } from './result.js';
+import { SwebenchReport } from './swebench-report.js';
+import { withVenue } from './venue.js';
+
+const MAX_PROBLEMS_LISTED = 1000;
+
+export interface ScoreOptions extends BatchOptions {
+  swebenchReport?: boolean;
+  /** Called for each problem that is listed, before anything is scored. */
+  onProblem?(problem: PredictionProblem): void;
+}
+
+interface Inspection {
+  /** Records that could not be scored; `problems` has the first of them. */
+  rejected: number;
+  problems: PredictionProblem[];
+  /** Predictions for tasks of the package that the split leaves out. */
+  outside_split: number;
+}
+
+export interface ScoreResult extends BatchResult, Inspection {
+  swebench_report?: string;
+}
+
+/** Reads the predictions once without scoring, so that a broken line shows now and not in an hour. */
+async function inspect(
+  source: PredictionSource,
+  served: Set<TaskEntry>,
+  options: ScoreOptions,
+): Promise<Inspection & { total: number; model?: string }> {
+  const found = { total: 0, rejected: 0, problems: [] as PredictionProblem[], outside_split: 0 };
+  let model: string | undefined;
+  for await (const item of source()) {
+    if ('entry' in item) {
+      found[served.has(item.entry) ? 'total' : 'outside_split']++;
+      model ??= item.model;
+    } else if (found.rejected++ < MAX_PROBLEMS_LISTED) {
+      found.problems.push(item);
+      options.onProblem?.(item);
+    }
+  }
+  return { ...found, model };
+}
+
+async function* assignmentsOf(source: PredictionSource, served: Set<TaskEntry>): AsyncGenerator<Assignment> {
+  const samples = new Map<TaskEntry, number>();
+  for await (const item of source()) {
+    if (!('entry' in item) || !served.has(item.entry)) continue;
+    const { entry, patch, finding } = item;
+    const sample = samples.get(entry) ?? 0;
+    samples.set(entry, sample + 1);
+    const identity = { patch: patch && patchId(patch), finding };
+    yield { entry, sample, identity, candidate: () => submittedRun(patch, finding) };
+  }
+}
+
+/** Scores a file of predictions, or the package's solutions when `predictions` is `gold`. */
+export async function scorePredictions(
+  given: string | Package,
+  predictions: string,
+  options: ScoreOptions,
+): Promise<ScoreResult> {
+  const opened = typeof given === 'string' ? await openPackage(given) : given;
+  const entries = opened.split(options.split ?? 'all');
+  const served = new Set(entries);
+  return withPredictions(opened, entries, predictions, async (source) => {
+    const { total, model, ...inspection } = await inspect(source, served, options);
+    if (total + inspection.rejected === 0) {
+      const message = `${predictions} holds no prediction for a task of the split "${options.split ?? 'all'}". Check the file and --split.`;
+      throw new TrvsError('PREDICTIONS_EMPTY', message, { file: predictions });
+    }
+    const report = options.swebenchReport ? new SwebenchReport(entries.map(({ name }) => name)) : undefined;
+    const onResult = (result: EpisodeResult): void => {
+      report?.add(result);
+      options.onResult?.(result);
+    };
+    // Twice the pool, so that one episode is prepared or published while another's tests run.
+    const width = 2 * jobsOf(options);
+    const batch = { command: 'score' as const, assignments: assignmentsOf(source, served), total, width };
+    const result = await withVenue(opened, options, (venue) =>
+      runBatch(venue, batch, { ...options, onResult }),
+    );
+    return { ...result, ...inspection, swebench_report: await report?.write(options.output, model) };
+  });
+}
