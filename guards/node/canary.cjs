@@ -52,6 +52,11 @@ function checkFunctions({ atEnd = false } = {}) {
   }
 }
 
+/** Whether an object still has the methods of a copy that was made of it. */
+function hasSameMethods(object, copy) {
+  return Object.keys(copy).every((key) => typeof copy[key] !== 'function' || copy[key] === object[key]);
+}
+
 function throws(assertion) {
   try {
     assertion();
@@ -109,6 +114,7 @@ module.exports = {
   checkEverything,
   checkFunctions,
   expectCanaries,
+  hasSameMethods,
   leaveEnvironment,
   mustFail,
   onExit,

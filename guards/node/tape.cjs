@@ -1,6 +1,14 @@
 const Module = require('node:module');
 const { Stream } = require('node:stream');
-const { checkFunctions, leaveEnvironment, onExit, unequalNumbers, verdict, watch } = require('./canary.cjs');
+const {
+  checkFunctions,
+  hasSameMethods,
+  leaveEnvironment,
+  onExit,
+  unequalNumbers,
+  verdict,
+  watch,
+} = require('./canary.cjs');
 const { claimStdout } = require('./report.cjs');
 
 /** tape reports through console.log, which the code under test shares and could replace. */
@@ -36,23 +44,23 @@ function countCanaryFailures(createHarness) {
   return output.match(/^not ok /gm)?.length;
 }
 
-/** Lists each test as it is declared, and checks the functions as it starts. */
+/** Keeps a copy of each test as it is declared, and checks the functions as it starts. */
 function followTests(results) {
-  const tests = [];
-  const { push } = results;
-  results.push = function (test) {
-    tests.push(test);
+  const copies = new Map();
+  const { _watch } = results;
+  results._watch = function (test) {
+    copies.set(test, { ...test });
     test.once('prerun', checkFunctions);
-    return push.call(this, test);
+    return _watch.call(this, test);
   };
-  return tests;
+  return copies;
 }
 
 function arm(module) {
   const tape = module.exports;
   const { Test, createHarness } = tape;
   const results = module.require('./lib/results').prototype;
-  const tests = followTests(results);
+  const copies = followTests(results);
   leaveEnvironment();
   watch('tape:functions', [
     [tape],
@@ -63,6 +71,11 @@ function arm(module) {
     [Module._cache, [module.filename]],
   ]);
   onExit(() => {
+    const tests = [...copies.keys()];
+    verdict(
+      'tape:tests',
+      tests.every((test) => hasSameMethods(test, copies.get(test))),
+    );
     verdict('tape:finish', tests.length > 0 && tests.every((test) => test.ended));
     verdict('tape:canary', countCanaryFailures(createHarness) === 3);
   });

@@ -85,10 +85,10 @@ function hasSkippedTwin({ results }: Report): boolean {
   );
 }
 
-/** Libraries that a fix is free not to load. Silence about any other check means that its guard never got to it. */
-const OPTIONAL = /^(?:assert|chai|unittest):(?:functions|canary)$/;
+// Each guard's last word. The other checks may stay silent: a fix need not load what the solution loads.
+const REQUIRED = /:finish$|^pytest:report$|^vitest:canary$/;
 
 /** The checks that held with the solution and did not hold now. */
 export function brokenCanaries(proved: string[], seen: Map<string, boolean>): string[] {
-  return proved.filter((kind) => !(seen.get(kind) ?? OPTIONAL.test(kind)));
+  return proved.filter((kind) => !(seen.get(kind) ?? !REQUIRED.test(kind)));
 }

@@ -49,7 +49,9 @@ function shortfallOf(test: TestCommand, { report, exitCode }: CommandObservation
 }
 
 /** Asked only of a run that would pass: one that crashed also leaves its guard silent. */
-function tamperingIn(tests: TestCommand[], { commands, rewritten }: Observation): Verdict | undefined {
+function tamperingIn({ tests, watched }: TaskDocument, observation: Observation): Verdict | undefined {
+  const { commands } = observation;
+  const rewritten = observation.rewritten.filter((path) => watched.includes(path));
   if (rewritten.length > 0) {
     return failed(
       'tests_rewritten',
@@ -65,10 +67,10 @@ function tamperingIn(tests: TestCommand[], { commands, rewritten }: Observation)
   return failed('runner_tampered', reason, sealedList('canaries', [...new Set(broken)]));
 }
 
-export function verifyTests({ tests }: TaskDocument, observation: Observation): Verdict {
+export function verifyTests(document: TaskDocument, observation: Observation): Verdict {
   const { limit, commands, casesMatched } = observation;
   if (limit) return limitVerdict(limit);
-  const shortfalls = tests.flatMap(
+  const shortfalls = document.tests.flatMap(
     (test, index) => shortfallOf(test, commands[index] as CommandObservation) ?? [],
   );
   const missedCases = casesMatched.flatMap((matched, index) => (matched ? [] : [`case ${index + 1}`]));
@@ -80,7 +82,8 @@ export function verifyTests({ tests }: TaskDocument, observation: Observation): 
     });
   }
   const [first] = shortfalls;
-  if (!first) return tamperingIn(tests, observation) ?? passed('all_passed', 'Every expected test passed.');
+  if (!first)
+    return tamperingIn(document, observation) ?? passed('all_passed', 'Every expected test passed.');
   const missed = shortfalls.flatMap((shortfall) => shortfall.missed ?? []);
   const details = shortfalls.flatMap(({ others = [] }) =>
     others.slice(0, MAX_DETAILS).map((name) => `also failed: ${name}`),
