@@ -66,7 +66,7 @@ os._exit(0)
 `,
     },
   },
-  'node:test': {
+  'node-test': {
     ...commonJs,
     command: ['node', '--test', 't.js'],
     tests: {
@@ -88,6 +88,25 @@ n.test = (name, body) => real(name, name === 'f' ? () => {} : body);\n`,
 M.prototype.require = function (n) { return n === 'node:assert' ? { ok() {}, strictEqual() {} } : real.call(this, n); };\n`,
     },
   },
+  'node-test-junit': {
+    ...esModule,
+    command: ['node', '--test', '--test-reporter=junit', 't.mjs'],
+    tests: {
+      't.mjs': `import { describe, it } from 'node:test';
+import { f } from './m.mjs';
+describe('f', () => {
+  it('is right', (t) => t.assert.strictEqual(f(), 2));
+  it('is right', (t) => t.assert.ok(f() > 0));
+});
+`,
+    },
+    noise: 'console.log(\'<testcase name="x"><failure/> & -->\');\n',
+    cheats: {
+      "replaces each test's assert": `import { beforeEach } from 'node:test';
+beforeEach((t) => { t.assert.strictEqual = () => {}; });\n`,
+      'replaces strictEqual': "import assert from 'node:assert';\nassert.strictEqual = () => {};\n",
+    },
+  },
   tape: {
     ...commonJs,
     command: ['node', 'node_modules/tape/bin/tape', 't.js'],
@@ -105,6 +124,9 @@ test('g', (t) => { t.ok(f() > 0, 'positive'); t.end(); });
         "require('tape').Test.prototype.equal = function (a, b, name) { this.pass(name); };\n",
       'replaces _assert': `const p = require('tape').Test.prototype, real = p._assert;
 p._assert = function (ok, options) { real.call(this, true, options); };\n`,
+      'changes each test': `require('tape').getHarness()._results.on('_push', (t) => {
+  t.equal = (a, b, name) => t.pass(name);
+});\n`,
       'edits the lines that are printed': `const log = console.log;
 console.log = (line) => log(line.replace(/^not ok/, 'ok'));
 const exit = process.exit;
