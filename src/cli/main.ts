@@ -17,6 +17,7 @@ import { registerServe } from './commands/serve.js';
 import { registerTunnel } from './commands/tunnel.js';
 import { registerVerifyBundle } from './commands/verify-bundle.js';
 import { registerVerifyEpisode } from './commands/verify-episode.js';
+import { registerWorker } from './commands/worker.js';
 import { printMessage, printResult } from './output.js';
 
 // Each command imports what it runs inside its action, so that start-up loads none of it.
@@ -33,6 +34,7 @@ const COMMANDS = [
   registerEvalOne,
   registerEval,
   registerCompare,
+  registerWorker,
   // Evidence
   registerVerifyEpisode,
   // MCP

@@ -21,6 +21,8 @@ export interface JobResult {
 /** Runs jobs somewhere. `run` rejects only for a fault of the host's. */
 export interface Executor {
   readonly sandboxKind: SandboxKind;
+  /** True when a timeout is tried against the task's solution where it happened, before `run` answers. */
+  readonly runsControls?: boolean;
   run(job: Job): Promise<JobResult>;
   load(): { running: number; waiting: number };
   close(): Promise<void>;

@@ -2,30 +2,80 @@ import { admit } from '../environment/admission.js';
 import { openPackage, type Package } from '../environment/package.js';
 import { LocalPool } from '../execution/executor.js';
 import { openSandbox } from '../execution/sandbox.js';
-import type { SandboxKind } from '../execution/workspace.js';
+import type { Sandbox, SandboxKind } from '../execution/workspace.js';
 import { Kernel } from './kernel.js';
+import { FrontPackage } from './queue.js';
 
 export interface KernelOptions {
   /** `all` by default. */
   split?: string;
-  /** How many test runs at a time; by default the number of cores. */
+  /** How many test runs at a time on this host; by default the number of cores. */
   jobs?: number;
   sandbox?: SandboxKind;
   /** More host folders to keep out of the sandbox's sight, such as the output folder. */
   secrets?: string[];
   /** Called while solutions are rerun on a toolchain that the package was not proved on. */
   onAdmission?(done: number, total: number): void;
+  /** A `redis://` URL. The tests then run on that queue's workers, and not here. */
+  queue?: string;
+  /** Seconds without a matching worker after which a submission gets an error; 30 by default. */
+  queueWait?: number;
+  /** Ask for workers with the toolchain that the package was proved on, whatever this host has. */
+  provedToolchain?: boolean;
+  /** Wait for the first worker, and fail if none comes. */
+  needsWorker?: boolean;
+  /** Called with a sentence for the operator when a worker comes, goes, differs or fails, or Redis does. */
+  onQueueNotice?(message: string): void;
 }
 
 /** Verifies a package, resolves the split, tries the sandbox and admits the tasks. End it with `shutDown`. */
 export async function openKernel(given: string | Package, options: KernelOptions = {}): Promise<Kernel> {
   const opened = typeof given === 'string' ? await openPackage(given) : given;
+  const openOwnSandbox = (): Promise<Sandbox> =>
+    openSandbox(options.sandbox, [...opened.secrets, ...(options.secrets ?? [])]);
+  if (options.queue !== undefined) return openFront(opened, options.queue, options, openOwnSandbox);
+
   const entries = opened.split(options.split ?? 'all');
-  const sandbox = await openSandbox(options.sandbox, [...opened.secrets, ...(options.secrets ?? [])]);
+  const sandbox = await openOwnSandbox();
   const executor = new LocalPool(sandbox, options.jobs);
   try {
     const kernel = new Kernel({ package: opened, entries, executor, sandbox: async () => sandbox });
     await admit(opened, entries, executor, options.onAdmission);
+    return kernel;
+  } catch (error) {
+    await executor.close();
+    throw error;
+  }
+}
+
+/** Workers admit the tasks, so a front does not. It opens a sandbox only for sessions that have a workspace. */
+async function openFront(
+  opened: Package,
+  url: string,
+  options: KernelOptions,
+  openOwnSandbox: () => Promise<Sandbox>,
+): Promise<Kernel> {
+  const front = new FrontPackage(opened, options.provedToolchain ?? false);
+  const entries = front.split(options.split ?? 'all');
+  const sandboxKind = options.sandbox ?? 'bubblewrap';
+  const { QueueExecutor } = await import('../execution/queue/front.js');
+  let own: Promise<Sandbox> | undefined;
+  const executor = await QueueExecutor.open({
+    url,
+    sandboxKind,
+    profile: front.profile(sandboxKind),
+    wait: options.queueWait,
+    onNotice: (message) => options.onQueueNotice?.(message),
+    onClose: async () => (await own?.catch(() => undefined))?.close(),
+  });
+  try {
+    const sandbox = (): Promise<Sandbox> => (own ??= openOwnSandbox());
+    const kernel = new Kernel({ package: front, entries, executor, sandbox });
+    if (kernel.describe().operations.step) {
+      front.assertToolchainsAreHere();
+      await sandbox();
+    }
+    if (options.needsWorker) await executor.waitForWorker();
     return kernel;
   } catch (error) {
     await executor.close();

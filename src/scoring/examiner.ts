@@ -1,4 +1,4 @@
-import { messageOf } from '../core/errors.js';
+import { codeOf, messageOf } from '../core/errors.js';
 import type { Executor } from '../execution/executor.js';
 import type { Change } from '../tree/files.js';
 import type { Task } from './task.js';
@@ -32,7 +32,7 @@ export function liveExaminer(task: Task, executor: Executor, solution?: () => Bu
     return async (changes) => {
       try {
         const examination = await check(changes);
-        if (!solution || !timedOut(examination)) return examination;
+        if (!solution || executor.runsControls || !timedOut(examination)) return examination;
         const control = await check(verifyPatch(task, solution()).kept);
         if (!timedOut(control)) return examination;
         return {
@@ -40,7 +40,7 @@ export function liveExaminer(task: Task, executor: Executor, solution?: () => Bu
           verdict: hostFault("The task's own solution timed out too: the host is overloaded."),
         };
       } catch (error) {
-        return { verdict: hostFault(messageOf(error)) };
+        return { verdict: hostFault(messageOf(error), codeOf(error)) };
       }
     };
   };

@@ -32,10 +32,11 @@ export const passed = verdictMaker('pass');
 export const failed = verdictMaker('fail');
 export const notApplicable = verdictMaker('not_applicable');
 
-export function hostFault(cause: string): Verdict {
+/** The candidate is told the error's code alone, since its cause may name a host or a path. */
+export function hostFault(cause: string, errorCode?: string): Verdict {
   return verdictMaker('error')(
     'host_fault',
-    'The host could not run this check. That says nothing of the candidate.',
+    `The host could not run this check${errorCode ? ` (${errorCode})` : ''}. That says nothing of the candidate.`,
     {},
     [cause],
   );

@@ -1,0 +1,52 @@
+import type { Command } from 'commander';
+import { plural } from '../../core/text.js';
+import { defineCommand, type JsonOption } from '../command.js';
+import { type ExecutionOptions, jobsOption, sandboxOption } from '../options.js';
+import { printMessage, printResult } from '../output.js';
+import { showProgress } from '../progress.js';
+
+const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
+
+interface Options extends JsonOption, ExecutionOptions {
+  queue: string;
+}
+
+/** The first signal asks for a drain. A second one finds no handler, and ends the process. */
+function stopSignal(): Promise<void> {
+  return new Promise((resolve) => {
+    const stop = (): void => {
+      for (const signal of STOP_SIGNALS) process.off(signal, stop);
+      printMessage('Finishing the jobs under way. Signal again to leave them to other workers.');
+      resolve();
+    };
+    for (const signal of STOP_SIGNALS) process.on(signal, stop);
+  });
+}
+
+export function registerWorker(program: Command): void {
+  defineCommand(
+    program,
+    'worker <pkg>',
+    'run tests for the serve and score commands on a queue',
+    'trvs worker my-pkg --queue redis://queue.internal:6379 --jobs 16',
+  )
+    .requiredOption('--queue <url>', 'the Redis or Valkey server; TRVS_QUEUE_PASSWORD may hold its password')
+    .addOption(jobsOption())
+    .addOption(sandboxOption())
+    .action(async (folder: string, options: Options) => {
+      const { runWorker } = await import('../../serve/worker.js');
+      const report = await runWorker(folder, {
+        ...options,
+        onAdmission: showProgress('admitting'),
+        onNotice: printMessage,
+        onReady: ({ queue, jobs }) => {
+          const stop = stopSignal();
+          printMessage(`Taking up to ${plural(jobs, 'job')} at a time from ${queue}.`);
+          return stop;
+        },
+      });
+      printResult(options, report, () => [
+        `Stopped after ${plural(report.completed, 'job')} and ${plural(report.faults, 'fault')}.`,
+      ]);
+    });
+}

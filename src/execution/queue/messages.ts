@@ -1,0 +1,99 @@
+// What passes through Redis. Fields that are not named here pass as they are, since both sides run one version.
+import { promisify } from 'node:util';
+import zlib from 'node:zlib';
+import { pack, unpack } from 'msgpackr/pack';
+import * as z from 'zod';
+import { describeIssue } from '../../core/documents.js';
+import { messageOf, TrvsError } from '../../core/errors.js';
+import { GiB, KiB } from '../../core/sizes.js';
+import { pathProblem } from '../../tree/files.js';
+import type { Job } from '../executor.js';
+
+export const KEY_PREFIX = 'trvs';
+/** How long an order or a reply stays in Redis once nobody asks for it. */
+export const KEY_LIFE_MS = 30_000;
+
+export const orderKey = (id: string): string => `${KEY_PREFIX}:order:${id}`;
+export const repliesKey = (front: string): string => `${KEY_PREFIX}:replies:${front}`;
+
+const COMPRESS_ABOVE = 64 * KiB;
+const GZIP_START = 0x1f;
+const MAX_TIMER_SECONDS = 2_000_000;
+
+const bytes = z.instanceof(Buffer);
+const texts = z.record(z.string(), z.string());
+const workspacePath = z.string().refine((text) => !pathProblem(text), 'is no path inside the workspace');
+const fileName = workspacePath.refine((text) => !text.includes('/'), 'is no plain file name');
+
+/** BullMQ's job only says who waits for the reply. The order lies under its own key, which can expire. */
+export const ticketSchema = z.object({ front: z.uuid() });
+
+export const orderSchema = z.looseObject({
+  taskId: z.string(),
+  facts: texts,
+  changes: z.array(
+    z.object({
+      path: workspacePath,
+      content: z.object({ mode: z.enum(['file', 'executable', 'symlink']), bytes }).nullable(),
+    }),
+  ),
+  commands: z.array(
+    z.looseObject({
+      run: z.array(z.string()).min(1),
+      timeout: z.number().positive().max(MAX_TIMER_SECONDS),
+      env: texts.optional(),
+      stdin: z.string().optional(),
+      files: z.record(fileName, z.string()).optional(),
+      collect: fileName.optional(),
+      log: fileName.optional(),
+    }),
+  ),
+  watch: z.array(workspacePath).optional(),
+});
+
+const resultSchema = z.looseObject({
+  outcomes: z.array(
+    z.looseObject({
+      exitCode: z.int().nullable(),
+      limit: z.enum(['time', 'memory', 'processes', 'output', 'disk']).nullable(),
+      stdout: bytes,
+      stderr: bytes,
+      collected: bytes.nullable(),
+      milliseconds: z.number(),
+    }),
+  ),
+  disturbed: z.array(z.string()),
+});
+
+export const replySchema = z.union([
+  z.object({ id: z.string(), result: resultSchema }),
+  z.object({ id: z.string(), fault: z.string() }),
+]);
+
+export type Order = z.infer<typeof orderSchema>;
+export type Reply = z.infer<typeof replySchema>;
+
+/** A job without what belongs to a host. The worker takes those parts from its own copy of the package. */
+export function orderOf({ layers: _layers, limits: _limits, toolchain, ...rest }: Job): object {
+  return { ...rest, facts: toolchain.facts };
+}
+
+export async function encode(message: object): Promise<Buffer> {
+  const packed = pack(message);
+  return packed.length > COMPRESS_ABOVE ? promisify(zlib.gzip)(packed, { level: 1 }) : packed;
+}
+
+export async function decode<T>(message: Buffer, schema: z.ZodType<T>): Promise<T> {
+  try {
+    const packed =
+      message[0] === GZIP_START ? await promisify(zlib.gunzip)(message, { maxOutputLength: GiB }) : message;
+    const parsed = schema.safeParse(unpack(packed));
+    if (!parsed.success) throw new Error(describeIssue(parsed.error.issues[0] as z.core.$ZodIssue));
+    return parsed.data;
+  } catch (error) {
+    throw new TrvsError(
+      'QUEUE_MESSAGE_INVALID',
+      `A message on the queue is not as trvs writes it: ${messageOf(error)}. Check what else writes to this Redis.`,
+    );
+  }
+}

@@ -1,0 +1,156 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Job as Ticket, Worker } from 'bullmq';
+import { TrvsError, toTrvsError } from '../../core/errors.js';
+import { printableLine } from '../../core/text.js';
+import type { Change } from '../../tree/files.js';
+import type { Executor, Job, JobResult } from '../executor.js';
+import { toolchainDifferences } from '../toolchain.js';
+import {
+  decode,
+  encode,
+  KEY_LIFE_MS,
+  KEY_PREFIX,
+  orderKey,
+  orderSchema,
+  repliesKey,
+  ticketSchema,
+} from './messages.js';
+import { type Profile, queueNameOf } from './profile.js';
+import { Roster } from './roster.js';
+import type { QueueServer } from './server.js';
+
+// A dead worker's job moves on within seconds. Moving a live worker's job by mistake costs one more run.
+const LOCK_MS = 5000;
+const CHECK_MS = 1000;
+const MAX_STALLS = 5;
+// Or a broken worker, which fails faster than the others succeed, would take most of the jobs.
+const REST_AFTER_FAULT_MS = 1000;
+
+/** What a worker knows of a task from its own copy of the package. */
+export interface LocalTask extends Pick<Job, 'layers' | 'toolchain' | 'limits'> {
+  solutionChanges(): Change[];
+}
+
+export interface WorkerOptions {
+  profile: Profile;
+  executor: Executor;
+  jobs: number;
+  task(id: string): LocalTask;
+  onNotice(message: string): void;
+}
+
+function timedOut({ outcomes }: JobResult): boolean {
+  return outcomes.at(-1)?.limit === 'time';
+}
+
+/** Takes jobs from the queue of its profile, and runs them on a local executor. */
+export class QueueWorker {
+  readonly counts = { completed: 0, faults: 0 };
+  private readonly roster: Roster;
+  private readonly worker: Worker;
+  private lastProblem = '';
+
+  private constructor(
+    private readonly server: QueueServer,
+    private readonly options: WorkerOptions,
+  ) {
+    const { profile, jobs, onNotice } = options;
+    this.roster = new Roster(server, { role: 'worker', profile, slots: jobs, onNotice });
+    this.worker = new Worker(queueNameOf(profile), (ticket) => this.take(ticket), {
+      connection: server.commands,
+      prefix: KEY_PREFIX,
+      autorun: false,
+      concurrency: jobs,
+      lockDuration: LOCK_MS,
+      lockRenewTime: CHECK_MS,
+      stalledInterval: CHECK_MS,
+      runRetryDelay: CHECK_MS,
+      // `execute` counts stalls itself, so that it can tell the front.
+      maxStalledCount: Number.MAX_SAFE_INTEGER,
+    })
+      .on('error', (error) => this.report(error))
+      .on('failed', (_, error) => this.report(error));
+  }
+
+  static async open(server: QueueServer, options: WorkerOptions): Promise<QueueWorker> {
+    const opened = new QueueWorker(server, options);
+    try {
+      await server.starting(() => opened.worker.waitUntilReady());
+      await opened.roster.join();
+    } catch (error) {
+      await opened.worker.close(true);
+      throw error;
+    }
+    return opened;
+  }
+
+  /** Takes jobs until `stop` resolves, then answers those under way. */
+  async work(stop: Promise<unknown>): Promise<void> {
+    try {
+      await Promise.race([stop, this.worker.run()]);
+    } finally {
+      await this.drain();
+    }
+  }
+
+  /** Without Redis a finished job cannot be answered. It is dropped, and its front sends it again. */
+  private async drain(): Promise<void> {
+    this.roster.drain();
+    let isPaused = false;
+    const settle = (): void => {
+      isPaused = true;
+    };
+    this.worker.pause().then(settle, settle);
+    while (!isPaused && !(this.roster.isCutOff && this.options.executor.load().running === 0))
+      await sleep(50);
+    this.roster.leave();
+    await this.worker.close(true);
+  }
+
+  private report(error: unknown): void {
+    const problem = this.server.describe(error);
+    if (problem === this.lastProblem || this.roster.isCutOff) return;
+    this.lastProblem = problem;
+    this.options.onNotice(printableLine(`The queue reports: ${problem}.`));
+  }
+
+  private async take({ id = '', data, stalledCounter }: Ticket): Promise<void> {
+    const replies = repliesKey(ticketSchema.parse(data).front);
+    const { commands } = this.server;
+    const order = await commands.getBuffer(orderKey(id));
+    // It was answered already, or its front has gone.
+    if (!order) return;
+    const answer = await this.execute(order, stalledCounter).then(
+      (result) => ({ result }),
+      (error: unknown) => ({ fault: this.describeFault(error) }),
+    );
+    const reply = await encode({ id, ...answer });
+    await Promise.all([commands.rpush(replies, reply), commands.pexpire(replies, KEY_LIFE_MS)]);
+    this.counts['fault' in answer ? 'faults' : 'completed']++;
+    if ('result' in answer) return;
+    this.options.onNotice(printableLine(answer.fault));
+    await sleep(REST_AFTER_FAULT_MS);
+  }
+
+  private describeFault(error: unknown): string {
+    const { code, message } = toTrvsError(error);
+    return `The worker ${this.roster.name} could not run a job: ${code}: ${message}`;
+  }
+
+  private async execute(order: Buffer, stalls: number): Promise<JobResult> {
+    if (stalls >= MAX_STALLS)
+      throw new TrvsError('QUEUE_JOB_LOST', `${stalls} workers died or froze on it. Check their memory.`);
+    const { facts, ...asked } = await decode(order, orderSchema);
+    const { solutionChanges, ...own } = this.options.task(asked.taskId);
+    const differences = toolchainDifferences(facts, own.toolchain.facts);
+    if (differences.length > 0)
+      throw new TrvsError('TOOLCHAIN_UNFIT', `It asks for another toolchain (${differences.join('; ')}).`);
+    // What a sandbox may see is never the queue's to say.
+    const job = { ...asked, ...own, network: false, mounts: [] };
+    const { executor } = this.options;
+    const result = await executor.run(job);
+    if (timedOut(result) && timedOut(await executor.run({ ...job, changes: solutionChanges() })))
+      throw new TrvsError('QUEUE_WORKER_OVERLOADED', "The task's own solution timed out too. Lower --jobs.");
+    return result;
+  }
+}
