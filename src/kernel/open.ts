@@ -22,6 +22,8 @@ export interface KernelOptions {
   queueWait?: number;
   /** Ask for workers with the toolchain that the package was proved on, whatever this host has. */
   provedToolchain?: boolean;
+  /** The caller resolves toolchains itself, as a replay does, so a front cannot do without them. */
+  needsToolchain?: boolean;
   /** Wait for the first worker, and fail if none comes. */
   needsWorker?: boolean;
   /** Called with a sentence for the operator when a worker comes, goes, differs or fails, or Redis does. */
@@ -71,10 +73,9 @@ async function openFront(
   try {
     const sandbox = (): Promise<Sandbox> => (own ??= openOwnSandbox());
     const kernel = new Kernel({ package: front, entries, executor, sandbox });
-    if (kernel.describe().operations.step) {
-      front.assertToolchainsAreHere();
-      await sandbox();
-    }
+    const hasWorkspaces = kernel.describe().operations.step;
+    if (hasWorkspaces || options.needsToolchain) front.assertToolchainsAreHere();
+    if (hasWorkspaces) await sandbox();
     if (options.needsWorker) await executor.waitForWorker();
     return kernel;
   } catch (error) {

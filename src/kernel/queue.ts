@@ -83,13 +83,12 @@ export class FrontPackage extends Package {
     });
   }
 
-  /** A session's workspace is on this host, so it cannot do with the record of a toolchain. */
   assertToolchainsAreHere(): void {
     const own = this.inventory.toolchains.map(toolchainHere);
     if (own.every((toolchain, index) => toolchain === this.toolchains[index])) return;
     throw new TrvsError(
       'USAGE_INVALID',
-      'An interactive package runs its sessions on this host, with its toolchain. Leave out --proved-toolchain.',
+      "Interactive sessions and --recheck exec use this host's toolchain. Leave out --proved-toolchain.",
     );
   }
 

@@ -33,8 +33,13 @@ export async function openService(folder: string, options: ServiceOptions): Prom
   }
   const recheck = options.recheck === 'exec' ? async () => kernel.parts.executor : null;
   const store: EvidenceStore = await EvidenceStore.open(options.output, recheck);
-  const kernel = await openKernel(opened, { ...options, secrets: [store.folder] });
   const telemetry = new Telemetry(options.logLevel);
+  const kernel = await openKernel(opened, {
+    ...options,
+    secrets: [store.folder],
+    needsToolchain: recheck !== null,
+    onQueueNotice: (message) => telemetry.log.warn(message),
+  });
   const adapter = new Adapter(kernel, store, telemetry, options);
   telemetry.watch(adapter);
   return { adapter, telemetry };

@@ -1,6 +1,5 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import net from 'node:net';
 import { Redis } from 'ioredis';
 import { vi } from 'vitest';
 import { openKernel } from '../../src/kernel/open.js';
@@ -8,6 +7,7 @@ import { runWorker } from '../../src/serve/worker.js';
 import { CLI } from '../support/cli.js';
 import { submission } from '../support/environment.js';
 import { scratch } from '../support/files.js';
+import { freePort } from './ports.js';
 
 export function eventually(check) {
   return vi.waitFor(check, { timeout: 90_000, interval: 25 });
@@ -21,14 +21,6 @@ function watch(child) {
     signal: (name) => child.kill(name),
     kill: () => (child.kill('SIGKILL') ? watched.exited : undefined),
   });
-}
-
-async function freePort() {
-  const probe = net.createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
-  await once(probe.close(), 'close');
-  return port;
 }
 
 export async function scoreOn(kernel, patch, task = 'toy') {

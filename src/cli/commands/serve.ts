@@ -7,8 +7,8 @@ import { defineCommand, integerBetween, type JsonOption } from '../command.js';
 import { jobsOption, sandboxOption } from '../options.js';
 import { printResult } from '../output.js';
 import { showProgress } from '../progress.js';
-
-const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
+import { addQueueOptions } from '../queue-options.js';
+import { stopSignal } from '../stop-signal.js';
 
 function banner(serving: Serving): string[] {
   const refused = Object.entries(serving.operations).flatMap(([name, works]) => (works ? [] : [name]));
@@ -23,17 +23,6 @@ function banner(serving: Serving): string[] {
     `  evidence  ${serving.output}`,
     `Listening on ${serving.url} ${serving.token_required ? 'with a token, ' : 'with no token, '}${reach}.`,
   ];
-}
-
-/** Resolves at the first signal. A second one ends the process at once, as it would with no handler. */
-function stopSignal(): Promise<void> {
-  return new Promise((resolve) => {
-    const onSignal = (): void => {
-      for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
-      resolve();
-    };
-    for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
-  });
 }
 
 async function serve(folder: string, options: JsonOption & ServerOptions): Promise<void> {
@@ -51,7 +40,7 @@ async function serve(folder: string, options: JsonOption & ServerOptions): Promi
 export function registerServe(program: Command): void {
   const { sessionTimeout, maxSessions, maxQueue } = DEFAULT_LIMITS;
   const count = integerBetween(1, 10_000_000);
-  defineCommand(
+  const command = defineCommand(
     program,
     'serve <pkg>',
     "serve a package's tasks, score submissions and publish their evidence",
@@ -79,4 +68,5 @@ export function registerServe(program: Command): void {
         .default('info'),
     )
     .action(serve);
+  addQueueOptions(command);
 }

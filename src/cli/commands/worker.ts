@@ -4,23 +4,10 @@ import { defineCommand, type JsonOption } from '../command.js';
 import { type ExecutionOptions, jobsOption, sandboxOption } from '../options.js';
 import { printMessage, printResult } from '../output.js';
 import { showProgress } from '../progress.js';
-
-const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
+import { stopSignal } from '../stop-signal.js';
 
 interface Options extends JsonOption, ExecutionOptions {
   queue: string;
-}
-
-/** The first signal asks for a drain. A second one finds no handler, and ends the process. */
-function stopSignal(): Promise<void> {
-  return new Promise((resolve) => {
-    const stop = (): void => {
-      for (const signal of STOP_SIGNALS) process.off(signal, stop);
-      printMessage('Finishing the jobs under way. Signal again to leave them to other workers.');
-      resolve();
-    };
-    for (const signal of STOP_SIGNALS) process.on(signal, stop);
-  });
 }
 
 export function registerWorker(program: Command): void {
@@ -39,10 +26,11 @@ export function registerWorker(program: Command): void {
         ...options,
         onAdmission: showProgress('admitting'),
         onNotice: printMessage,
-        onReady: ({ queue, jobs }) => {
-          const stop = stopSignal();
+        onReady: async ({ queue, jobs }) => {
+          const stopped = stopSignal();
           printMessage(`Taking up to ${plural(jobs, 'job')} at a time from ${queue}.`);
-          return stop;
+          await stopped;
+          printMessage('Finishing the jobs under way. Signal again to leave them to other workers.');
         },
       });
       printResult(options, report, () => [

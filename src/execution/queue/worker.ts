@@ -33,7 +33,7 @@ export interface LocalTask extends Pick<Job, 'layers' | 'toolchain' | 'limits'> 
 
 export interface WorkerOptions {
   profile: Profile;
-  executor: Executor;
+  executor: Pick<Executor, 'run' | 'load'>;
   jobs: number;
   task(id: string): LocalTask;
   onNotice(message: string): void;
