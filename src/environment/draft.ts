@@ -4,7 +4,7 @@ import { withId } from '../core/documents.js';
 import { TrvsError } from '../core/errors.js';
 import { type Finding, findingSchema } from '../scoring/candidate.js';
 import { BUILT_IN_RUBRICS, type Rubric, rubricSchema, weighsFindings } from '../scoring/rubric.js';
-import { TASK_VERSION, Task, type TaskDocument, type TaskPlace } from '../scoring/task.js';
+import { DEFAULT_BUDGET, TASK_VERSION, Task, type TaskDocument, type TaskPlace } from '../scoring/task.js';
 import { linesOf } from '../scoring/verifiers/finding.js';
 import { isWithin, type ListedTree, stackTrees } from '../tree/files.js';
 import { type Layer, type StoredLayer, storeLayer } from '../tree/layer.js';
@@ -66,6 +66,7 @@ export class Drafter {
       env: given.env,
       limits: given.limits,
       rubric: this.rubricOf(given),
+      ...this.budgetOf(given),
       ...namedFiles(given, subject.tree(), hidden?.tree()),
       ...this.commandsOf(given, hints),
     } as const;
@@ -156,6 +157,13 @@ export class Drafter {
         typeof pin === 'string' ? [] : [{ ...portable(pin), stdout_sha256: '' }],
       ),
     };
+  }
+
+  private budgetOf(task: SourceTask): Pick<TaskDocument, 'budget'> {
+    if (this.source.mode === 'interactive') return { budget: task.budget ?? DEFAULT_BUDGET };
+    if (task.budget)
+      throw invalid(task, 'budget', 'a one-shot task has none. Remove it, or set mode: interactive');
+    return {};
   }
 
   private rubricOf(task: SourceTask): Rubric {

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { formatSize, GiB, KiB, MiB, parseSize, SIZE_PATTERN } from '../core/sizes.js';
 import { DEFAULT_LIMITS } from '../execution/sandbox.js';
 import { wellFormedText } from '../scoring/candidate.js';
-import { MAX_TIMEOUT_SECONDS, REPORT_FORMATS } from '../scoring/task.js';
+import { DEFAULT_BUDGET, MAX_TIMEOUT_SECONDS, REPORT_FORMATS } from '../scoring/task.js';
 import { pathProblem } from '../tree/files.js';
 
 export const SOURCE_FILE = 'trvs.yaml';
@@ -53,6 +53,17 @@ const limits = z.strictObject({
   processes: z.int().min(4).max(65_536).default(DEFAULT_LIMITS.processes).describe('Threads count too.'),
   output: size(KiB, DEFAULT_LIMITS.output).refine((bytes) => bytes <= 256 * MiB, 'give 256 MiB at most'),
   disk: size(MiB, DEFAULT_LIMITS.disk),
+});
+
+const budget = z.strictObject({
+  steps: z
+    .int()
+    .min(1)
+    .max(10_000)
+    .default(DEFAULT_BUDGET.steps)
+    .describe('Tool calls, not counting submit.'),
+  time: timeout.default(DEFAULT_BUDGET.time).describe('Seconds that all steps may run.'),
+  step_timeout: timeout.default(DEFAULT_BUDGET.step_timeout).describe('Seconds that one step may run.'),
 });
 
 const testCommand = z.strictObject({
@@ -110,6 +121,7 @@ const sourceTask = z
       .optional()
       .describe('Accept an installed copy of the package that passes the tests.'),
     limits: limits.prefault({}),
+    budget: budget.optional().describe('What an agent may spend, with mode: interactive.'),
     reward: hostPath.default('resolved').describe('resolved, residency, or a reward file.'),
   })
   .refine((task) => task.tests.length > 0 || task.cases !== undefined, 'a task needs tests or cases');

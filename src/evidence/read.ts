@@ -3,12 +3,13 @@ import path from 'node:path';
 import type * as z from 'zod';
 import { checksumOf, hasOwnId, parseDocument } from '../core/documents.js';
 import { messageOf, TrvsError } from '../core/errors.js';
-import { idPattern } from '../core/ids.js';
+import { canonicalJson, idPattern } from '../core/ids.js';
 import { formatSize, MiB } from '../core/sizes.js';
 import { findingSchema, type RunResult } from '../scoring/candidate.js';
 import { findingId, patchId, type Receipt, receiptSchema } from '../scoring/receipt.js';
 import { Task } from '../scoring/task.js';
 import { readTaskFile } from '../scoring/task-file.js';
+import { SESSION_RUNNER, TRANSCRIPT_FILE, traceEventOf, transcriptSchema } from '../scoring/transcript.js';
 import { layerFileName } from '../tree/layer.js';
 import {
   FINDING_FILE,
@@ -102,6 +103,17 @@ function checkMembers({ folder, notes, task, run }: StoredEpisode): void {
   }
 }
 
+function checkTranscript({ folder, notes, run }: StoredEpisode): void {
+  if (run.runnerProfile !== SESSION_RUNNER && !notes.attachments.includes(TRANSCRIPT_FILE)) return;
+  const { steps } = readDocument(folder, TRANSCRIPT_FILE, transcriptSchema);
+  if (steps.length !== run.trace.length)
+    throw damaged(TRANSCRIPT_FILE, 'has another number of steps than the trace of the receipt');
+  const at = steps.findIndex(
+    (step, index) => canonicalJson(traceEventOf(step)) !== canonicalJson(run.trace[index]),
+  );
+  if (at !== -1) throw damaged(TRANSCRIPT_FILE, `does not match the trace of the receipt, at step ${at + 1}`);
+}
+
 /** Reads an episode and re-derives its ids. Throws EPISODE_DAMAGED, naming the file at fault. */
 export function readEpisode(
   folder: string,
@@ -118,5 +130,6 @@ export function readEpisode(
   });
   const episode = { folder, receipt, notes, task, run: readRun(folder, receipt) };
   checkMembers(episode);
+  checkTranscript(episode);
   return episode;
 }

@@ -8,6 +8,7 @@ import { killNow } from '../core/processes.js';
 import { ancestorsOf, type Change, type ListedTree, stackTrees } from '../tree/files.js';
 import { FolderWriter } from '../tree/folder.js';
 import { findChanges } from './changes.js';
+import { commitFolder } from './git-view.js';
 import { expandCommand, fillExchange, Invocation, type Places } from './invocation.js';
 import type { Command, Outcome, Sandbox, Workspace, WorkspaceSpec } from './workspace.js';
 
@@ -32,7 +33,7 @@ class CopiedWorkspace implements Workspace {
     private readonly onRelease: () => void,
   ) {}
 
-  fill(): void {
+  async fill(): Promise<void> {
     for (const folder of Object.values(this.places)) fs.mkdirSync(folder);
     const writer = new FolderWriter(this.places.workspace);
     const [files, folders] = [new Set<string>(), new Set<string>()];
@@ -53,6 +54,8 @@ class CopiedWorkspace implements Workspace {
     };
     for (const change of this.spec.changes) lay(change.path, change.content);
     for (const layer of this.spec.layers) layer.forEachFile(lay);
+    const { git, toolchain } = this.spec;
+    if (git) await commitFolder(this.places.workspace, `${this.places.workspace}/.git`, git, toolchain);
     fs.writeFileSync(`${this.root}/filled`, '');
     this.filledAt = fs.statSync(`${this.root}/filled`).ctimeMs;
   }
@@ -140,7 +143,7 @@ export class NoSandbox implements Sandbox {
     const workspace: CopiedWorkspace = new CopiedWorkspace(spec, () => this.workspaces.delete(workspace));
     this.workspaces.add(workspace);
     try {
-      workspace.fill();
+      await workspace.fill();
     } catch (error) {
       workspace.release();
       throw error;

@@ -1,5 +1,6 @@
 import type { Change } from '../tree/files.js';
 import type { Layer } from '../tree/layer.js';
+import type { GitView } from './git-view.js';
 import type { Toolchain } from './toolchain.js';
 
 export const SANDBOX_KINDS = ['bubblewrap', 'none'] as const;
@@ -24,6 +25,8 @@ export interface WorkspaceSpec {
   /** For agents only: the host's network, and more host paths to read. */
   network?: boolean;
   mounts?: string[];
+  /** For agents only: a `.git` with one commit. The toolchain must have git. */
+  git?: GitView;
 }
 
 /**

@@ -10,6 +10,8 @@ import { liveExaminer } from '../scoring/examiner.js';
 import { requiredSignals, type Signal, unrunnableSignals } from '../scoring/rubric.js';
 import { score } from '../scoring/score.js';
 import type { Task } from '../scoring/task.js';
+import { sessionRun } from '../scoring/transcript.js';
+import { interactive } from './interactive/substrate.js';
 import { oneShot } from './one-shot.js';
 import {
   type Action,
@@ -21,9 +23,10 @@ import {
   type Substrate,
   type ToolDescription,
 } from './substrate.js';
+import { toolNamed } from './tool-input.js';
 
 const KERNEL_VERSION = 'traaviis.episode-kernel.v1';
-const SUBSTRATES: Substrate[] = [oneShot];
+const SUBSTRATES: Substrate[] = [oneShot, interactive];
 const LIVE_OPERATIONS: Operation[] = ['observe', 'step', 'reset'];
 
 export const SESSION_STATES = ['started', 'finalizing', 'finalized', 'finalize_failed'] as const;
@@ -103,14 +106,7 @@ export class Kernel {
 
   /** Checks a client's tool call, and says which operation it asks for. It spends nothing. */
   readCall(name: string, input: unknown): Call {
-    const tool = this.substrate.tools.find((one) => one.name === name);
-    if (tool) return tool.read(input);
-    const known = this.substrate.tools.map((one) => one.name);
-    throw new TrvsError(
-      'ORS_TOOL_UNKNOWN',
-      `There is no tool ${JSON.stringify(name.slice(0, 100))}. The tools are: ${known.join(', ')}.`,
-      { known },
-    );
+    return toolNamed(this.substrate.tools, name).read(input);
   }
 
   listTasks(): string[] {
@@ -161,7 +157,9 @@ export class Kernel {
   }
 
   async step(sessionId: string, action: Action): Promise<StepResult> {
-    return this.live('step', sessionId).step(action);
+    const live = this.live('step', sessionId);
+    if (this.startedSession(sessionId).runnable) return live.step(action);
+    return { text: 'This task cannot be scored, so nothing was run.', is_error: true, out_of_budget: true };
   }
 
   async reset(sessionId: string): Promise<Record<string, unknown>> {
@@ -195,7 +193,7 @@ export class Kernel {
   /** Scores a session's workspace without a finding. An adapter calls it when a step reports `out_of_budget`. */
   async finalizeAsItStands(sessionId: string): Promise<Episode> {
     this.live('step', sessionId);
-    return this.finalize(sessionId, submittedRun(null, null));
+    return this.finalize(sessionId, this.startedSession(sessionId).runnable ? sessionRun(null) : null);
   }
 
   /** Says whether the session was open. */

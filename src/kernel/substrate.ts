@@ -28,7 +28,7 @@ export interface StepResult {
   text: string;
   /** The tool ran and could not do what was asked. The session goes on. */
   is_error: boolean;
-  /** The budget is spent: the adapter finalizes the session now. */
+  /** The budget is spent, or the session cannot go on: the adapter finalizes the session now. */
   out_of_budget: boolean;
 }
 

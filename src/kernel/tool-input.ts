@@ -10,6 +10,17 @@ const SERVER_OWNED = new Set(
 );
 const MAX_KEYS_NAMED = 20;
 
+export function toolNamed<T extends { name: string }>(tools: T[], name: string): T {
+  const tool = tools.find((one) => one.name === name);
+  if (tool) return tool;
+  const known = tools.map((one) => one.name);
+  throw new TrvsError(
+    'ORS_TOOL_UNKNOWN',
+    `There is no tool ${JSON.stringify(name.slice(0, 100))}. The tools are: ${known.join(', ')}.`,
+    { known },
+  );
+}
+
 export function inputSchemaOf(schema: z.ZodType): Record<string, unknown> {
   // The bounds of a safe integer are noise to a model.
   const override = ({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void => {

@@ -2,7 +2,7 @@ import ignore, { type Ignore } from 'ignore';
 import { decodeText } from '../core/text.js';
 import type { Workspace } from '../execution/workspace.js';
 import type { Task } from '../scoring/task.js';
-import { ancestorsOf, isWithin, type TreeView } from '../tree/files.js';
+import { ancestorsOf, type Change, isWithin, type TreeView } from '../tree/files.js';
 import { writePatch } from '../tree/patch/write.js';
 
 /** What tools leave lying around, in the syntax of .gitignore. */
@@ -52,18 +52,22 @@ function litterRule(subject: TreeView): (path: string) => boolean {
   };
 }
 
-/** An agent's edits as a patch, without caches and build litter. Null when there are none, or too many to hold. */
+/** An agent's edits, without caches and build litter. There are none when they are too many to hold. */
+export async function workspaceChanges(task: Task, workspace: Workspace): Promise<Change[]> {
+  const isLitter = litterRule(task.subject.tree());
+  const isDependency = (path: string): boolean =>
+    task.document.dependencies.some((dependency) => isWithin(path, dependency.path));
+  return (await workspace.changes((path) => isDependency(path) || isLitter(path))) ?? [];
+}
+
+/** Those edits as a patch, which is null when there are none. */
 export async function workspacePatch(
   task: Task,
   workspace: Workspace,
 ): Promise<{ patch: Buffer | null; paths: string[] }> {
-  const subject = task.subject.tree();
-  const isLitter = litterRule(subject);
-  const isDependency = (path: string): boolean =>
-    task.document.dependencies.some((dependency) => isWithin(path, dependency.path));
-  const changes = (await workspace.changes((path) => isDependency(path) || isLitter(path))) ?? [];
+  const changes = await workspaceChanges(task, workspace);
   return {
-    patch: changes.length > 0 ? Buffer.from(writePatch(changes, subject)) : null,
+    patch: changes.length > 0 ? Buffer.from(writePatch(changes, task.subject.tree())) : null,
     paths: changes.map(({ path }) => path),
   };
 }

@@ -31,6 +31,16 @@ const testCommandSchema = z.strictObject({
   canaries: z.array(z.string()).nullable(),
 });
 
+/** What an agent may spend in an interactive episode. The times are seconds that its commands run. */
+const budgetSchema = z.strictObject({
+  steps: count,
+  time: z.number().positive(),
+  step_timeout: command.timeout,
+});
+
+export type Budget = z.infer<typeof budgetSchema>;
+export const DEFAULT_BUDGET: Budget = { steps: 200, time: 3600, step_timeout: 300 };
+
 export const taskSchema = z.strictObject({
   task_version: z.literal(TASK_VERSION),
   task_id: z.string().regex(idPattern('task')),
@@ -52,6 +62,8 @@ export const taskSchema = z.strictObject({
   env: z.record(z.string(), z.string()),
   limits: z.strictObject({ memory: count, processes: count, output: count, disk: count }),
   rubric: rubricSchema,
+  /** Only in an interactive task. */
+  budget: budgetSchema.optional(),
 });
 
 export type TaskDocument = z.infer<typeof taskSchema>;

@@ -2,13 +2,13 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { stagingPath, withStaging } from '../core/atomic.js';
 import { codeOf, TrvsError } from '../core/errors.js';
-import { idPattern } from '../core/ids.js';
 import { userFolder } from '../core/locations.js';
 import { GiB, parseSize } from '../core/sizes.js';
 import { FolderWriter, isSameContent, listFolder, type Owner, readContent } from './folder.js';
 import type { Layer } from './layer.js';
 
 const DEFAULT_MAX_BYTES = 20 * GiB;
+const ENTRY_NAME = /^[a-z]+-[0-9a-f]{64}$/;
 const MINUTE = 60_000;
 // A layer used this recently may be under a running test, in this process or another.
 const IN_USE_MS = 30 * MINUTE;
@@ -69,22 +69,33 @@ export class LayerCache {
   }
 
   /** The cache is compared with the layer's own bytes once per process, and mended where it differs. */
-  async unpack(layer: Layer): Promise<Unpacked> {
-    const known = this.checked.get(layer.id);
-    if (known && isStillThere(known)) {
-      if (Date.now() - known.markedAt > MINUTE) known.markedAt = this.markUsed(layer);
-      return known;
-    }
-    const work =
-      this.unpacking.get(layer.id) ?? this.restore(layer).finally(() => this.unpacking.delete(layer.id));
-    this.unpacking.set(layer.id, work);
-    return work;
+  unpack(layer: Layer): Promise<Unpacked> {
+    return this.entry(layer.id, layer, (folder) => this.restore(layer, folder));
+  }
+
+  /** A folder that `build` makes from a layer's files. It is not checked again, so no verdict may rest on it. */
+  derive(
+    name: string,
+    layer: Layer,
+    build: (tree: string, staged: string) => Promise<void>,
+  ): Promise<Unpacked> {
+    return this.entry(name, layer, async (folder) => {
+      if (this.isOwn(folder)) return;
+      discardFolder(folder);
+      const tree = await this.unpack(layer);
+      await withStaging(folder, async (staged) => {
+        new FolderWriter(staged, this.owner).makeFolder('');
+        await build(tree.folder, staged);
+        // Another process may have built it meanwhile.
+        if (!this.isOwn(folder)) fs.renameSync(staged, folder);
+      });
+    });
   }
 
   entries(): { id: string; bytes: number; usedAt: number }[] {
     const ids = fs.existsSync(this.folder) ? fs.readdirSync(this.folder) : [];
     return ids
-      .filter((id) => idPattern('snap').test(id))
+      .filter((id) => ENTRY_NAME.test(id))
       .map((id) => {
         const marker = path.join(this.folder, `${id}.used`);
         const usedAt = fs.statSync(marker, { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -92,18 +103,40 @@ export class LayerCache {
       });
   }
 
-  private async restore(layer: Layer): Promise<Unpacked> {
-    this.prepare();
-    const folder = path.join(this.folder, layer.id);
-    const markedAt = this.markUsed(layer);
+  private async entry(
+    name: string,
+    layer: Layer,
+    fill: (folder: string) => Promise<void>,
+  ): Promise<Unpacked> {
+    const known = this.checked.get(name);
+    if (known && isStillThere(known)) {
+      if (Date.now() - known.markedAt > MINUTE) known.markedAt = this.markUsed(name, layer);
+      return known;
+    }
+    const make = async (): Promise<Unpacked> => {
+      this.prepare();
+      const folder = path.join(this.folder, name);
+      const markedAt = this.markUsed(name, layer);
+      await fill(folder);
+      const unpacked = { folder, identity: identityOf(folder) ?? '', markedAt };
+      this.checked.set(name, unpacked);
+      return unpacked;
+    };
+    const work = this.unpacking.get(name) ?? make().finally(() => this.unpacking.delete(name));
+    this.unpacking.set(name, work);
+    return work;
+  }
+
+  private isOwn(folder: string): boolean {
+    return fs.lstatSync(folder, { throwIfNoEntry: false })?.uid === (this.owner ?? process.getuid?.());
+  }
+
+  private async restore(layer: Layer, folder: string): Promise<void> {
     if (fs.existsSync(folder) && !this.holds(folder, layer)) discardFolder(folder);
     if (!fs.existsSync(folder)) {
       this.evict(fs.statSync(layer.file).size);
       await withStaging(folder, async (staged) => this.extract(layer, staged, folder));
     }
-    const unpacked = { folder, identity: identityOf(folder) ?? '', markedAt };
-    this.checked.set(layer.id, unpacked);
-    return unpacked;
   }
 
   private extract(layer: Layer, staged: string, folder: string): void {
@@ -121,8 +154,7 @@ export class LayerCache {
   private holds(folder: string, layer: Layer): boolean {
     let same = layer.tree().countUnder('');
     try {
-      const owner = this.owner ?? process.getuid?.();
-      if (fs.lstatSync(folder).uid !== owner || listFolder(folder).length !== same) return false;
+      if (!this.isOwn(folder) || listFolder(folder).length !== same) return false;
       layer.forEachFile((name, content) => {
         if (isSameContent(content, readContent(`${folder}/${name}`))) same--;
       });
@@ -132,8 +164,8 @@ export class LayerCache {
     }
   }
 
-  private markUsed(layer: Layer): number {
-    fs.writeFileSync(path.join(this.folder, `${layer.id}.used`), String(fs.statSync(layer.file).size));
+  private markUsed(name: string, layer: Layer): number {
+    fs.writeFileSync(path.join(this.folder, `${name}.used`), String(fs.statSync(layer.file).size));
     return Date.now();
   }
 

@@ -58,12 +58,15 @@ export class ControlGroup {
     if (this.memory) fs.writeFileSync(path.join(this.memory, 'memory.limit_in_bytes'), String(memoryBytes));
   }
 
-  /** A group that was killed in is not used again, so any kill is the present command's. */
+  /** How many processes the kernel has killed here for want of memory. */
+  memoryKills(): number {
+    const control = this.memory ? fs.readFileSync(path.join(this.memory, 'memory.oom_control'), 'utf8') : '';
+    return Number(/^oom_kill (\d+)/m.exec(control)?.[1] ?? 0);
+  }
+
+  /** A group that was killed in is not used again, so any kill is the present workspace's. */
   ranOutOfMemory(): boolean {
-    return (
-      this.memory !== undefined &&
-      /^oom_kill [1-9]/m.test(fs.readFileSync(path.join(this.memory, 'memory.oom_control'), 'utf8'))
-    );
+    return this.memoryKills() > 0;
   }
 
   async remove(): Promise<void> {

@@ -1,6 +1,7 @@
 import os from 'node:os';
 import { userFolder } from '../../core/locations.js';
 import { LayerCache } from '../../tree/layer-cache.js';
+import { gitLayer } from '../git-view.js';
 import type { Sandbox, Workspace, WorkspaceSpec } from '../workspace.js';
 import { findBubblewrap } from './host.js';
 import { Launcher } from './launcher.js';
@@ -24,6 +25,7 @@ export class BubblewrapSandbox implements Sandbox {
   async open(spec: WorkspaceSpec): Promise<Workspace> {
     const distinct = [...new Map(spec.layers.map((layer) => [layer.id, layer])).values()];
     const lower = await Promise.all(distinct.map((layer) => this.cache.unpack(layer)));
+    if (spec.git) lower.push(await gitLayer(this.cache, spec.git, spec.toolchain, SANDBOX_OWNER));
     const shape: Omit<Shape, 'masks'> = {
       cache: this.cache.folder,
       cacheLife: this.cache.prepare(),

@@ -50,6 +50,7 @@ export class SandboxedWorkspace implements Workspace {
   private isReusable = true;
   private isBusy = false;
   private isReleased = false;
+  private memoryKills = 0;
 
   constructor(
     private readonly launcher: Launcher,
@@ -216,8 +217,9 @@ export class SandboxedWorkspace implements Workspace {
     launcher.stderr.finish();
 
     const exchange = `${folder}/exchange`;
-    if (!this.isReleased && launcher.group.ranOutOfMemory())
-      return invocation.outcome(null, exchange, 'memory');
+    const killsBefore = this.memoryKills;
+    if (!this.isReleased) this.memoryKills = launcher.group.memoryKills();
+    if (this.memoryKills > killsBefore) return invocation.outcome(null, exchange, 'memory');
     if (typeof status !== 'number') throw status.error;
     const outcome = invocation.outcome(status, exchange, scratchUse(folder, limits).full ? 'disk' : null);
     if (this.hasRun) return outcome;

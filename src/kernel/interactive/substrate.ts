@@ -1,0 +1,31 @@
+import * as z from 'zod';
+import { SUBSTRATE_PROFILES } from '../../environment/source-schema.js';
+import { findingSchema } from '../../scoring/candidate.js';
+import { sessionRun } from '../../scoring/transcript.js';
+import type { Substrate, Tool } from '../substrate.js';
+import { inputSchemaOf } from '../tool-input.js';
+import { interactivePrompt } from './prompt.js';
+import { STEP_TOOLS, WorkspaceSession } from './session.js';
+import { readArguments } from './tool.js';
+
+const submitSchema = z.strictObject({
+  finding: findingSchema.optional().describe('What was wrong, with quotes of the unpatched files.'),
+});
+
+const submit: Tool = {
+  name: 'submit',
+  description:
+    'Submit the repository as it stands, with a finding if the task asks for one. It is scored once, and the episode ends.',
+  input_schema: inputSchemaOf(submitSchema),
+  read: (input) => ({
+    kind: 'finalize',
+    run: sessionRun(readArguments(submitSchema, input).finding ?? null),
+  }),
+};
+
+export const interactive: Substrate = {
+  profile: SUBSTRATE_PROFILES.interactive,
+  tools: [...STEP_TOOLS, submit],
+  prompt: interactivePrompt,
+  open: (task, sandbox) => new WorkspaceSession(task, sandbox),
+};
