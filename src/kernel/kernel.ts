@@ -96,6 +96,10 @@ export class Kernel {
     };
   }
 
+  get runnerProfile(): string {
+    return this.substrate.runner;
+  }
+
   tools(): ToolDescription[] {
     return this.substrate.tools.map(({ name, description, input_schema }) => ({
       name,

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { TrvsError } from '../core/errors.js';
 import { SUBSTRATE_PROFILES } from '../environment/source-schema.js';
-import { findingSchema, submittedRun, wellFormedText } from '../scoring/candidate.js';
+import { findingSchema, SUBMISSION_RUNNER, submittedRun, wellFormedText } from '../scoring/candidate.js';
 import { weighsFindings } from '../scoring/rubric.js';
 import { briefOf, EXAMPLE_FINDING, fenced } from './brief.js';
 import type { Substrate, Tool } from './substrate.js';
@@ -37,6 +37,7 @@ const submitCandidate: Tool = {
 
 export const oneShot: Substrate = {
   profile: SUBSTRATE_PROFILES['one-shot'],
+  runner: SUBMISSION_RUNNER,
   tools: [submitCandidate],
   prompt(task) {
     const finding = weighsFindings(task.document.rubric) ? EXAMPLE_FINDING : null;

@@ -45,6 +45,9 @@ export interface LiveSession {
 /** A kind of episode. */
 export interface Substrate {
   profile: string;
+  /** The runner profile of the episodes that its tools end. */
+  runner: string;
+  /** The one that ends an episode comes last. */
   tools: Tool[];
   /** Depends on the task alone. */
   prompt(task: Task): string;

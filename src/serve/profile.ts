@@ -20,7 +20,7 @@ export function profileOf(kernel: Kernel): Profile {
     ors_profile_version: PROFILE_VERSION,
     ...description,
     env_id: kernel.envId,
-    runner_profile: 'traaviis.ors-submission.v1',
+    runner_profile: kernel.runnerProfile,
     submission_version: SUBMISSION_VERSION,
     interactive: description.operations.step,
     tools: kernel.tools(),

@@ -83,11 +83,10 @@ export class SandboxedWorkspace implements Workspace {
     try {
       script = this.prepare(command);
     } catch (error) {
-      if (!this.hasRun || !this.launcher.alive) throw error;
-      return wreckedOutcome(
-        codeOf(error) === 'ENOSPC' ? 'disk' : null,
-        `The workspace is unusable: ${codeOf(error)}.`,
-      );
+      // The changes alone can fill the disk, before any code has run.
+      const isFull = codeOf(error) === 'ENOSPC';
+      if (!(this.hasRun || isFull) || !this.launcher.alive) throw error;
+      return wreckedOutcome(isFull ? 'disk' : null, `The workspace is unusable: ${codeOf(error)}.`);
     }
     const outcome = await this.launch(command, script);
     if (outcome.limit) this.isReusable = false;

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { SUBSTRATE_PROFILES } from '../../environment/source-schema.js';
 import { findingSchema } from '../../scoring/candidate.js';
-import { sessionRun } from '../../scoring/transcript.js';
+import { SESSION_RUNNER, sessionRun } from '../../scoring/transcript.js';
 import type { Substrate, Tool } from '../substrate.js';
 import { inputSchemaOf } from '../tool-input.js';
 import { interactivePrompt } from './prompt.js';
@@ -25,6 +25,7 @@ const submit: Tool = {
 
 export const interactive: Substrate = {
   profile: SUBSTRATE_PROFILES.interactive,
+  runner: SESSION_RUNNER,
   tools: [...STEP_TOOLS, submit],
   prompt: interactivePrompt,
   open: (task, sandbox) => new WorkspaceSession(task, sandbox),
