@@ -17,10 +17,13 @@ export interface ServerOptions extends ServiceOptions, Access {
   host: string;
   port: number;
   ors?: boolean;
+  mcp?: boolean;
 }
 
 export interface Serving extends Profile {
   url: string;
+  /** Null without `mcp`. */
+  mcp_url: string | null;
   name: string;
   split: string;
   tasks: number;
@@ -66,6 +69,7 @@ export async function startServer(folder: string, options: ServerOptions): Promi
   const { adapter, telemetry } = await openService(folder, options);
   const { kernel } = adapter;
   const wires = options.ors ? [submissionWire(adapter), standardWire(adapter)] : [];
+  if (options.mcp) wires.push((await import('./mcp/wire.js')).mcpWire({ adapter, telemetry }));
   const app = buildApp([...wires, operationsWire(adapter, telemetry, wires)], options, telemetry);
   // The port stays open while work drains, because a client whose pings fail abandons its call.
   const stop = (): Promise<void> => adapter.shutDown().finally(() => hangUp(app));
@@ -75,6 +79,7 @@ export async function startServer(folder: string, options: ServerOptions): Promi
   });
   const serving: Serving = {
     url,
+    mcp_url: options.mcp ? `${url}/mcp` : null,
     name: kernel.name,
     split: options.split ?? 'all',
     tasks: kernel.listTasks().length,

@@ -5,7 +5,7 @@ import { DEFAULT_LIMITS } from '../../serve/limits.js';
 import type { ServerOptions, Serving } from '../../serve/server.js';
 import { defineCommand, integerBetween, type JsonOption } from '../command.js';
 import { jobsOption, sandboxOption } from '../options.js';
-import { printResult } from '../output.js';
+import { printMessage, printResult } from '../output.js';
 import { showProgress } from '../progress.js';
 import { addQueueOptions } from '../queue-options.js';
 import { stopSignal } from '../stop-signal.js';
@@ -21,12 +21,31 @@ function banner(serving: Serving): string[] {
     `  refused   ${refused.join(', ') || 'nothing'}`,
     `  sandbox   ${serving.sandbox === 'none' ? 'none: candidates run with your rights' : serving.sandbox}`,
     `  evidence  ${serving.output}`,
+    ...(serving.mcp_url ? [`  mcp       ${serving.mcp_url}`] : []),
     `Listening on ${serving.url} ${serving.token_required ? 'with a token, ' : 'with no token, '}${reach}.`,
   ];
 }
 
-async function serve(folder: string, options: JsonOption & ServerOptions): Promise<void> {
-  if (!options.ors) throw new TrvsError('USAGE_INVALID', 'Name the protocol to serve: add --ors.');
+async function serveStdio(folder: string, options: ServerOptions, command: Command): Promise<void> {
+  if (options.allowRemote || command.getOptionValueSource('host') === 'cli')
+    throw new TrvsError('USAGE_INVALID', '--mcp without --port speaks stdio, which has no host. Add --port.');
+  const { startStdioServer } = await import('../../serve/mcp/stdio.js');
+  const server = await startStdioServer(folder, { ...options, onAdmission: showProgress('admitting') });
+  const stopped = stopSignal();
+  const { kernel } = server.adapter;
+  printMessage(`Serving ${kernel.name} over MCP on stdio: ${plural(kernel.listTasks().length, 'task')}.`);
+  try {
+    await Promise.race([stopped, server.ended]);
+  } finally {
+    await server.stop();
+  }
+}
+
+async function serve(folder: string, options: JsonOption & ServerOptions, command: Command): Promise<void> {
+  if (!options.ors && !options.mcp)
+    throw new TrvsError('USAGE_INVALID', 'Name the protocol to serve: add --ors, --mcp or both.');
+  if (!options.ors && command.getOptionValueSource('port') === 'default')
+    return serveStdio(folder, options, command);
   const { startServer } = await import('../../serve/server.js');
   const token = process.env.TRVS_TOKEN?.trim();
   const server = await startServer(folder, { ...options, token, onAdmission: showProgress('admitting') });
@@ -47,6 +66,7 @@ export function registerServe(program: Command): void {
     'trvs serve my-pkg --ors --output evidence',
   )
     .option('--ors', 'speak the Open Reward Standard, and the submission wire under /ors/v1')
+    .option('--mcp', 'speak MCP: at /mcp with --port or --ors, and otherwise on stdio')
     .requiredOption('--output <dir>', 'the folder for the evidence')
     .option('--split <name>', 'serve only the tasks of this split', 'all')
     .option('--port <n>', 'the port; 0 picks a free one', integerBetween(0, 65535), 8080)
