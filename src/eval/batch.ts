@@ -11,6 +11,9 @@ import { IndexWriter, type RunHeader } from './run-index.js';
 import { type Summary, Tally } from './summary.js';
 import { playEpisode, type Venue, type VenueOptions } from './venue.js';
 
+/** Workers come and go, so this is enough for a large fleet. What they cannot take yet waits in the executor. */
+const JOBS_ON_A_QUEUE = 256;
+
 export interface BatchOptions extends VenueOptions {
   /** Reuses no earlier result. */
   fresh?: boolean;
@@ -40,8 +43,8 @@ export interface BatchResult {
   reused: number;
 }
 
-export function jobsOf({ jobs }: BatchOptions): number {
-  return jobs ?? os.availableParallelism();
+export function jobsOf({ jobs, queue }: BatchOptions): number {
+  return jobs ?? (queue === undefined ? os.availableParallelism() : JOBS_ON_A_QUEUE);
 }
 
 function describeFailure(thrown: unknown): string {

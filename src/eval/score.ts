@@ -84,7 +84,7 @@ export async function scorePredictions(
     // Twice the pool, so that one episode is prepared or published while another's tests run.
     const width = 2 * jobsOf(options);
     const batch = { command: 'score' as const, assignments: assignmentsOf(source, served), total, width };
-    const result = await withVenue(opened, options, (venue) =>
+    const result = await withVenue(opened, { ...options, needsWorker: true }, (venue) =>
       runBatch(venue, batch, { ...options, onResult }),
     );
     return { ...result, ...inspection, swebench_report: await report?.write(options.output, model) };

@@ -18,7 +18,7 @@ beforeAll(async () => {
 /** A folder for TRVS_TOOLCHAIN, with a program that runs a shell script. */
 function toolchainWith(name) {
   const tools = writeFiles(scratch(), {
-    [`bin/${name}`]: '#!/bin/bash\nexec /bin/sh "$@"\n',
+    [`bin/${name}`]: '#!/usr/bin/bash\nexec /bin/sh "$@"\n',
     'lib/none': '',
   });
   fs.chmodSync(path.join(tools, 'bin', name), 0o755);

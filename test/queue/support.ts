@@ -84,14 +84,14 @@ export class Fleet {
     });
   }
 
-  /** Starts the built CLI on this queue, and waits for a line on its stderr. */
+  /** Starts the built CLI on this queue, and waits for a line of its output. */
   async command(words, readyLine, env = {}) {
     const child = watch(
       spawn(process.execPath, [CLI, ...words, '--queue', this.url], { env: { ...process.env, ...env } }),
     );
     this.endings.push(child.kill);
     await eventually(() => {
-      if (!readyLine.test(child.stderr)) throw new Error(child.stderr);
+      if (!readyLine.test(child.stdout + child.stderr)) throw new Error(child.stderr);
     });
     return child;
   }

@@ -4,6 +4,7 @@ import type { ScoreOptions, ScoreResult } from '../../eval/score.js';
 import { defineCommand, type JsonOption } from '../command.js';
 import { jobsOption, sandboxOption } from '../options.js';
 import { printMessage } from '../output.js';
+import { addQueueOptions } from '../queue-options.js';
 import { addRunOptions, reportRun } from './evaluation/run-report.js';
 
 function scoreLines({ rejected, outside_split, swebench_report }: ScoreResult): string[] {
@@ -21,7 +22,7 @@ export function registerScore(program: Command): void {
     'score a file of SWE-bench predictions; "gold" scores the solutions',
     'trvs score pkg predictions.jsonl --output run',
   );
-  addRunOptions(command)
+  addQueueOptions(addRunOptions(command))
     .option('--swebench-report', "also write SWE-bench's summary file into the output folder")
     .addOption(jobsOption())
     .addOption(sandboxOption())
@@ -32,7 +33,13 @@ export function registerScore(program: Command): void {
       const { rejected } = await reportRun(
         'scoring',
         options,
-        (hooks) => scorePredictions(folder, predictions, { ...options, ...hooks, onProblem }),
+        (hooks) =>
+          scorePredictions(folder, predictions, {
+            ...options,
+            ...hooks,
+            onProblem,
+            onQueueNotice: printMessage,
+          }),
         scoreLines,
       );
       if (rejected > 0) process.exitCode = 1;
