@@ -42,6 +42,7 @@ export class QueueServer {
   readonly commands: Redis;
   private readonly options: RedisOptions;
   private readonly connections: Redis[] = [];
+  private isClosed = false;
 
   private constructor(url: URL) {
     const port = Number(url.port || 6379);
@@ -59,7 +60,8 @@ export class QueueServer {
         : undefined,
       protocol: 2,
       maxRetriesPerRequest: null,
-      retryStrategy: () => RETRY_MS,
+      // BullMQ's own copies of a connection get this too, so none outlives `close`.
+      retryStrategy: () => (this.isClosed ? null : RETRY_MS),
       socketTimeout: SILENCE_MS,
       disconnectTimeout: RETRY_MS,
     };
@@ -111,6 +113,7 @@ export class QueueServer {
   }
 
   close(): void {
+    this.isClosed = true;
     for (const connection of this.connections) connection.disconnect();
   }
 }

@@ -96,15 +96,15 @@ export class QueueWorker {
   /** Without Redis a finished job cannot be answered. It is dropped, and its front sends it again. */
   private async drain(): Promise<void> {
     this.roster.drain();
-    let isPaused = false;
-    const settle = (): void => {
-      isPaused = true;
-    };
-    this.worker.pause().then(settle, settle);
-    while (!isPaused && !(this.roster.isCutOff && this.options.executor.load().running === 0))
-      await sleep(50);
+    let isClosed = false;
+    const closed = this.worker.close().finally(() => {
+      isClosed = true;
+    });
+    const isHopeless = (): boolean => this.roster.isCutOff && this.options.executor.load().running === 0;
+    while (!isClosed && !isHopeless()) await sleep(50);
     this.roster.leave();
-    await this.worker.close(true);
+    this.server.close();
+    await closed;
   }
 
   private report(error: unknown): void {
