@@ -39,7 +39,7 @@ export function withAgent<T>(
   const secrets = [...agent.guarded, ...(options.secrets ?? [])];
   return withVenue(opened, { ...options, secrets }, async (venue) => {
     const sandbox = await venue.kernel.parts.sandbox();
-    if (tasks[0] && sandbox.kind !== 'none') await rehearse(sandbox, agent, tasks[0]);
+    if (tasks[0]) await rehearse(sandbox, agent, tasks[0]);
     const attempt = (entry: TaskEntry, sample: number): Promise<RunResult> =>
       runAgent(sandbox, agent, { task: opened.task(entry), name: entry.name, sample });
     return work({ ...venue, agent, attempt });

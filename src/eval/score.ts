@@ -4,7 +4,7 @@ import type { TaskEntry } from '../environment/package-format.js';
 import { submittedRun } from '../scoring/candidate.js';
 import { patchId } from '../scoring/receipt.js';
 import { type Assignment, type BatchOptions, type BatchResult, jobsOf, runBatch } from './batch.js';
-import { type PredictionProblem, type PredictionSource, withPredictions } from './predictions/predictions.js';
+import { type PredictionProblem, type PredictionSource, withPredictions } from './predictions.js';
 import type { EpisodeResult } from './result.js';
 import { SwebenchReport } from './swebench-report.js';
 import { withVenue } from './venue.js';

@@ -4,13 +4,15 @@ import path from 'node:path';
 import { TrvsError } from '../../core/errors.js';
 import { sha256 } from '../../core/ids.js';
 import { MiB } from '../../core/sizes.js';
-import { PLACES } from '../../execution/bubblewrap/layout.js';
-import { resolveToolchain, SYSTEM_FOLDERS, type Toolchain } from '../../execution/toolchain.js';
+import { findProgram } from '../../execution/programs.js';
+import { resolveToolchain, SYSTEM_FOLDERS } from '../../execution/toolchain.js';
+import type { SandboxKind } from '../../execution/workspace.js';
 import type { Task } from '../../scoring/task.js';
 import { isWithin, pathProblem } from '../../tree/files.js';
-import { AgentCommand } from './command.js';
+import { AgentCommand, type TaskSide } from './command.js';
 import { guardedFolderOf, survey } from './guarded.js';
 import { isFile } from './imports.js';
+import { assertPlaceIsFree, relocator } from './places.js';
 import { AgentVariables } from './secrets.js';
 
 const DEFAULT_TIMEOUT_SECONDS = 3600;
@@ -29,15 +31,16 @@ export interface AgentOptions {
   agentEnv?: string[];
   /** More host files and folders that the agent may read. */
   agentMount?: string[];
-  sandbox?: string;
+  sandbox?: SandboxKind;
 }
 
 /** An agent that has been found on this host. Only the local runner holds one. */
 export interface Agent {
   run: string[];
-  env: Record<string, string>;
+  /** Folders to put on PYTHONPATH. */
+  modulePath: string[];
   variables: AgentVariables;
-  toolchain: Toolchain;
+  searchPath: string[];
   mounts: string[];
   /** Folders under its mounts that have to be masked. */
   guarded: string[];
@@ -58,59 +61,63 @@ function checkedMount(given: string): string {
   throw new TrvsError('AGENT_MOUNT_INVALID', message, { path: given });
 }
 
-/** The sandbox shows a host path at the same place, and some places are the sandbox's own. */
-function assertPlaceIsFree(mount: string): void {
-  const own = [PLACES.workspace, PLACES.exchange, '/proc', '/dev'];
-  const taken =
-    own.find((place) => isWithin(mount, place)) ??
-    ['/', '/etc', '/run', PLACES.temporary].find((place) => place === mount);
-  if (!taken) return;
-  const message = `${mount} cannot be shown to the agent, because the sandbox has its own ${taken}. Move it, or name a folder further down.`;
-  throw new TrvsError('AGENT_MOUNT_INVALID', message, { path: mount });
-}
-
 function fingerprint(file: string): string {
   const { size, mtimeMs } = fs.statSync(file);
   return `${file} ${size > MAX_HASHED_BYTES ? `${size} ${mtimeMs}` : sha256(fs.readFileSync(file))}`;
 }
 
-function workspaceLookup(tasks: Task[]): (file: string) => boolean {
-  return (file) => {
-    const name = path.normalize(file.replace(/^(\{workspace\}|\/workspace)\//, ''));
-    return !pathProblem(name) && tasks.some((task) => task.visibleTree().modeOf(name) !== undefined);
+function taskSideOf(tasks: Task[]): TaskSide {
+  return {
+    hasFile(file) {
+      const name = path.normalize(file.replace(/^(\{workspace\}|\/workspace)\//, ''));
+      return !pathProblem(name) && tasks.some((task) => task.visibleTree().modeOf(name) !== undefined);
+    },
+    hasProgram: (name) => tasks.every((task) => findProgram(name, task.toolchain().searchPath)),
   };
+}
+
+function digestOf(settings: object, files: string[]): string {
+  // Slow, so that the digest is no quick test of guesses at a secret.
+  return scryptSync(JSON.stringify([settings, files.sort().map(fingerprint)]), 'trvs agent', 32).toString(
+    'hex',
+  );
 }
 
 /** Finds all that an agent needs, or throws what is missing. It runs nothing of the agent's. */
 export function findAgent(options: AgentOptions, tasks: Task[]): Agent {
   const variables = new AgentVariables(options.agentEnv ?? []);
-  const command = new AgentCommand(options.agent, workspaceLookup(tasks));
-  const isSystem = (file: string): boolean => SYSTEM_FOLDERS.some((folder) => isWithin(file, folder));
+  const command = new AgentCommand(options.agent, taskSideOf(tasks));
   const programs = [...command.programs];
   const toolchain = resolveToolchain(
     programs.map((program) => [path.basename(program)]),
     programs,
   );
-  const named = [...new Set([...command.files, ...(options.agentMount ?? []).map(checkedMount)])];
-  const mounts = named.filter((mount) => !isSystem(mount));
-  if (options.sandbox !== 'none') [...mounts, ...toolchain.mounts].forEach(assertPlaceIsFree);
+  const named = [...command.files, ...(options.agentMount ?? []).map(checkedMount)];
+  const isSandboxed = options.sandbox !== 'none';
+  const relocate = relocator(isSandboxed ? [...command.files, ...command.modulePath] : []);
+  const mounts = [...new Set([...toolchain.mounts, ...named])]
+    .filter((mount) => !SYSTEM_FOLDERS.some((folder) => isWithin(mount, folder)))
+    .map((mount) => (command.files.has(mount) ? relocate(mount) : mount));
+  if (isSandboxed) mounts.forEach(assertPlaceIsFree);
+
   const folders = named
     .filter((mount) => path.basename(mount) !== 'node_modules')
     .map((mount) => survey(mount));
   const installations = toolchain.mounts.map((mount) => survey(mount, INSTALLATION_SEARCH_DEPTH));
+  const code = folders.flatMap(({ files }) => files).filter((file) => BEHAVIOUR_FILE.test(file));
   const settings = {
-    run: command.run,
-    env: { ...command.env, ...variables.values },
+    run: command.run.map(relocate),
+    modulePath: command.modulePath.map(relocate),
     mounts,
     network: options.agentNetwork ?? false,
     timeout: options.agentTimeout ?? DEFAULT_TIMEOUT_SECONDS,
   };
-  const digest = (): string => {
-    const inFolders = folders.flatMap(({ files }) => files).filter((file) => BEHAVIOUR_FILE.test(file));
-    const files = [...programs, ...named.filter(isFile), ...inFolders].sort().map(fingerprint);
-    // Slow, so that the digest is no quick test of guesses at a secret.
-    return scryptSync(JSON.stringify([settings, files]), 'trvs agent', 32).toString('hex');
+  return {
+    ...settings,
+    variables,
+    searchPath: toolchain.searchPath,
+    guarded: [...folders, ...installations].flatMap((found) => found.guarded),
+    withheld: [...command.withheld],
+    digest: () => digestOf([settings, variables.values], [...programs, ...named.filter(isFile), ...code]),
   };
-  const guarded = [...folders, ...installations].flatMap((found) => found.guarded);
-  return { ...settings, variables, toolchain, guarded, withheld: [...command.withheld], digest };
 }

@@ -13,7 +13,7 @@ import {
   pythonImports,
   pythonModule,
 } from './imports.js';
-import { isShell, type Role, rolesOf, shellCommands } from './words.js';
+import { isShell, isShellsOwn, type Role, rolesOf, shellCommands } from './words.js';
 
 const MAX_SCRIPT_BYTES = 2 * MiB;
 const SCRIPT_NAME = /\.([cm]?[jt]s|py|sh|bash|rb|pl|php)$/;
@@ -22,10 +22,26 @@ function notFound(problem: string, word: string): TrvsError {
   return new TrvsError('AGENT_NOT_FOUND', `The agent's ${problem}`, { word });
 }
 
+/** What the tasks bring into the sandbox themselves. */
+export interface TaskSide {
+  hasFile(file: string): boolean;
+  hasProgram(name: string): boolean;
+}
+
+/**
+ * Where words stand: on the command line, in the first command of a shell text, or later in one. By then the
+ * shell may have made a file or changed its folder, so later words need not exist.
+ */
+type Place = 'line' | 'first' | 'later';
+
+function mustExist(word: string, place: Place): boolean {
+  return place === 'line' || (place === 'first' && /^[\w./-]+$/.test(word) && !isShellsOwn(word));
+}
+
 /** An agent's command line, made to work from inside a workspace, and the host's files that it needs there. */
 export class AgentCommand {
   readonly run: string[];
-  readonly env: Record<string, string> = {};
+  readonly modulePath: string[] = [];
   /** Absolute paths of programs. Each is shown with its installation. */
   readonly programs = new Set<string>();
   /** Scripts, what they load, and files that the command names. */
@@ -35,66 +51,68 @@ export class AgentCommand {
 
   constructor(
     words: string[],
-    private readonly isInWorkspace: (file: string) => boolean,
+    private readonly tasks: TaskSide,
   ) {
     if (!words[0]) throw new TrvsError('USAGE_INVALID', "Give the agent's command after --.");
-    this.run = this.resolve(words, true);
+    this.run = this.resolve(words, 'line');
     this.pinInterpreter();
   }
 
-  /** In shell text, a word may be a builtin or a file made on the way, so only `isDirect` words have to exist. */
-  private resolve(words: string[], isDirect: boolean): string[] {
+  private resolve(words: string[], place: Place): string[] {
     const roles = rolesOf(words);
-    const resolved = words.map((word, index) => this.resolveWord(word, roles[index] as Role, isDirect));
-    // The user's script runs on the user's interpreter, though the task's comes first on the agent's PATH.
-    const interpreter = roles.lastIndexOf('program');
-    if (this.files.has(resolved[roles.indexOf('script')] ?? '') || roles.includes('module'))
-      resolved[interpreter] =
-        findOnHost(resolved[interpreter] as string) ?? (resolved[interpreter] as string);
-    return resolved;
+    const resolved = words.map((word, index) => this.resolveWord(word, roles[index] as Role, place));
+    // The user's code runs on the user's interpreter, though the task's comes first on the agent's PATH.
+    const isUsersCode = roles.includes('module')
+      ? place !== 'later'
+      : this.files.has(resolved[roles.indexOf('script')] ?? '');
+    const at = roles.lastIndexOf('program');
+    const interpreter = isUsersCode && !words[at]?.includes('/') && findOnHost(words[at] as string);
+    return interpreter ? resolved.with(at, interpreter) : resolved;
   }
 
-  private resolveWord(word: string, role: Role, isDirect: boolean): string {
-    if (role === 'program') return this.program(word, isDirect);
-    if (role === 'script') return this.script(word, isDirect);
+  private resolveWord(word: string, role: Role, place: Place): string {
+    if (place === 'later' && role !== 'shell text' && this.tasks.hasFile(word)) return word;
+    if (role === 'program') return this.program(word, place);
+    if (role === 'script') return this.script(word, place);
     if (role === 'shell text') return this.shellText(word);
-    if (role === 'module') this.module(word);
-    return role === 'argument' && isDirect ? this.argument(word) : word;
+    if (role === 'module' && place !== 'later') this.module(word);
+    return role === 'argument' && place === 'line' ? this.argument(word) : word;
   }
 
-  private program(word: string, isDirect: boolean): string {
+  private program(word: string, place: Place): string {
     const isPath = word.includes('/');
     const given = path.resolve(word);
     const file = isPath ? findProgram(path.basename(given), [path.dirname(given)]) : findOnHost(word);
     if (file) {
-      if (isPath && !this.programs.has(file) && interpreterOf(file)) this.follow(file);
+      if (isPath && interpreterOf(file)) this.follow(file);
       this.programs.add(file);
-      return isPath || isDirect ? file : word;
+      return isPath || place === 'line' ? file : word;
     }
-    if (!isDirect || (isPath && this.isInWorkspace(word))) return word;
+    if (!mustExist(word, place) || (isPath ? this.tasks.hasFile(word) : this.tasks.hasProgram(word)))
+      return word;
     if (!isFile(given)) throw notFound(`program "${word}" was not found. Check its name, and PATH.`, word);
     const advice = isPath ? `Run chmod +x ${shellWord(word)}` : `Write ./${word}`;
     throw notFound(`program "${word}" cannot be run as it is. ${advice}, or name its interpreter.`, word);
   }
 
-  private script(word: string, isDirect: boolean): string {
+  private script(word: string, place: Place): string {
     const file = javascriptFile(path.resolve(word));
     if (file) return this.follow(file);
-    if (!isDirect || !SCRIPT_NAME.test(word) || this.isInWorkspace(word)) return word;
+    if (!mustExist(word, place) || !SCRIPT_NAME.test(word) || this.tasks.hasFile(word)) return word;
     throw notFound(`script "${word}" was not found. Give its path from the current folder.`, word);
   }
 
   private module(name: string): void {
     for (const found of pythonModule(name, process.cwd())) {
       this.follow(found, process.cwd());
-      this.env.PYTHONPATH = process.cwd();
+      this.modulePath.push(process.cwd());
     }
   }
 
   /** A relative path that the task's repository has too means the workspace's file. */
   private argument(word: string): string {
     const [, option = '', value = ''] = /^(--?[\w-]+=)?(.*)$/s.exec(word) ?? [];
-    if (!isFile(value) || this.isInWorkspace(value) || /^\/(proc|sys|dev)\//.test(value)) return word;
+    if (!isFile(value) || this.tasks.hasFile(value) || /^\/(proc|sys|dev)\//.test(value)) return word;
     return this.showData(path.resolve(value)) ? option + path.resolve(value) : word;
   }
 
@@ -105,10 +123,12 @@ export class AgentCommand {
   }
 
   private shellText(text: string): string {
-    const edits = shellCommands(text).flatMap((words) => {
+    // A text that sets PATH, or opens by defining a function, looks programs up in its own way.
+    const isPlain = !/\bPATH=|^\s*\w+\s*\(\)/.test(text);
+    const edits = shellCommands(text).flatMap((words, number) => {
       const resolved = this.resolve(
         words.map((word) => word.text),
-        false,
+        number === 0 && isPlain ? 'first' : 'later',
       );
       return words.flatMap((word, index) =>
         resolved[index] === word.text ? [] : { ...word, text: resolved[index] as string },
@@ -156,8 +176,8 @@ export class AgentCommand {
       const words = command.map((word) => word.text);
       for (const [index, role] of rolesOf(words).entries()) {
         const word = words[index] ?? '';
-        if (role === 'program' && !word.includes('/')) this.program(word, false);
-        else if (role !== 'argument' && path.isAbsolute(word)) this.resolveWord(word, role, false);
+        if (role === 'program' && !word.includes('/')) this.program(word, 'later');
+        else if (role !== 'argument' && path.isAbsolute(word)) this.resolveWord(word, role, 'later');
       }
     }
   }

@@ -4,6 +4,7 @@ import { messageOf, TrvsError } from '../../core/errors.js';
 import { formatSize, GiB, KiB, MiB } from '../../core/sizes.js';
 import { decodeText, keepEnds } from '../../core/text.js';
 import type { Command, Limits, Outcome, Sandbox, Workspace } from '../../execution/workspace.js';
+import { agentWorkspaceSpec } from '../../kernel/agent-workspace.js';
 import { briefOf, EXAMPLE_FINDING, fenced } from '../../kernel/brief.js';
 import { workspacePatch } from '../../kernel/workspace-patch.js';
 import type { AgentFacts, Finding, RunResult, TraceEvent } from '../../scoring/candidate.js';
@@ -37,18 +38,18 @@ function promptOf(task: Task): string {
 }
 
 function openWorkspace(sandbox: Sandbox, agent: Agent, task: Task): Promise<Workspace> {
-  const tools = task.toolchain();
+  const spec = agentWorkspaceSpec(task);
+  const tools = spec.toolchain;
   // The task's own programs come first, so that the agent can run the visible tests.
   const first = tools.searchPath.filter((folder) => tools.mounts.some((mount) => isWithin(folder, mount)));
-  const searchPath = [...new Set([...first, ...agent.toolchain.searchPath, ...tools.searchPath])];
-  const limits = { ...task.document.limits };
+  const searchPath = [...new Set([...first, ...agent.searchPath, ...tools.searchPath])];
+  const limits = { ...spec.limits };
   for (const name of Object.keys(limits) as (keyof Limits)[])
     limits[name] = Math.max(limits[name], LEAST_LIMITS[name]);
   return sandbox.open({
-    layers: task.visibleLayers,
-    changes: [],
+    ...spec,
     toolchain: { ...tools, searchPath },
-    mounts: [...agent.toolchain.mounts, ...agent.mounts],
+    mounts: agent.mounts,
     network: agent.network,
     limits,
   });
@@ -56,10 +57,14 @@ function openWorkspace(sandbox: Sandbox, agent: Agent, task: Task): Promise<Work
 
 function commandOf(agent: Agent, { task, name, sample }: Attempt): Command {
   const prompt = promptOf(task);
-  const searched = [agent.env.PYTHONPATH, task.document.env.PYTHONPATH].filter(Boolean);
+  const searched = [
+    ...agent.modulePath,
+    agent.variables.values.PYTHONPATH,
+    task.document.env.PYTHONPATH,
+  ].filter(Boolean);
   const env = {
     ...task.document.env,
-    ...agent.env,
+    ...agent.variables.values,
     ...(searched.length > 0 ? { PYTHONPATH: searched.join(path.delimiter) } : {}),
     TRVS_PROMPT: `{exchange}/${PROMPT_FILE}`,
     TRVS_FINDING: `{exchange}/${FINDING_FILE}`,
@@ -93,7 +98,9 @@ function logOf(agent: Agent, sections: Record<string, Buffer | string | undefine
   return Object.entries(sections)
     .filter(([, content]) => content?.length)
     .map(([title, content = '']) => {
-      const text = agent.variables.redactBytes(Buffer.from(content)).toString();
+      const text = agent.variables
+        .redactBytes(typeof content === 'string' ? Buffer.from(content) : content)
+        .toString();
       return `--- ${title}\n${keepEnds(text, MAX_LOG_CHARACTERS).trimEnd()}\n`;
     })
     .join('');

@@ -28,11 +28,15 @@ export class AgentVariables {
   }
 
   /** A value that `original` holds already is no secret of the agent's, and stays. */
-  redactBytes(bytes: Buffer, original?: Uint8Array): Buffer {
-    const known = original ? Buffer.from(original).toString('latin1') : '';
-    const text = this.secrets
-      .filter(({ spelling }) => !known.includes(spelling))
-      .reduce((rest, { spelling, mark }) => rest.replaceAll(spelling, mark), bytes.toString('latin1'));
+  redactBytes(bytes: Buffer, original?: Buffer): Buffer {
+    const holds = (file: Buffer | undefined, spelling: string): boolean =>
+      file?.includes(spelling, 'latin1') ?? false;
+    const found = this.secrets.filter(({ spelling }) => holds(bytes, spelling) && !holds(original, spelling));
+    if (found.length === 0) return bytes;
+    const text = found.reduce(
+      (rest, { spelling, mark }) => rest.replaceAll(spelling, mark),
+      bytes.toString('latin1'),
+    );
     return Buffer.from(text, 'latin1');
   }
 
@@ -44,7 +48,7 @@ export class AgentVariables {
   redactChange({ path, content }: Change, subject: TreeView): Change {
     if (!content || this.secrets.length === 0) return { path, content };
     const before = subject.read(path);
-    const bytes = this.redactBytes(Buffer.from(content.bytes), before?.bytes);
+    const bytes = this.redactBytes(content.bytes, before?.bytes);
     return { path: before ? path : this.redact(path), content: { ...content, bytes } };
   }
 

@@ -5,8 +5,14 @@ export type Role = 'program' | 'script' | 'module' | 'shell text' | 'argument';
 
 const SHELL = /^(ba|da|z|k)?sh$/;
 const INTERPRETER = /^((python|pypy)[\d.]*|node|tsx|bun|deno|ruby|perl|php|source|\.)$/;
-const WRAPPER = /^(env|exec|command|nice|nohup|time|timeout|stdbuf|if|then|else|elif|while|until|do|!|\{)$/;
-const WRAPPER_SETTING = /^(-|\d+[smh]?$)/;
+const WRAPPER = /^(env|exec|nice|nohup|time|timeout|stdbuf|if|then|else|elif|while|until|do|!|\{)$/;
+const WRAPPER_SETTING = /^(-|[\d.]+[smhd]?$)/;
+const WRAPPER_OPTION_WITH_VALUE = /^(-[suC]|--signal|--unset|--chdir)$/;
+const BUILTINS = new Set(
+  '. alias case cd command declare echo eval exit export for function getopts hash let local mapfile printf pushd read readarray readonly set shift shopt source trap type typeset ulimit umask unset wait'.split(
+    ' ',
+  ),
+);
 const ASSIGNMENT = /^\w+=/;
 const INLINE_CODE = /^(-[cep]|--eval|--print|-)$/;
 const TAKES_A_VALUE = /^(-[WXr]|-[a-z]*o|--(require|import|loader|env-file))$/;
@@ -14,6 +20,11 @@ const SHELL_TOKEN = /#.*|[;&|()`\n]|(?:"[^"]*"|'[^']*'|\\.|[^\s;&|()`"'\\])+/g;
 
 export function isShell(program: string): boolean {
   return SHELL.test(path.basename(program));
+}
+
+/** Whether a shell knows the word without a program of that name. */
+export function isShellsOwn(word: string): boolean {
+  return WRAPPER.test(word) || BUILTINS.has(word);
 }
 
 /** The word that says what an interpreter is to run. */
@@ -35,6 +46,7 @@ export function rolesOf(words: string[]): Role[] {
   const roles = words.map((): Role => 'argument');
   for (const [index, word] of words.entries()) {
     if (ASSIGNMENT.test(word) || (index > 0 && WRAPPER_SETTING.test(word))) continue;
+    if (WRAPPER_OPTION_WITH_VALUE.test(words[index - 1] ?? '')) continue;
     roles[index] = 'program';
     if (WRAPPER.test(path.basename(word))) continue;
     const operand = operandOf(word, words.slice(index + 1));

@@ -2,12 +2,12 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { messageOf, TrvsError } from '../../core/errors.js';
-import type { Package } from '../../environment/package.js';
-import type { TaskEntry } from '../../environment/package-format.js';
-import type { Finding } from '../../scoring/candidate.js';
-import { parseFinding } from '../finding.js';
-import { readRecords } from './records.js';
+import { messageOf, TrvsError } from '../core/errors.js';
+import type { Package } from '../environment/package.js';
+import type { TaskEntry } from '../environment/package-format.js';
+import { readRecords } from '../environment/records/records.js';
+import type { Finding } from '../scoring/candidate.js';
+import { parseFinding } from './finding.js';
 
 // Python reads a byte that is not UTF-8 as one of these, and writes it so into JSON.
 const ESCAPED_BYTE = /([\udc80-\udcff])/u;

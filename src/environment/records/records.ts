@@ -5,7 +5,7 @@ import { decodeText } from '../../core/text.js';
 import { type Layout, MAX_RECORD_CHARACTERS, type Piece, RecordSplitter } from './split.js';
 
 const HEAD_BYTES = MiB;
-const FIRST_MEMBER = /^\s*\{\s*"([^"\n]*)"\s*:\s*(\{)?/;
+const FIRST_MEMBER = /^\s*\{\s*"([^"\n]*)"\s*: *(\{)?/;
 
 export type FileRecord = { line: number } & ({ value: unknown; key?: string } | { problem: string });
 
@@ -18,7 +18,7 @@ function headOf(file: string): string {
   }
 }
 
-function isPrediction(line: string): boolean {
+function isRecord(line: string): boolean {
   try {
     return typeof JSON.parse(line).instance_id === 'string';
   } catch {
@@ -30,13 +30,10 @@ function isPrediction(line: string): boolean {
 function layoutOf(file: string, isTask: (name: string) => boolean): Layout {
   const head = headOf(file).trimStart();
   if (head.slice(0, 4).includes('\0'))
-    throw new TrvsError(
-      'PREDICTIONS_UNREADABLE',
-      `${file} is not UTF-8 text. Save it as UTF-8, and not compressed.`,
-    );
+    throw new TrvsError('FILE_NOT_TEXT', `${file} is not UTF-8 text. Save it as UTF-8, and not compressed.`);
   if (head.startsWith('[')) return 'array';
   const [, key, opensObject] = FIRST_MEMBER.exec(head) ?? [];
-  if (key === undefined || isPrediction(head.split('\n', 1)[0] as string)) return 'lines';
+  if (key === undefined || isRecord(head.split('\n', 1)[0] as string)) return 'lines';
   return opensObject || isTask(key) ? 'object' : 'lines';
 }
 

@@ -15,7 +15,7 @@ export interface Piece {
 const IN_STRING = /["\\\n]/g;
 const OUTSIDE_STRING = /["{}[\],:\n]/g;
 
-/** After a broken record it finds the start of the next, so that one bad line costs one prediction. */
+/** After a broken record it finds the start of the next, so that one bad line costs one record. */
 export class RecordSplitter {
   line = 1;
   private state: 'before' | 'inside' | 'after';
