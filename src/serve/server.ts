@@ -1,4 +1,4 @@
-import { type AddressInfo, isIPv6 } from 'node:net';
+import { type AddressInfo, isIPv6, type Socket } from 'node:net';
 import type { FastifyInstance } from 'fastify';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
 import { type Access, checkBind } from './access.js';
@@ -54,13 +54,22 @@ async function listen(app: FastifyInstance, { host, port }: ServerOptions): Prom
   return `http://${isIPv6(bare) ? `[${bare}]` : bare}:${(app.server.address() as AddressInfo).port}`;
 }
 
-/** Lets the last answers leave, and waits for no client that keeps its connection. */
-async function hangUp(app: FastifyInstance): Promise<void> {
-  const idle = setInterval(() => app.server.closeIdleConnections(), 20);
-  const slow = setTimeout(() => app.server.closeAllConnections(), LAST_ANSWERS_MS);
-  await app.close();
-  clearInterval(idle);
-  clearTimeout(slow);
+/** Gives the way to close the port: it lets the last answers leave, and waits for no idle connection. */
+function closerOf(app: FastifyInstance): () => Promise<void> {
+  // Node does not count a connection as idle before its first request.
+  const sockets = new Set<Socket>();
+  app.server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
+  const closeIdle = (): void => {
+    app.server.closeIdleConnections();
+    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
+  };
+  return async () => {
+    const idle = setInterval(closeIdle, 20);
+    const slow = setTimeout(() => app.server.closeAllConnections(), LAST_ANSWERS_MS);
+    await app.close();
+    clearInterval(idle);
+    clearTimeout(slow);
+  };
 }
 
 /** Serves a package over HTTP. The socket is bound last, once everything else is known to work. */
@@ -71,8 +80,9 @@ export async function startServer(folder: string, options: ServerOptions): Promi
   const wires = options.ors ? [submissionWire(adapter), standardWire(adapter)] : [];
   if (options.mcp) wires.push((await import('./mcp/wire.js')).mcpWire({ adapter, telemetry }));
   const app = buildApp([...wires, operationsWire(adapter, telemetry, wires)], options, telemetry);
+  const closePort = closerOf(app);
   // The port stays open while work drains, because a client whose pings fail abandons its call.
-  const stop = (): Promise<void> => adapter.shutDown().finally(() => hangUp(app));
+  const stop = (): Promise<void> => adapter.shutDown().finally(closePort);
   const url = await listen(app, options).catch(async (error: unknown) => {
     await stop();
     throw error;

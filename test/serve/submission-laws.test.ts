@@ -152,8 +152,12 @@ test('O11: runner profiles are independent: a pinned receipt of each keeps its i
   const submitted = submittedRun(Buffer.from('a patch'), null);
   const agent = { filesystem: 'sandboxed', network: 'none', termination: 'exited', exit_code: 0 };
   const local = { ...submitted, runnerProfile: 'traaviis.local-runner.v1', agent };
-  expect(idOf(submitted)).toMatchInlineSnapshot(`"episode-b9a59524f6048c9924485bd719f53d82f94ee7dc1d7401a778ac9bdd5c005237"`);
-  expect(idOf(local)).toMatchInlineSnapshot(`"episode-977e96366e5afbf2c51a09e1cf7e1f8c50c5bd7336d0316f780bc7b299a0ca39"`);
+  expect(idOf(submitted)).toMatchInlineSnapshot(
+    `"episode-b9a59524f6048c9924485bd719f53d82f94ee7dc1d7401a778ac9bdd5c005237"`,
+  );
+  expect(idOf(local)).toMatchInlineSnapshot(
+    `"episode-977e96366e5afbf2c51a09e1cf7e1f8c50c5bd7336d0316f780bc7b299a0ca39"`,
+  );
 });
 
 test('O13: a null exit code is not read as a failed run', async () => {

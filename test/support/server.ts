@@ -38,10 +38,15 @@ export function wireClient(url, sharedHeaders = {}) {
 /**
  * Starts the built CLI on a package and a free port. It gives a `wireClient`, with `output`, `serving` (the
  * `--json` document), `child`, `stderr()`, `exited` and `stop()`, which resolves to the exit code.
+ * `wrapper` is a command that starts it.
  */
-export async function startServer(pkg, { args = [], env = {}, output = scratch(), ...options } = {}) {
+export async function startServer(
+  pkg,
+  { args = [], env = {}, output = scratch(), wrapper = [], ...options } = {},
+) {
   const words = [CLI, 'serve', pkg, '--ors', '--output', output, '--port', '0', '--json', ...args];
-  const child = spawn(process.execPath, words, { ...options, env: { ...process.env, ...env } });
+  const [program, ...rest] = [...wrapper, process.execPath, ...words];
+  const child = spawn(program, rest, { ...options, env: { ...process.env, ...env } });
   const exited = once(child, 'close').then(([code]) => code);
   let [stdout, stderr] = ['', ''];
   child.stderr.setEncoding('utf8').on('data', (text) => {
