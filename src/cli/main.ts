@@ -14,9 +14,11 @@ import { registerMcp } from './commands/mcp.js';
 import { registerPack } from './commands/pack.js';
 import { registerScore } from './commands/score.js';
 import { registerServe } from './commands/serve.js';
+import { registerShow } from './commands/show.js';
 import { registerTunnel } from './commands/tunnel.js';
 import { registerVerifyBundle } from './commands/verify-bundle.js';
 import { registerVerifyEpisode } from './commands/verify-episode.js';
+import { registerView } from './commands/view.js';
 import { registerWorker } from './commands/worker.js';
 import { printMessage, printResult } from './output.js';
 
@@ -37,6 +39,8 @@ const COMMANDS = [
   registerWorker,
   // Evidence
   registerVerifyEpisode,
+  registerShow,
+  registerView,
   // MCP
   registerMcp,
   registerTunnel,

@@ -1,0 +1,129 @@
+// Why an episode got its reward. The page, the exported report and `trvs show` all draw this one document.
+import path from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import * as z from 'zod';
+import { messageOf } from '../../core/errors.js';
+import { KiB } from '../../core/sizes.js';
+import { decodeText, keepEnds } from '../../core/text.js';
+import { type Cause, causeOf } from '../../eval/result.js';
+import { readEpisode, readMember, type StoredEpisode } from '../../evidence/read.js';
+import { replayEpisode } from '../../evidence/replay.js';
+import type { Receipt } from '../../scoring/receipt.js';
+import { TRANSCRIPT_FILE } from '../../scoring/transcript.js';
+import { accountOfPatch, type PatchAccount } from './changes.js';
+import { accountOfFinding, type FindingAccount } from './finding.js';
+import { accountOfReward, type RewardAccount } from './reward.js';
+import { accountOfTranscript, type TranscriptAccount } from './transcript.js';
+
+const MAX_LOG_CHARACTERS = 128 * KiB;
+
+export interface TestsAccount {
+  expected: number;
+  targets: number;
+  /** The first of the expected tests that did not pass. A target is one that the fix has to turn. */
+  missed: { name: string; target: boolean }[];
+  missed_count: number;
+  log: string | null;
+}
+
+export interface Explanation extends RewardAccount {
+  damaged: false;
+  episode_id: string;
+  task: { name: string; task_id: string; objective: string };
+  scored_at: string;
+  status: Receipt['status'];
+  reward: number | null;
+  cause: Cause;
+  patch: PatchAccount | null;
+  finding: FindingAccount | null;
+  tests: TestsAccount;
+  transcript: TranscriptAccount | null;
+  agent_log: string | null;
+  /** Where and how it ran. */
+  facts: { name: string; value: string }[];
+}
+
+/** Nothing that such an episode claims is shown, since none of it can be believed. */
+export interface Damage {
+  damaged: true;
+  episode_id: string;
+  problems: string[];
+}
+
+const missedSchema = z.object({ missed: z.array(z.string()).catch([]), missed_count: z.int().catch(0) });
+
+export function missedTests({ evidence }: Receipt): z.infer<typeof missedSchema> {
+  return missedSchema.parse(evidence.tests);
+}
+
+function logOf({ folder, notes }: StoredEpisode, name: 'tests.log' | 'agent.log'): string | null {
+  if (!notes.attachments.includes(name)) return null;
+  return stripVTControlCharacters(keepEnds(decodeText(readMember(folder, name)), MAX_LOG_CHARACTERS));
+}
+
+function accountOfTests(episode: StoredEpisode): TestsAccount {
+  const { tests, cases } = episode.task.document;
+  const targets = new Set(tests.flatMap((test) => test.targets));
+  const { missed, missed_count } = missedTests(episode.receipt);
+  return {
+    expected: tests.reduce((count, test) => count + test.expected.length, cases.length),
+    targets: targets.size,
+    missed: missed.map((name) => ({ name, target: targets.has(name) })),
+    missed_count,
+    log: logOf(episode, 'tests.log'),
+  };
+}
+
+function factsOf({ receipt, notes }: StoredEpisode): Explanation['facts'] {
+  const { agent, sandbox, toolchain } = receipt.execution_facts;
+  const ending = `${agent.termination.replaceAll('_', ' ')}${agent.exit_code === null ? '' : ` with ${agent.exit_code}`}`;
+  return Object.entries({
+    agent: agent.termination === 'not_executed' ? 'none ran here: the patch was submitted' : ending,
+    sandbox,
+    toolchain: Object.entries(toolchain)
+      .map((pair) => pair.join(' '))
+      .join(', '),
+    episode: receipt.episode_id,
+    task: receipt.task_id,
+    rubric: receipt.reward_id,
+    environment: notes.env_id,
+  }).map(([name, value]) => ({ name, value }));
+}
+
+function explain(episode: StoredEpisode): Explanation {
+  const { receipt, notes, task, run, folder } = episode;
+  const transcript = notes.attachments.includes(TRANSCRIPT_FILE) ? readMember(folder, TRANSCRIPT_FILE) : null;
+  return {
+    damaged: false,
+    episode_id: receipt.episode_id,
+    task: { name: notes.task_name, task_id: task.id, objective: task.document.objective },
+    scored_at: notes.scored_at,
+    status: receipt.status,
+    reward: receipt.reward,
+    cause: causeOf(receipt),
+    ...accountOfReward(episode),
+    patch: run.patch && accountOfPatch(task, run.patch),
+    finding: run.finding && accountOfFinding(task, run.finding),
+    tests: accountOfTests(episode),
+    transcript: transcript && accountOfTranscript(transcript),
+    agent_log: logOf(episode, 'agent.log'),
+    facts: factsOf(episode),
+  };
+}
+
+/** Checks the episode as `verify-episode --no-exec` does, and explains it. No episode makes this throw. */
+export async function explainEpisode(given: string): Promise<Explanation | Damage> {
+  const folder = path.resolve(given);
+  const damage = (problems: string[]): Damage => ({
+    damaged: true,
+    episode_id: path.basename(folder),
+    problems: problems.map((problem) => problem.replaceAll(`${folder}/`, '')),
+  });
+  const { result, problems } = await replayEpisode(folder, null);
+  if (result !== 'closed') return damage(problems);
+  try {
+    return explain(readEpisode(folder));
+  } catch (error) {
+    return damage([messageOf(error)]);
+  }
+}

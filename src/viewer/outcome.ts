@@ -1,0 +1,18 @@
+import type { Cause } from '../eval/result.js';
+
+/** The cause of an episode, or why a sample has none to show. */
+export type Outcome = Cause | 'no_prediction' | 'damaged';
+
+export const OUTCOME_LABELS: Record<Outcome, string> = {
+  resolved: 'Resolved',
+  wrong: 'Wrong',
+  timed_out: 'Timed out',
+  did_not_apply: 'Did not apply',
+  empty_patch: 'Empty patch',
+  no_prediction: 'No prediction',
+  host_fault: 'Host fault',
+  invalid: 'Invalid',
+  damaged: 'Damaged',
+};
+
+export const OUTCOMES = Object.keys(OUTCOME_LABELS) as Outcome[];

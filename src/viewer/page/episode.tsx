@@ -1,0 +1,108 @@
+import type { JSX } from 'preact';
+import type { Damage, Explanation } from '../explain/explanation.js';
+import type { Params, RunState } from '../questions.js';
+import { PAGE_SIZE } from '../table.js';
+import { DAMAGED, shortId } from '../wording.js';
+import { Facts, Finding, Signals, Tests, Transcript } from './evidence.js';
+import { Answered, Badge, Card, countText, Step, timeText } from './parts.js';
+import { Patch } from './patch.js';
+import { ReplayBar } from './replay.js';
+import { linkTo } from './route.js';
+import { useAnswer } from './source.js';
+import { Text } from './text.js';
+
+function Damaged({ damage }: { damage: Damage }): JSX.Element {
+  return (
+    <section class="card hero">
+      <h1>{shortId(damage.episode_id)}</h1>
+      <p>
+        <Badge outcome="damaged" /> {DAMAGED}
+      </p>
+      <Text text={damage.problems.join('\n')} />
+    </section>
+  );
+}
+
+function Hero({ episode, run }: { episode: Explanation; run?: string }): JSX.Element {
+  const { task, reward, cause, episode_id } = episode;
+  return (
+    <section class="card hero">
+      <div class="headline">
+        <div>
+          <h1>
+            <a href={linkTo('episodes', { run, task: task.task_id })}>{task.name}</a>
+          </h1>
+          <p class="muted">
+            <Badge outcome={cause} /> <code>{shortId(episode_id)}</code> ·{' '}
+            {timeText(Date.parse(episode.scored_at))}
+          </p>
+        </div>
+        <p class="score" data-tone={cause}>
+          <strong>{reward ?? 'No reward'}</strong>{' '}
+          {reward !== null && <span class="muted">of {episode.full_reward}</span>}
+        </p>
+      </div>
+      <p class="prose">{task.objective}</p>
+      <ReplayBar params={{ run, id: episode_id }} />
+    </section>
+  );
+}
+
+function Explained({ episode, run }: { episode: Explanation; run?: string }): JSX.Element {
+  return (
+    <>
+      <Hero episode={episode} run={run} />
+      <Signals episode={episode} />
+      {episode.patch && <Patch patch={episode.patch} />}
+      <Tests episode={episode} />
+      {episode.finding && <Finding finding={episode.finding} />}
+      {episode.transcript && <Transcript transcript={episode.transcript} />}
+      {episode.agent_log && (
+        <Card title="Agent log">
+          <Text text={episode.agent_log} />
+        </Card>
+      )}
+      <Facts facts={episode.facts} />
+    </>
+  );
+}
+
+export function Episode({ run, id }: { run?: string; id?: string }): JSX.Element {
+  return (
+    <Answered asked={useAnswer('episode', { run, id })}>
+      {(episode) => (
+        <article key={`${run} ${episode.episode_id}`} class="stack episode">
+          {episode.damaged ? <Damaged damage={episode} /> : <Explained episode={episode} run={run} />}
+        </article>
+      )}
+    </Answered>
+  );
+}
+
+/** An episode, with steps to its neighbours in the table that it was opened from. */
+export function EpisodeView({ params, state }: { params: Params; state: RunState }): JSX.Element {
+  const {
+    position = 0,
+    matches = 0,
+    previous,
+    next,
+  } = useAnswer('neighbours', params, state.version).answer ?? {};
+  const page = position > PAGE_SIZE ? String(Math.ceil(position / PAGE_SIZE)) : undefined;
+  return (
+    <>
+      <nav class="toolbar" aria-label="Episodes">
+        <Step shortcut="u" to={linkTo('episodes', { ...params, id: undefined, page })}>
+          ← Episodes
+        </Step>
+        <span class="muted grow">{position > 0 && `${countText(position)} of ${countText(matches)}`}</span>
+        <Step shortcut="k" to={!!previous && linkTo('episode', { ...params, id: previous })}>
+          Previous
+        </Step>
+        <Step shortcut="j" to={!!next && linkTo('episode', { ...params, id: next })}>
+          Next
+        </Step>
+      </nav>
+      <Episode run={params.run} id={params.id} />
+    </>
+  );
+}

@@ -1,0 +1,115 @@
+// Filtering, sorting and paging. It runs in the server, and in the browser for an exported report.
+import { OUTCOMES, type Outcome } from './outcome.js';
+import type { Params } from './questions.js';
+
+export const PAGE_SIZE = 50;
+
+export interface Row {
+  id: string;
+  task: string;
+  task_id: string;
+  outcome: Outcome;
+  reward: number | null;
+  full_reward: number;
+  /** The reason code of the signal that decided the outcome, and its sentence. */
+  code: string;
+  reason: string;
+  /** Milliseconds since 1970; 0 for a damaged episode. */
+  at: number;
+  /** How many samples of the run came out as this episode; 0 when the folder's latest run does not list it. */
+  samples: number;
+  /** What a search looks through, in lower case. */
+  keywords: string;
+}
+
+export interface TablePage {
+  rows: Row[];
+  matches: number;
+  page: number;
+  pages: number;
+}
+
+export interface Neighbours {
+  /** From 1; 0 when the episode does not match. */
+  position: number;
+  matches: number;
+  previous: string | null;
+  next: string | null;
+}
+
+const byText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
+
+const ORDERS = {
+  time: (a, b) => a.at - b.at,
+  task: (a, b) => byText(a.task, b.task),
+  outcome: (a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome) || byText(a.code, b.code),
+  reward: (a, b) => (a.reward ?? 0) - (b.reward ?? 0),
+} satisfies Record<string, (a: Row, b: Row) => number>;
+
+export type SortKey = keyof typeof ORDERS;
+
+/** Reads `sort=reward` or `sort=-reward`. Anything else is the newest first. */
+export function sortOf({ sort = '' }: Params): { key: SortKey; descending: boolean } {
+  const key = sort.replace(/^-/, '');
+  if (!Object.hasOwn(ORDERS, key)) return { key: 'time', descending: true };
+  return { key: key as SortKey, descending: key !== sort };
+}
+
+function matcher({ task, outcome, code, reward, outside, q = '' }: Params): (row: Row) => boolean {
+  const terms = q.toLowerCase().split(/\s+/).filter(Boolean);
+  const idStarts = terms.map((term) => (term.length < 4 ? ' ' : term.replace(/^(episode-)?/, 'episode-')));
+  const [least = Number.NaN, most = least] = (reward ?? '').split('..').map(Number);
+  const hasReward = (value: number | null): boolean =>
+    value === null ? reward === 'none' : value >= least && value <= most;
+  return (row) =>
+    (row.samples > 0 || Boolean(outside) || row.outcome === 'damaged') &&
+    (!task || row.task_id === task) &&
+    (!outcome || row.outcome === outcome) &&
+    (!code || row.code === code) &&
+    (!reward || hasReward(row.reward)) &&
+    terms.every((term, index) => row.keywords.includes(term) || row.id.startsWith(idStarts[index] as string));
+}
+
+/** Rows that do not change, and each order that has been asked of them. */
+export class Table {
+  private readonly sorted = new Map<string, Row[]>();
+
+  constructor(readonly rows: Row[]) {}
+
+  page(params: Params): TablePage {
+    const matching = this.matching(params);
+    const pages = Math.max(1, Math.ceil(matching.length / PAGE_SIZE));
+    const page = Math.min(pages, Math.max(1, Math.floor(Number(params.page)) || 1));
+    const rows = matching.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
+    return { rows, matches: matching.length, page, pages };
+  }
+
+  neighbours(params: Params): Neighbours {
+    const matching = this.matching(params);
+    const index = matching.findIndex(({ id }) => id === params.id);
+    const idAt = (offset: number): string | null => (index >= 0 && matching[index + offset]?.id) || null;
+    return { position: index + 1, matches: matching.length, previous: idAt(-1), next: idAt(1) };
+  }
+
+  inOrder(key: SortKey, descending: boolean): Row[] {
+    const name = `${key} ${descending}`;
+    const rows = this.sorted.get(name) ?? this.sort(key, descending ? -1 : 1);
+    this.sorted.set(name, rows);
+    return rows;
+  }
+
+  private sort(key: SortKey, sign: number): Row[] {
+    const order = ORDERS[key];
+    if (key === 'time') return this.rows.toSorted((a, b) => sign * order(a, b) || byText(a.id, b.id));
+    // The sort is stable, so ties stay newest first.
+    const rows = this.inOrder('time', true).toSorted((a, b) => sign * order(a, b));
+    if (key !== 'reward') return rows;
+    // No reward is neither low nor high.
+    return [...rows.filter(({ reward }) => reward !== null), ...rows.filter(({ reward }) => reward === null)];
+  }
+
+  private matching(params: Params): Row[] {
+    const { key, descending } = sortOf(params);
+    return this.inOrder(key, descending).filter(matcher(params));
+  }
+}
