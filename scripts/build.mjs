@@ -23,6 +23,17 @@ await build({
   banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
   logLevel: 'warning',
 });
+// The evidence browser's script and style, which `trvs view` puts inside its page.
+await build({
+  entryPoints: ['src/viewer/page/main.tsx', 'src/viewer/page/styles/index.css'].map((file) => ({
+    in: file,
+    out: 'viewer',
+  })),
+  outdir: 'dist',
+  bundle: true,
+  minify: true,
+  logLevel: 'warning',
+});
 await buildMcp();
 fs.chmodSync('dist/trvs.js', 0o755);
 
