@@ -83,6 +83,18 @@ describe.concurrent('no episode is lost', () => {
     expect((await second).receipt.reward).toBe(1);
   });
 
+  test('when the signal to stop reaches the tests too', async ({ onTestFinished }) => {
+    const fleet = await Fleet.start(onTestFinished);
+    const worker = await fleet.worker(folder, { sandbox: 'none' });
+    const mark = `${scratch()}/pid`;
+    const patch = answer(`test -e ${mark} || { echo $$ >${mark}; exec sleep 50; }; answer=2`);
+    const episode = scoreOn(await fleet.front(folder, { sandbox: 'none' }), patch);
+    await eventually(() => expect(fs.readFileSync(mark, 'utf8')).toMatch(/^\d+\n$/));
+    worker.stop();
+    process.kill(Number(fs.readFileSync(mark, 'utf8')));
+    expect((await episode).receipt.reward).toBe(1);
+  });
+
   test('when the backlog outlasts the wait for a worker', async ({ onTestFinished }) => {
     const fleet = await Fleet.start(onTestFinished);
     await fleet.worker(folder);

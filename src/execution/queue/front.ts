@@ -205,12 +205,14 @@ export class QueueExecutor implements Executor {
       pending.missing = lost.has(pending.id) ? pending.missing + 1 : 0;
       if (pending.missing < LOST_AFTER_CHECKS) continue;
       if (++pending.losses < MAX_LOSSES) this.send(pending);
-      else this.giveUp(pending, this.loss(pending));
+      else this.giveUpAsLost(pending);
     }
   }
 
-  private loss({ refusal }: Pending): TrvsError {
+  private giveUpAsLost(pending: Pending): void {
+    const { refusal } = pending;
     const message = `The queue at ${this.server.label} lost a job ${MAX_LOSSES} times${refusal ? ` (${refusal})` : ''}. Check its free memory, and the workers' logs.`;
-    return new TrvsError('QUEUE_JOB_LOST', message);
+    this.options.onNotice(message);
+    this.giveUp(pending, new TrvsError('QUEUE_JOB_LOST', message));
   }
 }

@@ -23,6 +23,7 @@ import type { QueueServer } from './server.js';
 const LOCK_MS = 5000;
 const CHECK_MS = 1000;
 const MAX_STALLS = 5;
+const REPORT_GAP_MS = 30_000;
 // Or a broken worker, which fails faster than the others succeed, would take most of the jobs.
 const REST_AFTER_FAULT_MS = 1000;
 
@@ -48,7 +49,8 @@ export class QueueWorker {
   readonly counts = { completed: 0, faults: 0 };
   private readonly roster: Roster;
   private readonly worker: Worker;
-  private lastProblem = '';
+  private reportedAt = Number.NEGATIVE_INFINITY;
+  private isDraining = false;
 
   private constructor(
     private readonly server: QueueServer,
@@ -95,6 +97,7 @@ export class QueueWorker {
 
   /** Without Redis a finished job cannot be answered. It is dropped, and its front sends it again. */
   private async drain(): Promise<void> {
+    this.isDraining = true;
     this.roster.drain();
     let isClosed = false;
     const closed = this.worker.close().finally(() => {
@@ -108,10 +111,9 @@ export class QueueWorker {
   }
 
   private report(error: unknown): void {
-    const problem = this.server.describe(error);
-    if (problem === this.lastProblem || this.roster.isCutOff) return;
-    this.lastProblem = problem;
-    this.options.onNotice(printableLine(`The queue reports: ${problem}.`));
+    if (this.roster.isCutOff || performance.now() - this.reportedAt < REPORT_GAP_MS) return;
+    this.reportedAt = performance.now();
+    this.options.onNotice(printableLine(`The queue reports: ${this.server.describe(error)}.`));
   }
 
   private async take({ id = '', data, stalledCounter }: Ticket): Promise<void> {
@@ -147,10 +149,19 @@ export class QueueWorker {
       throw new TrvsError('TOOLCHAIN_UNFIT', `It asks for another toolchain (${differences.join('; ')}).`);
     // What a sandbox may see is never the queue's to say.
     const job = { ...asked, ...own, network: false, mounts: [] };
-    const { executor } = this.options;
-    const result = await executor.run(job);
-    if (timedOut(result) && timedOut(await executor.run({ ...job, changes: solutionChanges() })))
+    const result = await this.run(job);
+    if (timedOut(result) && timedOut(await this.run({ ...job, changes: solutionChanges() })))
       throw new TrvsError('QUEUE_WORKER_OVERLOADED', "The task's own solution timed out too. Lower --jobs.");
     return result;
+  }
+
+  /** A service manager may send its stop signal to the tests too, so a run that fails across it is made again. */
+  private async run(job: Job): Promise<JobResult> {
+    const { executor } = this.options;
+    const wasDraining = this.isDraining;
+    const attempt = executor.run(job);
+    const result = await attempt.catch(() => undefined);
+    const isSound = result?.outcomes.every(({ exitCode, limit }) => exitCode === 0 || limit !== null);
+    return isSound || wasDraining === this.isDraining ? attempt : executor.run(job);
   }
 }
