@@ -17,7 +17,7 @@ function hookModules() {
   Module.prototype.load = function (filename) {
     load.call(this, filename);
     if (filename.includes('/node_modules/')) LIBRARIES.find(([name]) => name.test(filename))?.[1](this);
-    else checkFunctions();
+    else if (!filename.startsWith(__dirname)) checkFunctions();
   };
   const loadByName = Module._load;
   Module._load = function (...args) {
@@ -25,6 +25,9 @@ function hookModules() {
     else if (/^(?:node:)?assert(?:\/strict)?$/.test(args[0])) require('./assert.cjs');
     return loadByName.apply(this, args);
   };
+}
+
+function watchLoader() {
   watch('node:loader', [
     [Module, ['_load', '_resolveFilename', 'wrap']],
     [Module.prototype, ['load', 'require', '_compile']],
@@ -39,10 +42,11 @@ if (process.env.NODE_TEST_CONTEXT || !process.execArgv.includes('--test')) {
   hookModules();
   // No hook sees an ES module import assert, and loading it for nothing would slow every process.
   onExit(() => process.moduleLoadList.includes('NativeModule assert') && require('./assert.cjs'));
-  const program = process.argv[1] ?? '';
-  const runsNodeTest =
-    process.env.NODE_TEST_CONTEXT || process.execArgv.some((flag) => flag.startsWith('--test-'));
-  if (runsNodeTest) require('./node-test.cjs');
-  else if (/\/jest(?:\.js)?$/.test(program)) require('./jest.cjs').addReporter();
-  else if (/\/vitest(?:\.mjs)?$/.test(program)) require('./vitest.cjs').addReporter();
+  const { env, argv, execArgv } = process;
+  const runner = /\/(jest|vitest)(?:\.m?js)?$/.exec(argv[1] ?? '')?.[1];
+  if (runner) require(`./${runner}.cjs`).addReporter();
+  // Jest and Vitest load tests by their own means, and how many processes they use depends on the host.
+  else if (!env.JEST_WORKER_ID && !env.VITEST) watchLoader();
+  if (env.NODE_TEST_CONTEXT || execArgv.some((flag) => flag.startsWith('--test-')))
+    require('./node-test.cjs');
 }

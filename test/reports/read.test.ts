@@ -79,7 +79,7 @@ describe('TAP', () => {
     ['doubled', ['ok 1 a', 'xnot ok 1 a', '1..1']],
     ['doubled', ['ok 1 a', 'ok 2 b', 'not ok 1 a', '1..2']],
     ['doubled', ['ok 1 a', '1..1', 'TAP version 13', 'ok 1 a', '1..1']],
-    [null, ['not ok 1 x', '1..7', 'TAP version 13', 'ok 1 a', '1..1']],
+    [null, ['not ok 1 x', '1..7', 'ok 2TAP version 13', 'ok 1 a', '1..1']],
     ['malformed', ['ok 1 a', '1..1', 'ok 2 b']],
     [null, ['\uFEFF1..2\r', 'ok a\r', 'not ok b # TODO\r']],
   ])('%s: %j', (problem, lines) => expect(tap(...lines).problem).toBe(problem));

@@ -54,7 +54,7 @@ class TapReader {
     this.#previousWasResult = false;
     const depth = indent / INDENT;
     if (content.startsWith('#')) this.#readComment(depth, content);
-    else if (line.startsWith('TAP version ')) this.#readVersion();
+    else if (this.#isVersion(line)) this.#readVersion();
     else if (!this.#readPlan(depth, content) && !this.#readResult(depth, content)) this.#readOutput(content);
   }
 
@@ -80,6 +80,11 @@ class TapReader {
       this.#previousWasResult = false;
     }
     return isInside;
+  }
+
+  /** The first header may follow other output on its line. */
+  #isVersion(line: string): boolean {
+    return this.#hasVersion ? line.startsWith('TAP version ') : /TAP version \d\d$/.test(line);
   }
 
   #readVersion(): void {
