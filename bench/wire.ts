@@ -6,7 +6,7 @@ import { milliseconds } from './measure.js';
 const agent = new http.Agent({ keepAlive: true });
 
 // Node's fetch would take a good part of the two cores that are being measured.
-function post(url: string, body: object): Promise<Record<string, unknown>> {
+export function post(url: string, body: object): Promise<Record<string, unknown>> {
   return new Promise((resolve, reject) => {
     const request = http.request(
       url,

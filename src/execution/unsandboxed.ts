@@ -17,21 +17,30 @@ const GUARD = '{ read _ <&3; kill -KILL 0; } >/dev/null 2>&1 & exec "$@" 3<&-';
 // A process that left the group may hold the output open for ever.
 const OUTPUT_GRACE_MS = 1000;
 
+/** A temporary folder that is removed when `discard` is called or trvs ends, however it ends. */
+function selfRemovingFolder(): { folder: string; discard(): void } {
+  const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'trvs-')));
+  const janitor = spawn('/bin/sh', ['-c', 'read _; rm -rf "$0"', folder], {
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  janitor.on('error', () => {}).unref();
+  return { folder, discard: () => janitor.stdin.destroy() };
+}
+
 class CopiedWorkspace implements Workspace {
-  private readonly root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'trvs-')));
-  private readonly places: Places = {
-    workspace: `${this.root}/workspace`,
-    exchange: `${this.root}/exchange`,
-    temporary: `${this.root}/tmp`,
-  };
+  private readonly places: Places;
   private filledAt = 0;
   private group: number | undefined;
   private isReleased = false;
 
   constructor(
+    private readonly root: string,
     private readonly spec: WorkspaceSpec,
     private readonly onRelease: () => void,
-  ) {}
+  ) {
+    this.places = { workspace: `${root}/workspace`, exchange: `${root}/exchange`, temporary: `${root}/tmp` };
+  }
 
   async fill(): Promise<void> {
     for (const folder of Object.values(this.places)) fs.mkdirSync(folder);
@@ -138,9 +147,16 @@ class CopiedWorkspace implements Workspace {
 export class NoSandbox implements Sandbox {
   readonly kind = 'none';
   private readonly workspaces = new Set<Workspace>();
+  private home: ReturnType<typeof selfRemovingFolder> | undefined;
 
   async open(spec: WorkspaceSpec): Promise<Workspace> {
-    const workspace: CopiedWorkspace = new CopiedWorkspace(spec, () => this.workspaces.delete(workspace));
+    this.home ??= selfRemovingFolder();
+    // A cleaner of /tmp may have taken it.
+    fs.mkdirSync(this.home.folder, { recursive: true, mode: 0o700 });
+    const root = fs.mkdtempSync(`${this.home.folder}/`);
+    const workspace: CopiedWorkspace = new CopiedWorkspace(root, spec, () =>
+      this.workspaces.delete(workspace),
+    );
     this.workspaces.add(workspace);
     try {
       await workspace.fill();
@@ -153,5 +169,7 @@ export class NoSandbox implements Sandbox {
 
   async close(): Promise<void> {
     for (const workspace of this.workspaces) workspace.release();
+    this.home?.discard();
+    this.home = undefined;
   }
 }

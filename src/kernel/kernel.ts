@@ -28,6 +28,7 @@ import { toolNamed } from './tool-input.js';
 const KERNEL_VERSION = 'traaviis.episode-kernel.v1';
 const SUBSTRATES: Substrate[] = [oneShot, interactive];
 const LIVE_OPERATIONS: Operation[] = ['observe', 'step', 'reset'];
+const WARM_UP_MS = 3000;
 
 export const SESSION_STATES = ['started', 'finalizing', 'finalized', 'finalize_failed'] as const;
 export type SessionState = (typeof SESSION_STATES)[number];
@@ -146,6 +147,15 @@ export class Kernel {
 
   requiredSignals(nameOrId: string): Signal[] {
     return requiredSignals(this.task(nameOrId).document.rubric);
+  }
+
+  /** Readies the workspaces of the first tasks: one at least, and as many more as a few seconds allow. */
+  async warmUp(): Promise<void> {
+    const deadline = performance.now() + WARM_UP_MS;
+    for (const entry of this.parts.entries) {
+      if (!this.substrate.warmUp || performance.now() > deadline) return;
+      await this.substrate.warmUp(this.parts.package.task(entry), await this.parts.sandbox());
+    }
   }
 
   start(nameOrId: string): StartedSession {

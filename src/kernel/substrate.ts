@@ -51,6 +51,8 @@ export interface Substrate {
   tools: Tool[];
   /** Depends on the task alone. */
   prompt(task: Task): string;
+  /** Does ahead of time what the first session of a task would wait for, and throws if that cannot be done. */
+  warmUp?(task: Task, sandbox: Sandbox): Promise<void>;
   /** Only a substrate with this can observe, step and reset. */
   open?(task: Task, sandbox: () => Promise<Sandbox>): LiveSession;
 }

@@ -40,6 +40,10 @@ export async function openService(folder: string, options: ServiceOptions): Prom
     needsToolchain: recheck !== null,
     onQueueNotice: (message) => telemetry.log.warn(message),
   });
+  await kernel.warmUp().catch(async (error: unknown) => {
+    await kernel.shutDown();
+    throw error;
+  });
   const adapter = new Adapter(kernel, store, telemetry, options);
   telemetry.watch(adapter);
   return { adapter, telemetry };

@@ -54,6 +54,10 @@ describe.each(['bubblewrap', 'none'])('with sandbox %s', (sandbox) => {
     expect(await agent.bash('yes')).toMatch(/printed too much/);
   });
 
+  test("git's index is fresh from the start, so it reads no file to see that nothing has changed", async () => {
+    expect(await agentIn(kernel).bash('git diff-files --name-only')).toBe('(no output)');
+  });
+
   test('git shows one commit, a clean tree, and then only real changes', async () => {
     const agent = agentIn(kernel);
     expect(

@@ -23,7 +23,8 @@ const MAX_LIVE_WORKSPACES = 1024;
 const commands = new PQueue({ concurrency: 8 * os.availableParallelism() });
 let liveWorkspaces = 0;
 
-export function sessionWorkspaceSpec(task: Task): WorkspaceSpec {
+/** The task's limit on output is for its tests. A step has to be able to read a whole file. */
+function sessionWorkspaceSpec(task: Task): WorkspaceSpec {
   const spec = agentWorkspaceSpec(task);
   return { ...spec, limits: { ...spec.limits, output: 2 * MAX_FILE_BYTES } };
 }

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { SUBSTRATE_PROFILES } from '../../environment/source-schema.js';
 import { findingSchema } from '../../scoring/candidate.js';
 import { SESSION_RUNNER, sessionRun } from '../../scoring/transcript.js';
+import { agentWorkspaceSpec } from '../agent-workspace.js';
 import type { Substrate, Tool } from '../substrate.js';
 import { inputSchemaOf } from '../tool-input.js';
 import { interactivePrompt } from './prompt.js';
@@ -28,5 +29,8 @@ export const interactive: Substrate = {
   runner: SESSION_RUNNER,
   tools: [...STEP_TOOLS, submit],
   prompt: interactivePrompt,
+  async warmUp(task, sandbox) {
+    (await sandbox.open(agentWorkspaceSpec(task))).release();
+  },
   open: (task, sandbox) => new WorkspaceSession(task, sandbox),
 };

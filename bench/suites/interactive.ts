@@ -1,0 +1,97 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import { descendantsOf } from '../../test/interactive/processes.js';
+import { startServer } from '../../test/support/server.js';
+import { interleaved, median, milliseconds, type Row } from '../measure.js';
+import { packSource, syntheticSource } from '../synthetic.js';
+import { post } from '../wire.js';
+
+const FILES = 5000;
+const SESSIONS = 200;
+const ROUNDS = 200;
+
+const kibibytes = (file: string, field: string): number =>
+  Number(new RegExp(`^${field}:\\s+(\\d+)`, 'm').exec(fs.readFileSync(file, 'utf8'))?.[1] ?? 0);
+
+/** The server and its launchers, each shared page counted once, and the files that the workspaces hold. */
+function megabytesHeld(server: number): number {
+  const processes = [server, ...descendantsOf(server)];
+  const inProcesses = processes.reduce((sum, pid) => sum + kibibytes(`/proc/${pid}/smaps_rollup`, 'Pss'), 0);
+  const inKernel = ['Shmem', 'SUnreclaim', 'PageTables', 'KernelStack', 'Percpu'].reduce(
+    (sum, field) => sum + kibibytes('/proc/meminfo', field),
+    0,
+  );
+  return ((inProcesses + inKernel) * 1024) / 1e6;
+}
+
+type Bash = (command: string) => Promise<void>;
+
+async function startSession(url: string): Promise<Bash> {
+  const { session_id } = await post(`${url}/sessions`, { task_id: 'toy' });
+  return async (command) => {
+    const answer = await post(`${url}/sessions/${session_id}/step`, { tool: 'bash', arguments: { command } });
+    if (answer.is_error !== false) throw new Error(`${command}: ${JSON.stringify(answer)}`);
+  };
+}
+
+async function timeOfFirstStep(url: string): Promise<number> {
+  const bash = await startSession(url);
+  return milliseconds(() => bash('echo answer=2 >answer.sh'));
+}
+
+async function liveSessionRows(url: string, server: number): Promise<Row[]> {
+  const first = await timeOfFirstStep(url);
+  const before = megabytesHeld(server);
+  const times: number[] = [];
+  while (times.length < SESSIONS) times.push(await timeOfFirstStep(url));
+  const each = (megabytesHeld(server) - before) / SESSIONS;
+  return [
+    {
+      measure: `First step of a session, ${FILES} files`,
+      result: `${median(times).toFixed(1)} ms; the server's very first ${first.toFixed(1)} ms`,
+      target: '50 ms',
+      met: median(times) <= 50,
+    },
+    {
+      measure: `Memory of ${SESSIONS} live sessions, the kernel's included`,
+      result: `${each.toFixed(1)} MB each`,
+      target: 'under 10 MB',
+      met: each < 10,
+    },
+  ];
+}
+
+async function stepRows(url: string): Promise<Row[]> {
+  const [bash, other] = [await startSession(url), await startSession(url)];
+  const bare = (): Promise<unknown> => once(spawn('bash', ['-c', 'true']), 'close');
+  // Two sessions take turns, so that neither runs out of steps.
+  const [step, spawned] = await interleaved(ROUNDS, [(round) => (round % 2 ? bash : other)('true'), bare]);
+  const [firstStatus, laterStatus] = await interleaved(10, [
+    async () => (await startSession(url))('git status'),
+    () => bash('git status'),
+  ]);
+  return [
+    {
+      measure: 'A trivial `bash` step over HTTP, against a bare spawn of bash',
+      result: `${(step / spawned).toFixed(1)}× (${step.toFixed(1)} ms, ${spawned.toFixed(1)} ms)`,
+      target: '5×',
+      met: step <= 5 * spawned,
+    },
+    {
+      measure: `\`git status\`, ${FILES} files`,
+      result: `${laterStatus.toFixed(0)} ms; as a session's first step ${firstStatus.toFixed(0)} ms`,
+    },
+  ];
+}
+
+export async function measure(scratch: string): Promise<Row[]> {
+  const source = syntheticSource(scratch, FILES);
+  fs.appendFileSync(`${source}/trvs.yaml`, 'mode: interactive\n');
+  const { url, child, stop } = await startServer(packSource(source), { args: ['--log-level', 'warn'] });
+  try {
+    return [...(await liveSessionRows(url, child.pid)), ...(await stepRows(url))];
+  } finally {
+    await stop();
+  }
+}
