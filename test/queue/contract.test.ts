@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { openKernel } from '../../src/kernel/open.js';
+import { agentIn, packInteractive } from '../interactive/support.js';
 import { answer, FIX, packToy, toyTask, WRONG } from '../support/environment.js';
 import { Fleet, scoreOn } from './support.js';
 
@@ -103,4 +104,13 @@ test.concurrent('an episode has one id, wherever its tests ran', async () => {
     [0, 'output_limit'],
     [0, 'timed_out'],
   ]);
+});
+
+test('an interactive session works on the front, and is scored on a worker', async ({ onTestFinished }) => {
+  const [fleet, folder] = await Promise.all([Fleet.start(onTestFinished), packInteractive()]);
+  const worker = await fleet.worker(folder);
+  const agent = agentIn(await fleet.front(folder));
+  await agent.bash('echo answer=2 >answer.sh');
+  expect((await agent.submit()).receipt.reward).toBe(1);
+  expect((await worker.stop()).completed).toBe(1);
 });
