@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import { vi } from 'vitest';
 import { openKernel } from '../../src/kernel/open.js';
@@ -31,6 +32,7 @@ export async function scoreOn(kernel, patch, task = 'toy') {
 /** A Redis on loopback that keeps nothing on disk, with the fronts and workers that a test puts on it. */
 export class Fleet {
   endings = [];
+  children = [];
 
   static async start(onFinished, { password } = {}) {
     const fleet = new Fleet();
@@ -89,7 +91,7 @@ export class Fleet {
     const child = watch(
       spawn(process.execPath, [CLI, ...words, '--queue', this.url], { env: { ...process.env, ...env } }),
     );
-    this.endings.push(child.kill);
+    this.children.push(child);
     await eventually(() => {
       if (!readyLine.test(child.stdout + child.stderr)) throw new Error(child.stderr);
     });
@@ -107,7 +109,12 @@ export class Fleet {
   }
 
   async end() {
-    for (const ending of this.endings) await ending();
+    const orderly = async () => {
+      for (const ending of this.endings) await ending();
+    };
+    // After a failed test a front may wait for ever, and must not keep the processes alive.
+    await Promise.race([orderly(), sleep(10_000, undefined, { ref: false })]);
+    await Promise.all(this.children.map((child) => child.kill()));
     this.client?.disconnect();
     await this.redis?.kill();
   }
