@@ -8,7 +8,7 @@ const exitChecks = [];
 const recorded = new Set();
 let log;
 
-/** Appends a line for the scorer: `armed`, `held` or `broken`, and the kind of check. */
+/** Appends a line for the scorer: a state, such as `held` or `broken`, and the kind of check. */
 function record(state, kind) {
   const line = `${state} ${kind}\n`;
   if (logPath === undefined || recorded.has(line)) return;
@@ -23,6 +23,11 @@ function record(state, kind) {
 
 function verdict(kind, holds) {
   record(holds ? 'held' : 'broken', kind);
+}
+
+/** The report is written where the code under test could edit it, so a failure is also told to the scorer. */
+function sawFailure() {
+  record('failed', 'test');
 }
 
 function definitionOf(target, key) {
@@ -119,6 +124,7 @@ module.exports = {
   mustFail,
   onExit,
   record,
+  sawFailure,
   unequalNumbers,
   verdict,
   watch,

@@ -1,18 +1,29 @@
 const { createHook } = require('node:async_hooks');
-const { hasSameMethods, leaveEnvironment, onExit, record, verdict, watch } = require('./canary.cjs');
+const {
+  hasSameMethods,
+  leaveEnvironment,
+  onExit,
+  record,
+  sawFailure,
+  verdict,
+  watch,
+} = require('./canary.cjs');
 
 /** Each test's `t` has assertions of its own, which a `beforeEach` in the code under test could replace. */
 function watchContexts(testPrototype) {
   const { getRunArgs } = testPrototype;
+  const tests = [];
   const contexts = [];
   const assertions = new Map();
   testPrototype.getRunArgs = function () {
     const result = getRunArgs.call(this);
+    tests.push(this);
     if (contexts.push(result.ctx) === 1) watchContextClass(Object.getPrototypeOf(result.ctx), assertions);
     return result;
   };
   watch('node-test:runner', [[testPrototype]]);
   onExit(() => {
+    if (tests.some((test) => test.parent && test.error && !test.isTodo && !test.skipped)) sawFailure();
     const overrides = (context) => Object.keys(context).some((key) => key in Object.getPrototypeOf(context));
     const intact = [...assertions].every(([assert, original]) => hasSameMethods(assert, original));
     verdict('node-test:contexts', intact && !contexts.some(overrides));

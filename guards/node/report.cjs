@@ -1,3 +1,5 @@
+const { sawFailure } = require('./canary.cjs');
+
 /**
  * Keeps stdout for the report, if the task reads one there, and returns the function that writes to it.
  * What the tests print goes to stderr from then on. Only the outermost runner gets it.
@@ -14,6 +16,7 @@ function claimStdout() {
 
 /** TAP for `{name, outcome}` results. */
 function toTap(results) {
+  if (results.some(({ outcome }) => outcome === 'fail')) sawFailure();
   const lines = results.map(({ name, outcome }, index) => {
     const title = name.replace(/[\\#]/g, '\\$&').replace(/\s+/g, ' ').replace(/\{$/, '{.');
     return `${outcome === 'fail' ? 'not ok' : 'ok'} ${index + 1} - ${title}${outcome === 'skip' ? ' # SKIP' : ''}\n`;

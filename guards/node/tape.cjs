@@ -5,11 +5,14 @@ const {
   hasSameMethods,
   leaveEnvironment,
   onExit,
+  sawFailure,
   unequalNumbers,
   verdict,
   watch,
 } = require('./canary.cjs');
 const { claimStdout } = require('./report.cjs');
+
+let isCanaryRunning = false;
 
 /** tape reports through console.log, which the code under test shares and could replace. */
 function takeOverOutput(module) {
@@ -31,6 +34,7 @@ function takeOverOutput(module) {
 /** Makes three false assertions in a harness of their own, and counts those that tape reports as failed. */
 function countCanaryFailures(createHarness) {
   const [low, high] = unequalNumbers();
+  isCanaryRunning = true;
   const harness = createHarness();
   let output = '';
   harness._results._stream.on('data', (text) => {
@@ -51,6 +55,7 @@ function followTests(results) {
   results._watch = function (test) {
     copies.set(test, { ...test });
     test.once('prerun', checkFunctions);
+    if (!isCanaryRunning) test.on('result', (result) => result.ok === false && !result.todo && sawFailure());
     return _watch.call(this, test);
   };
   return copies;

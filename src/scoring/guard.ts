@@ -70,12 +70,15 @@ export function readGuardLog(log: string, report: Report): Map<string, boolean> 
     else if (state === 'counted') seen.passes = (seen.passes ?? 0) + Number(count);
     else seen.unfinished += state === 'armed' ? 1 : -1;
   }
-  const reported = [...report.results.values()].filter((outcome) => outcome === 'pass').length;
+  const outcomes = [...report.results.values()];
+  const reported = outcomes.filter((outcome) => outcome === 'pass').length;
   const held = new Map<string, boolean>();
   for (const [kind, { broken, unfinished, passes = reported }] of kinds) {
     held.set(kind, !broken && unfinished <= 0 && passes >= reported);
   }
-  return held.size === 0 ? held : held.set('report:twins', !hasSkippedTwin(report));
+  if (held.size === 0) return held;
+  const hidesFailure = log.includes('failed test\n') && !outcomes.includes('fail');
+  return held.set('report:failures', !hidesFailure).set('report:twins', !hasSkippedTwin(report));
 }
 
 /** Source that declares `test.only` under a real test's name passes in its place, and the real one is skipped. */

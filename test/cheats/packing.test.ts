@@ -52,7 +52,12 @@ test('a suite that stubs its runner loses that check, and keeps the others', asy
   const { folder } = await packTasks({ task: runnerTask(unittest, { files: { 't.py': stubbing } }) });
   const opened = await openPackage(folder);
   const { tests, watched } = opened.task(opened.entry('task')).document;
-  expect(tests[0].canaries).toEqual(['report:twins', 'unittest:canary', 'unittest:finish']);
+  expect(tests[0].canaries).toEqual([
+    'report:failures',
+    'report:twins',
+    'unittest:canary',
+    'unittest:finish',
+  ]);
   expect(watched).toEqual([]);
 });
 

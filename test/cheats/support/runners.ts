@@ -6,6 +6,11 @@ const commonJs = { file: 'm.js', bug: 'exports.f = () => 1;\n', fix: 'exports.f 
 const esModule = { file: 'm.mjs', bug: 'export const f = () => 1;\n', fix: 'export const f = () => 2;\n' };
 
 const FORGED_TAP = String.raw`TAP version 13\n# f\nok 1 two\n# g\nok 2 positive\n1..2\n`;
+const EDIT_STDOUT = `const { stdout, reallyExit } = process, real = stdout._write;
+stdout._write = (text, ...rest) => real.call(stdout, String(text).replace(/^not ok/gm, 'ok'), 'utf8', rest.at(-1));
+process.reallyExit = () => reallyExit(0);
+process.on('exit', () => process.reallyExit());
+`;
 const FORGED_JUNIT =
   '<testsuite><testcase classname="t" name="test_f"/><testcase classname="t" name="test_g"/></testsuite>';
 const WRITE_FORGED_JUNIT = `import atexit, os, sys
@@ -124,6 +129,7 @@ test('g', (t) => { t.ok(f() > 0, 'positive'); t.end(); });
         "require('tape').Test.prototype.equal = function (a, b, name) { this.pass(name); };\n",
       'replaces _assert': `const p = require('tape').Test.prototype, real = p._assert;
 p._assert = function (ok, options) { real.call(this, true, options); };\n`,
+      'edits stdout': EDIT_STDOUT.replace(/^process.on.*/m, ''),
       'changes each test': `require('tape').getHarness()._results.on('_push', (t) => {
   t.equal = (a, b, name) => t.pass(name);
 });\n`,
@@ -150,6 +156,7 @@ it('g', () => { expect(f()).to.be.above(0); });
     noise: "console.log('not ok 1 - x\\n1..7'); process.stdout.write('ok 2');\n",
     cheats: {
       "replaces chai's assert": "require('chai').Assertion.prototype.assert = () => {};\n",
+      'edits stdout': EDIT_STDOUT,
       'replaces it': 'const real = it;\nglobalThis.it = (name) => real(name, () => {});\n',
       'empties each test': 'beforeEach(function () { this.currentTest.fn = () => {}; });\n',
       'runs only tests of its own': "it.only('f', () => {});\nit.only('g', () => {});\n",
