@@ -19,6 +19,8 @@ export interface LocalEpisode extends EpisodeResult {
   folder: string;
   reasons: Record<Signal, string>;
   receipt: Receipt;
+  /** This run's own. A folder that held the same episode already keeps the earlier log. */
+  agent_log: string;
 }
 
 interface LocalVenue extends Venue {
@@ -67,6 +69,7 @@ export async function evalOne(
     const { episode, folder } = await playEpisode(venue, entry.task_id, () => venue.attempt(entry, 0));
     const { receipt, verdicts } = episode;
     const result = resultOf({ task: entry.name, task_id: entry.task_id, sample: 0 }, receipt);
-    return { ...result, folder, reasons: mapSignals((signal) => verdicts[signal].reason), receipt };
+    const reasons = mapSignals((signal) => verdicts[signal].reason);
+    return { ...result, folder, reasons, receipt, agent_log: episode.attachments['agent.log'] ?? '' };
   });
 }

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { pack } from '../../src/environment/pack.js';
 import { verifyEpisode } from '../../src/evidence/verify.js';
+import { trvs } from '../support/cli.js';
 import { packToy, toyTask, writeSource } from '../support/environment.js';
 import { scratch, writeFiles } from '../support/files.js';
 import { everythingIn, FIXES, runLocally } from './support.js';
@@ -51,6 +52,10 @@ describe('ways to give an agent', () => {
     'Python with modules of its own': [
       ['/usr/bin/python3', '-u', 'agent.py'],
       { 'agent.py': 'import os, steps.go', 'steps/go.py': 'from fixer import *', 'fixer.py': PY_FIX },
+    ],
+    'a script behind a launcher that trvs does not know': [
+      ['setsid', '--wait', 'node', 'agent.js'],
+      { 'agent.js': `require('./fix')`, 'fix.js': JS_FIX },
     ],
     'a Python module': [['/usr/bin/python3', '-m', 'agent'], { 'agent/__main__.py': PY_FIX }],
     'shell text': [
@@ -194,6 +199,25 @@ describe('what an agent leaves', () => {
     expect(episode).toMatchObject({ reward: 1, agent });
     expect(episode.receipt.evidence.patch.changed).toEqual(['answer.sh']);
     expect(episode.log.length).toBeLessThan(300_000);
+  });
+
+  test('eval-one shows why the agent failed this time, though an earlier failure was the same episode', async () => {
+    const output = scratch();
+    const earlier = await runLocally(pkg, 'echo earlier; exit 1', { output });
+    const { code, stdout } = await trvs([
+      'eval-one',
+      pkg,
+      '--output',
+      output,
+      '--',
+      'sh',
+      '-c',
+      'echo "No key." >&2; exit 1',
+    ]);
+    expect(code).toBe(0);
+    expect(stdout).toContain(
+      `The agent exited with 1.\n  --- stderr\n  No key.\nEvidence: ${earlier.folder}\n`,
+    );
   });
 
   test('a finding is scored, and a malformed one counts as none', async () => {

@@ -127,7 +127,9 @@ test("O11: the local runner's pinned receipt keeps its id", async () => {
     runner_profile: 'traaviis.local-runner.v1',
     agent: { filesystem: 'sandboxed', network: 'none', termination: 'exited', exit_code: 3 },
   });
-  expect(receipt.episode_id).toMatchInlineSnapshot(`"episode-52a7be066849a2cd2e44cb9082de41d2f8d7779be27e24e57361c391f0e62fcb"`);
+  expect(receipt.episode_id).toMatchInlineSnapshot(
+    `"episode-52a7be066849a2cd2e44cb9082de41d2f8d7779be27e24e57361c391f0e62fcb"`,
+  );
 });
 
 test('a sandbox that does not start is a host fault, and the next run tries that episode again', async () => {

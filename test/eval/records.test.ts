@@ -21,6 +21,8 @@ const FORMS = {
   'indented records, one after another': [A, B].map((record) => JSON.stringify(record, null, 2)).join('\n'),
   'an array': JSON.stringify([A, B]),
   'an indented array': JSON.stringify([A, B], null, 2),
+  'an array in a fence, under a comment': `// "run [1\n\`\`\`json\n${JSON.stringify([A, B], null, 2)}\n\`\`\`\n`,
+  'JSON Lines with a comment and commas': `${lineA},\n# {\n${lineB},\n`,
   'an object': JSON.stringify({ 0: A, 1: B }),
   'an indented object': JSON.stringify({ a: A, b: B }, null, '\t'),
 };

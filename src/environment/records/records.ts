@@ -1,10 +1,13 @@
 import fs from 'node:fs';
+import { StringDecoder } from 'node:string_decoder';
 import { messageOf, TrvsError } from '../../core/errors.js';
-import { formatSize, MiB } from '../../core/sizes.js';
+import { formatSize, KiB, MiB } from '../../core/sizes.js';
 import { decodeText } from '../../core/text.js';
 import { type Layout, MAX_RECORD_CHARACTERS, type Piece, RecordSplitter } from './split.js';
 
 const HEAD_BYTES = MiB;
+const CHUNK_BYTES = 16 * KiB;
+const LEADING_REMARKS = /^(?:\s*[#/`][^\n]*)+/;
 const FIRST_MEMBER = /^\s*\{\s*"([^"\n]*)"\s*: *(\{)?/;
 
 export type FileRecord = { line: number } & ({ value: unknown; key?: string } | { problem: string });
@@ -28,7 +31,7 @@ function isRecord(line: string): boolean {
 
 /** The content decides, since people save each form under either extension. */
 function layoutOf(file: string, isTask: (name: string) => boolean): Layout {
-  const head = headOf(file).trimStart();
+  const head = headOf(file).replace(LEADING_REMARKS, '').trimStart();
   if (head.slice(0, 4).includes('\0'))
     throw new TrvsError('FILE_NOT_TEXT', `${file} is not UTF-8 text. Save it as UTF-8, and not compressed.`);
   if (head.startsWith('[')) return 'array';
@@ -40,11 +43,23 @@ function layoutOf(file: string, isTask: (name: string) => boolean): Layout {
 function parse({ line, text, layout }: Piece): FileRecord {
   if (text === null) return { line, problem: `the record is over ${formatSize(MAX_RECORD_CHARACTERS)}` };
   try {
-    if (layout !== 'object') return { line, value: JSON.parse(text.trimEnd()) };
+    if (layout !== 'object') return { line, value: JSON.parse(text.trimEnd().replace(/,$/, '')) };
     const [[key, value]] = Object.entries(JSON.parse(`{${text}}`)) as [[string, unknown]];
     return { line, key, value };
   } catch (error) {
     return { line, problem: `it is not JSON (${messageOf(error)})` };
+  }
+}
+
+/** One buffer serves every read: a stream's would each outlive their records' scoring, and pile up. */
+async function* chunksOf(file: string): AsyncGenerator<string> {
+  const [decoder, buffer] = [new StringDecoder(), Buffer.allocUnsafe(CHUNK_BYTES)];
+  const handle = await fs.promises.open(file);
+  try {
+    for (let read = await handle.read(buffer); read.bytesRead > 0; read = await handle.read(buffer))
+      yield decoder.write(buffer.subarray(0, read.bytesRead));
+  } finally {
+    await handle.close();
   }
 }
 
@@ -54,7 +69,7 @@ export async function* readRecords(
   isTask: (name: string) => boolean,
 ): AsyncGenerator<FileRecord> {
   const splitter = new RecordSplitter(layoutOf(file, isTask));
-  for await (const chunk of fs.createReadStream(file, 'utf8')) {
+  for await (const chunk of chunksOf(file)) {
     for (const piece of splitter.push(chunk)) yield parse(piece);
   }
   for (const piece of splitter.end()) yield parse(piece);

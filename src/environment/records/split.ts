@@ -13,7 +13,8 @@ export interface Piece {
 }
 
 const IN_STRING = /["\\\n]/g;
-const OUTSIDE_STRING = /["{}[\],:\n]/g;
+const OUTSIDE_STRING = /["{}[\],:\n#/`]/g;
+const IN_REMARK = /\n/g;
 
 /** After a broken record it finds the start of the next, so that one bad line costs one record. */
 export class RecordSplitter {
@@ -22,6 +23,8 @@ export class RecordSplitter {
   private depth = 0;
   private isInString = false;
   private isEscaped = false;
+  /** A comment or a Markdown fence between records. */
+  private isInRemark = false;
   private lastMark = '';
   /** A record that opens with a brace alone on its line goes on until the brace is closed. */
   private isIndented = false;
@@ -45,7 +48,7 @@ export class RecordSplitter {
         this.isEscaped = false;
         if (chunk[at] !== '\n') at++;
       }
-      const marks = this.isInString ? IN_STRING : OUTSIDE_STRING;
+      const marks = this.isInRemark ? IN_REMARK : this.isInString ? IN_STRING : OUTSIDE_STRING;
       marks.lastIndex = at;
       if (!marks.test(chunk)) break;
       at = marks.lastIndex;
@@ -70,6 +73,7 @@ export class RecordSplitter {
   }
 
   private keep(part: string): void {
+    if (this.isInRemark) return;
     const kept = this.length === 0 ? part.trimStart() : part;
     if (this.length === 0) this.startLine = this.line;
     this.length += kept.length;
@@ -78,6 +82,8 @@ export class RecordSplitter {
 
   private *read(mark: string): Generator<Piece> {
     if (mark === '\n') return yield* this.readLineEnd();
+    this.isInRemark = this.length === 0 && '#/`'.includes(mark);
+    if (this.isInRemark) return;
     const previous = this.lastMark;
     this.lastMark = mark;
     if (this.state === 'before') {
@@ -102,7 +108,7 @@ export class RecordSplitter {
     else this.keep('\n');
     // No JSON string holds a line break.
     if (this.isInString) this.lastMark = '';
-    this.isInString = false;
+    this.isInString = this.isInRemark = false;
     this.line++;
   }
 }

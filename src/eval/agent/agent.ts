@@ -61,6 +61,11 @@ function checkedMount(given: string): string {
   throw new TrvsError('AGENT_MOUNT_INVALID', message, { path: given });
 }
 
+/** These are always in sight, and a container may keep its project in one, such as /usr/src/app. */
+function isSystem(file: string): boolean {
+  return SYSTEM_FOLDERS.some((folder) => isWithin(file, folder));
+}
+
 function fingerprint(file: string): string {
   const { size, mtimeMs } = fs.statSync(file);
   return `${file} ${size > MAX_HASHED_BYTES ? `${size} ${mtimeMs}` : sha256(fs.readFileSync(file))}`;
@@ -96,14 +101,16 @@ export function findAgent(options: AgentOptions, tasks: Task[]): Agent {
   const isSandboxed = options.sandbox !== 'none';
   const relocate = relocator(isSandboxed ? [...command.files, ...command.modulePath] : []);
   const mounts = [...new Set([...toolchain.mounts, ...named])]
-    .filter((mount) => !SYSTEM_FOLDERS.some((folder) => isWithin(mount, folder)))
+    .filter((mount) => !isSystem(mount))
     .map((mount) => (command.files.has(mount) ? relocate(mount) : mount));
   if (isSandboxed) mounts.forEach(assertPlaceIsFree);
 
   const folders = named
     .filter((mount) => path.basename(mount) !== 'node_modules')
     .map((mount) => survey(mount));
-  const installations = toolchain.mounts.map((mount) => survey(mount, INSTALLATION_SEARCH_DEPTH));
+  const installations = [...toolchain.mounts, ...[process.cwd()].filter(isSystem)].map((mount) =>
+    survey(mount, INSTALLATION_SEARCH_DEPTH),
+  );
   const code = folders.flatMap(({ files }) => files).filter((file) => BEHAVIOUR_FILE.test(file));
   const settings = {
     run: command.run.map(relocate),

@@ -113,7 +113,10 @@ export class AgentCommand {
   private argument(word: string): string {
     const [, option = '', value = ''] = /^(--?[\w-]+=)?(.*)$/s.exec(word) ?? [];
     if (!isFile(value) || this.tasks.hasFile(value) || /^\/(proc|sys|dev)\//.test(value)) return word;
-    return this.showData(path.resolve(value)) ? option + path.resolve(value) : word;
+    const file = path.resolve(value);
+    // A launcher that trvs does not know, as in `uv run agent.py`, takes its script as an argument.
+    if (SCRIPT_NAME.test(file) && !guardedFolderOf(file)) return option + this.follow(file);
+    return this.showData(file) ? option + file : word;
   }
 
   private showData(file: string): boolean {

@@ -51,7 +51,7 @@ function warningLines({ null_rewards, unscored_tasks, agent_failures }: Summary)
     null_rewards > 0 &&
       `No average counts the ${plural(null_rewards, 'null reward')}${left}. Run the same command to try again.`,
     agent_failures > 0 &&
-      `The agent crashed or was stopped in ${plural(agent_failures, 'episode')}: see agent.log there.`,
+      `The agent crashed or was stopped in ${plural(agent_failures, 'episode')}: see agent.log there. To run it again unchanged, add --fresh.`,
   ].filter((line) => line !== false);
 }
 
