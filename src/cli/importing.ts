@@ -1,8 +1,12 @@
 // What `add`, `mine` and `import` have in common.
 import { constants } from 'node:os';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { collect, integerBetween } from './command.js';
-import { sandboxOption } from './options.js';
+import { plural, printableLine } from '../core/text.js';
+import type { Harvest } from '../environment/importers/harvest.js';
+import type { AddedTask } from '../environment/importers/importer.js';
+import { collect, integerBetween, type JsonOption } from './command.js';
+import { jobsOption, sandboxOption } from './options.js';
+import { printMessage, printResult } from './output.js';
 
 function collectVariable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, value = ''] = /^([A-Za-z_]\w*)=(.*)$/s.exec(text) ?? [];
@@ -52,4 +56,25 @@ export function withTaskOptions(command: Command): Command {
     .option('--allow-leak', 'accept that a dependency holds a copy of the fix')
     .addOption(sandboxOption())
     .hook('preAction', exitOnSignals);
+}
+
+export function withHarvestOptions(command: Command): Command {
+  return withTaskOptions(
+    command.option('--limit <n>', 'stop at this many tasks', integerBetween(1, 1_000_000)),
+  ).addOption(jobsOption());
+}
+
+export function printHarvest(options: JsonOption, folder: string, result: Harvest, refusals: string[]): void {
+  const { added, present, refused } = result;
+  for (const { name, warnings } of added)
+    for (const warning of warnings) printMessage(`warning: ${name}: ${printableLine(warning)}`);
+  printResult(options, result, () => [
+    ...added.map((task) => `added ${task.name}: ${testCounts(task)}`),
+    ...refusals,
+    `Added ${plural(added.length, 'task')} to ${folder}; ${present.length} there already, ${refused.length} refused.`,
+  ]);
+}
+
+export function testCounts({ expected, targets }: AddedTask): string {
+  return `${plural(expected, 'expected test')}, ${plural(targets.length, 'target')}`;
 }

@@ -9,8 +9,10 @@ import { registerCompare } from './commands/compare.js';
 import { registerDoctor } from './commands/doctor.js';
 import { registerEval } from './commands/eval.js';
 import { registerEvalOne } from './commands/eval-one.js';
+import { registerImport } from './commands/import.js';
 import { registerInit } from './commands/init.js';
 import { registerMcp } from './commands/mcp.js';
+import { registerMine } from './commands/mine.js';
 import { registerPack } from './commands/pack.js';
 import { registerScore } from './commands/score.js';
 import { registerServe } from './commands/serve.js';
@@ -27,6 +29,8 @@ const COMMANDS = [
   // Environments
   registerInit,
   registerAdd,
+  registerImport,
+  registerMine,
   registerPack,
   registerAudit,
   registerVerifyBundle,

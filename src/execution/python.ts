@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { isWithin } from '../tree/files.js';
 
 function namesIn(folder: string): string[] {
-  return fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? fs.readdirSync(folder).sort() : [];
+  return fs.existsSync(folder) && fs.statSync(folder).isDirectory() ? fs.readdirSync(folder).sort() : [];
 }
 
 /** The installation that a virtualenv was made from. */

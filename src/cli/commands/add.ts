@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { plural, printableLine, shellWord } from '../../core/text.js';
+import { printableLine, shellWord } from '../../core/text.js';
 import type { AddOptions } from '../../environment/importers/add.js';
 import type { AddedTask } from '../../environment/importers/importer.js';
 import { defineCommand, type JsonOption } from '../command.js';
-import { testsOption, withTaskOptions } from '../importing.js';
+import { testCounts, testsOption, withTaskOptions } from '../importing.js';
 import { answerIsNo, printMessage, printResult } from '../output.js';
 
 const MAX_NAMES_SHOWN = 5;
@@ -47,7 +47,7 @@ export function registerAdd(program: Command): void {
       for (const warning of task.warnings) printMessage(`warning: ${printableLine(warning)}`);
       printResult(options, task, () => [
         ...taskLines(task),
-        `Added ${task.name} to ${folder}: ${plural(task.expected, 'expected test')}, ${plural(task.targets.length, 'target')}.`,
+        `Added ${task.name} to ${folder}: ${testCounts(task)}.`,
       ]);
     },
   );
