@@ -4,6 +4,7 @@ import type { Refusal } from '../../environment/importers/harvest.js';
 import type { MineOptions } from '../../environment/importers/mine.js';
 import { defineCommand, type JsonOption } from '../command.js';
 import { printHarvest, testsOption, withHarvestOptions } from '../importing.js';
+import { printMessage } from '../output.js';
 import { showProgress } from '../progress.js';
 
 /** A history has thousands of commits that are no task, for a handful of reasons. */
@@ -37,7 +38,9 @@ export function registerMine(program: Command): void {
       const { mine } = await import('../../environment/importers/mine.js');
       const result = await mine(folder, { ...options, command: words, onProgress: showProgress('commits') });
       printHarvest(options, folder, result, reasonLines(result.refused));
-      if (result.added.length + result.present.length === 0) process.exitCode = 1;
+      if (result.added.length + result.present.length > 0) return;
+      printMessage('No commit proved to be a task. trvs add shows the test output for any one of them.');
+      process.exitCode = 1;
     },
   );
 }

@@ -31,6 +31,7 @@ export interface Trial {
 const LONGEST_MEASUREMENT_SECONDS = 1800;
 const LEAST_TIMEOUT_SECONDS = 30;
 const HEADROOM = 10;
+const UNSTEADY_PROOFS = 6;
 
 /** Rounded up to 30, 60, 120 and so on, so that measuring again gives the same task. */
 export function timeoutFor(milliseconds: number): number {
@@ -81,15 +82,18 @@ async function measure(
   };
 }
 
-/** A leak is the author's to mend or to accept before `pack`, so it does not refuse the task here. */
-async function prove(draft: Draft, executor: Executor): Promise<Pick<Trial, 'proven' | 'leak'>> {
+async function prove(draft: Draft, executor: Executor, proofs = 1): Promise<Pick<Trial, 'proven' | 'leak'>> {
   try {
-    return { proven: await proveTask(draft, executor, 1), leak: undefined };
+    return { proven: await proveTask(draft, executor, proofs), leak: undefined };
   } catch (error) {
     const reason = error instanceof TrvsError ? String(error.detail.reason) : '';
+    // Two runs disagreed. More of them tell the unsteady tests, and names that hold the time, from the rest.
+    if (reason.startsWith('its solution earns') && proofs === 1)
+      return prove(draft, executor, UNSTEADY_PROOFS);
     if (!reason.startsWith('its fix leaks')) throw error;
+    // A leak is the author's to mend or to accept before `pack`.
     const allowed = { ...draft, source: { ...draft.source, allow_leak: true } };
-    return { proven: await proveTask(allowed, executor, 1), leak: reason };
+    return { ...(await prove(allowed, executor, proofs)), leak: reason };
   }
 }
 
