@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { descendantsOf } from '../../test/interactive/processes.js';
 import { startServer } from '../../test/support/server.js';
 import { interleaved, median, milliseconds, type Row } from '../measure.js';
@@ -9,7 +10,7 @@ import { post } from '../wire.js';
 
 const FILES = 5000;
 const SESSIONS = 200;
-const ROUNDS = 200;
+const ROUNDS = 150;
 
 const kibibytes = (file: string, field: string): number =>
   Number(new RegExp(`^${field}:\\s+(\\d+)`, 'm').exec(fs.readFileSync(file, 'utf8'))?.[1] ?? 0);
@@ -62,22 +63,39 @@ async function liveSessionRows(url: string, server: number): Promise<Row[]> {
   ];
 }
 
+async function startMcpSession(url: string): Promise<{ bash: Bash; client: Client }> {
+  const client = new Client({ name: 'bench', version: '1' }, { versionNegotiation: { mode: 'auto' } });
+  await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`)));
+  const started = await client.callTool({ name: 'start_episode', arguments: { task_id: 'toy' } });
+  const { handle } = started.structuredContent as { handle: string };
+  const bash: Bash = async (command) => {
+    const answer = await client.callTool({ name: 'bash', arguments: { handle, command } });
+    if (answer.isError) throw new Error(`${command}: ${JSON.stringify(answer)}`);
+  };
+  return { bash, client };
+}
+
 async function stepRows(url: string): Promise<Row[]> {
-  const [bash, other] = [await startSession(url), await startSession(url)];
-  const bare = (): Promise<unknown> => once(spawn('bash', ['-c', 'true']), 'close');
-  // Two sessions take turns, so that neither runs out of steps.
-  const [step, spawned] = await interleaved(ROUNDS, [(round) => (round % 2 ? bash : other)('true'), bare]);
+  const [bash, mcp] = [await startSession(url), await startMcpSession(url)];
+  const [step, mcpStep, spawned] = await interleaved(ROUNDS, [
+    () => bash('true'),
+    () => mcp.bash('true'),
+    () => once(spawn('bash', ['-c', 'true']), 'close'),
+  ]);
+  await mcp.client.close();
+  const againstSpawn = (wire: string, time: number): Row => ({
+    measure: `A trivial \`bash\` step ${wire}, against a bare spawn of bash`,
+    result: `${(time / spawned).toFixed(1)}× (${time.toFixed(1)} ms, ${spawned.toFixed(1)} ms)`,
+    target: '5×',
+    met: time <= 5 * spawned,
+  });
   const [firstStatus, laterStatus] = await interleaved(10, [
     async () => (await startSession(url))('git status'),
     () => bash('git status'),
   ]);
   return [
-    {
-      measure: 'A trivial `bash` step over HTTP, against a bare spawn of bash',
-      result: `${(step / spawned).toFixed(1)}× (${step.toFixed(1)} ms, ${spawned.toFixed(1)} ms)`,
-      target: '5×',
-      met: step <= 5 * spawned,
-    },
+    againstSpawn('on the submission wire', step),
+    againstSpawn('through the official MCP client', mcpStep),
     {
       measure: `\`git status\`, ${FILES} files`,
       result: `${laterStatus.toFixed(0)} ms; as a session's first step ${firstStatus.toFixed(0)} ms`,
@@ -88,7 +106,9 @@ async function stepRows(url: string): Promise<Row[]> {
 export async function measure(scratch: string): Promise<Row[]> {
   const source = syntheticSource(scratch, FILES);
   fs.appendFileSync(`${source}/trvs.yaml`, 'mode: interactive\n');
-  const { url, child, stop } = await startServer(packSource(source), { args: ['--log-level', 'warn'] });
+  const { url, child, stop } = await startServer(packSource(source), {
+    args: ['--mcp', '--log-level', 'warn'],
+  });
   try {
     return [...(await liveSessionRows(url, child.pid)), ...(await stepRows(url))];
   } finally {

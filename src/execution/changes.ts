@@ -34,6 +34,16 @@ function wasDeleted(path: string, listings: Map<string, Listing>): boolean {
   return false;
 }
 
+/** Counting shows that a folder has all its entries, which spares most workspaces a walk over every path. */
+function hasLostEntries(prefix: string, listing: Listing, base: ListedTree): boolean {
+  let accounted = 0;
+  for (const [name, entry] of listing) {
+    if (entry.isDirectory()) accounted += base.countUnder(prefix + name);
+    else if (isFileOrLink(entry) && base.modeOf(prefix + name)) accounted++;
+  }
+  return accounted < base.countUnder(prefix.slice(0, -1));
+}
+
 /**
  * How the folder `current` differs from `base`. Only names that `touched` also has are read: an overlay's
  * upper folder, or `current` itself. Nothing may be running there, or a symlink could be swapped in.
@@ -71,7 +81,8 @@ export function findChanges(
       if (bytes > MAX_CHANGED_BYTES || changes.length > MAX_CHANGED_FILES) return null;
     }
   }
-  for (const path of base.paths())
+  const mayHaveDeleted = [...listings].some(([prefix, listing]) => hasLostEntries(prefix, listing, base));
+  for (const path of mayHaveDeleted ? base.paths() : [])
     if (wasDeleted(path, listings) && !skip(path)) changes.push({ path, content: null });
   return changes.sort((a, b) => (a.path < b.path ? -1 : 1));
 }

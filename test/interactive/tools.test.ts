@@ -12,6 +12,8 @@ const ENVIRONMENT = {
     'deps/library.sh': 'library=1\n',
     'subject/.gitignore': 'out/\n*.log\n',
     'subject/.gitattributes': '* text=auto\n',
+    'subject/docs/a/one': '1\n',
+    'subject/docs/two': '2\n',
     'subject/tracked.log': 'ignored, yet tracked\n',
     'subject/code.py': 'def f():\n    return 1\n\ndef g():\n    return 1\n',
     'subject/windows.txt': '\ufeffone\r\ntwo\r\nthree\r\n',
@@ -72,6 +74,17 @@ describe.each(['bubblewrap', 'none'])('with sandbox %s', (sandbox) => {
       await agent.bash('git stash -q && cat answer.sh && git stash pop -q && git commit -qam mine'),
     ).toBe('answer=1\n');
     expect((await kernel.observe(agent.sessionId)).changed_files).toEqual(['README.md', 'answer.sh', 'new']);
+  });
+
+  test.each([
+    ['rm docs/a/one; touch docs/a/new', ['docs/a/new', 'docs/a/one']],
+    ['rm -r docs; mkdir -p docs/a; echo 1 >docs/a/one', ['docs/two']],
+    ['rm docs/two; mkdir docs/two; mv docs/a docs/b', ['docs/a/one', 'docs/b/one', 'docs/two']],
+    ['touch docs/two; chmod +x docs/a/one', ['docs/a/one']],
+  ])('the changed files are found after: %s', async (command, changed) => {
+    const agent = agentIn(kernel);
+    await agent.bash(command);
+    expect((await kernel.observe(agent.sessionId)).changed_files).toEqual(changed);
   });
 
   test('the file tools read, write and edit', async () => {
