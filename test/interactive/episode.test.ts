@@ -1,9 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test, vi } from 'vitest';
 import { renderDocument } from '../../src/core/documents.js';
 import { EvidenceStore } from '../../src/evidence/store.js';
 import { verifyEpisode } from '../../src/evidence/verify.js';
+import { Kernel } from '../../src/kernel/kernel.js';
 import { openKernel } from '../../src/kernel/open.js';
 import { submittedRun } from '../../src/scoring/candidate.js';
 import { FIX, packToy, toyTask } from '../support/environment.js';
@@ -234,6 +235,30 @@ test('a malformed step spends nothing', async () => {
     await expect(agent.step(tool, input)).rejects.toMatchObject({ code });
   }
   expect((await kernel.observe(agent.sessionId)).budget_left.steps).toBe(2);
+});
+
+test('workspaces are made on first use and bounded, and a refused step spends nothing', async () => {
+  const outcome = { exitCode: 0, limit: null, stdout: '', stderr: '', milliseconds: 0 };
+  const open = vi.fn(async () => ({ run: async () => outcome, release() {}, changes: async () => [] }));
+  const crowded = new Kernel({ ...kernel.parts, sandbox: async () => ({ open }) });
+  const agents = Array.from({ length: 4097 }, () => agentIn(crowded));
+  const [first, last] = [agents[0], agents.at(-1)];
+  await crowded.observe(first.sessionId);
+  expect(open).not.toHaveBeenCalled();
+  await Promise.allSettled(agents.slice(0, -1).map(({ bash }) => bash('true')));
+  await expect(last.bash('true')).rejects.toMatchObject({ code: 'ORS_OVERLOADED' });
+  crowded.close(first.sessionId);
+  await last.bash('true');
+  expect((await crowded.observe(last.sessionId)).budget_left.steps).toBe(199);
+  for (const { sessionId } of agents) crowded.close(sessionId);
+});
+
+test('a finding is scored against the unpatched files', async () => {
+  const citations = [{ path: 'answer.sh', start_line: 1, end_line: 1, quote: 'answer=1' }];
+  const agent = agentIn(kernel);
+  await agent.step('edit_file', MEND);
+  const { receipt } = await agent.submit({ finding: { summary: 'It was one.', citations } });
+  expect(receipt.verification).toMatchObject({ citations: 'pass', finding_completeness: 'pass' });
 });
 
 test('a ready-made patch is scored as it came', async () => {

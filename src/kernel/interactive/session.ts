@@ -18,7 +18,7 @@ import { MAX_FILE_BYTES } from './workspace-files.js';
 
 export const STEP_TOOLS = [bash, readFile, writeFile, editFile];
 
-const MAX_LIVE_WORKSPACES = 1024;
+const MAX_LIVE_WORKSPACES = 4096;
 // Enough that commands which only wait hold nobody up, and few enough that load does not eat the agents' time.
 const commands = new PQueue({ concurrency: 8 * os.availableParallelism() });
 let liveWorkspaces = 0;
