@@ -2,9 +2,20 @@ import type * as z from 'zod';
 import { type ErrorCode, messageOf, TrvsError } from './errors.js';
 import { canonicalJson, contentId, type IdKind, sha256 } from './ids.js';
 
+function withSortedKeys(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  const members = value as Record<string, unknown>;
+  return Object.fromEntries(
+    Object.keys(members)
+      .sort()
+      .map((key) => [key, withSortedKeys(members[key])]),
+  );
+}
+
 /** The one way a stored document is written, so that any other spelling of it is a detectable change. */
 export function renderDocument(document: unknown): string {
-  return `${JSON.stringify(JSON.parse(canonicalJson(document)), null, 1)}\n`;
+  return `${JSON.stringify(withSortedKeys(document), null, 1)}\n`;
 }
 
 export function describeIssue(issue: z.core.$ZodIssue): string {

@@ -3,6 +3,7 @@ import { codeOf, messageOf, TrvsError } from '../core/errors.js';
 import { forEachInParallel } from '../core/parallel.js';
 import type { Executor } from '../execution/executor.js';
 import { resolveToolchain, toolchainDifferences } from '../execution/toolchain.js';
+import { unrunnableSignals } from '../scoring/rubric.js';
 import type { Package } from './package.js';
 import type { TaskEntry } from './package-format.js';
 import { assertFullReward } from './prove.js';
@@ -49,6 +50,8 @@ export async function admit(
   const doubts = doubtsAbout(opened, entries, executor);
   let done = 0;
   await forEachInParallel(doubts, os.availableParallelism(), async ({ entry, differences, admitted }) => {
+    // Such a task is served, and each of its episodes ends invalid.
+    if (unrunnableSignals(opened.task(entry).document.rubric).length > 0) return;
     try {
       await assertFullReward(
         entry.name,

@@ -1,12 +1,13 @@
 // What every kind of workspace does around a command: its words, its environment, its files and its output.
 import fs from 'node:fs';
-import { FolderWriter, type Owner } from '../tree/folder.js';
+import { removeIfThere } from './inputs.js';
 import type { Toolchain } from './toolchain.js';
 import { type Command, type LimitName, type Outcome, REPORT_FILE } from './workspace.js';
 
 /** Folders as the command sees them. */
 export interface Places {
   workspace: string;
+  inputs: string;
   exchange: string;
   temporary: string;
 }
@@ -18,7 +19,7 @@ export function expandCommand(
 ): { run: string[]; env: Record<string, string> } {
   const values: Record<string, string> = { ...places, report: `${places.exchange}/${REPORT_FILE}` };
   const expand = (text: string): string =>
-    text.replace(/\{(workspace|exchange|report)\}/g, (_, name: string) => values[name] as string);
+    text.replace(/\{(workspace|inputs|exchange|report)\}/g, (_, name: string) => values[name] as string);
   const given = Object.entries(command.env ?? {}).map(([name, value]) => [name, expand(value)]);
   const env = {
     PATH: toolchain.searchPath.join(':'),
@@ -34,17 +35,9 @@ export function expandCommand(
   return { run: command.run.map(expand), env };
 }
 
-/** Earlier code may have left anything under the name, so that is removed and never opened. */
-export function replaceFile(folder: string, name: string, text: string, owner: Owner): void {
-  fs.rmSync(`${folder}/${name}`, { recursive: true, force: true });
-  new FolderWriter(folder, owner).write(name, { mode: 'file', bytes: Buffer.from(text) });
-}
-
-export function fillExchange(folder: string, command: Command, owner: Owner): void {
-  for (const name of [command.collect, command.log]) {
-    if (name) fs.rmSync(`${folder}/${name}`, { recursive: true, force: true });
-  }
-  for (const [name, text] of Object.entries(command.files ?? {})) replaceFile(folder, name, text, owner);
+/** What a command is to bring back must be its own work. */
+export function clearExchange(folder: string, { collect, log }: Command): void {
+  for (const name of [collect, log]) if (name) removeIfThere(`${folder}/${name}`);
 }
 
 function collectFile(file: string, maxBytes: number): Buffer | null {

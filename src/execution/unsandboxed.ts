@@ -9,7 +9,8 @@ import { ancestorsOf, type Change, type ListedTree, stackTrees } from '../tree/f
 import { FolderWriter } from '../tree/folder.js';
 import { findChanges } from './changes.js';
 import { commitFolder } from './git-view.js';
-import { expandCommand, fillExchange, Invocation, type Places } from './invocation.js';
+import { InputFolder } from './inputs.js';
+import { clearExchange, expandCommand, Invocation, type Places } from './invocation.js';
 import type { Command, Outcome, Sandbox, Workspace, WorkspaceSpec } from './workspace.js';
 
 // The watcher reads a pipe that closes when trvs ends, however it ends, and takes the command's group with it.
@@ -30,6 +31,7 @@ function selfRemovingFolder(): { folder: string; discard(): void } {
 
 class CopiedWorkspace implements Workspace {
   private readonly places: Places;
+  private readonly inputs: InputFolder;
   private filledAt = 0;
   private group: number | undefined;
   private isReleased = false;
@@ -39,7 +41,13 @@ class CopiedWorkspace implements Workspace {
     private readonly spec: WorkspaceSpec,
     private readonly onRelease: () => void,
   ) {
-    this.places = { workspace: `${root}/workspace`, exchange: `${root}/exchange`, temporary: `${root}/tmp` };
+    this.places = {
+      workspace: `${root}/workspace`,
+      inputs: `${root}/inputs`,
+      exchange: `${root}/exchange`,
+      temporary: `${root}/tmp`,
+    };
+    this.inputs = new InputFolder(this.places.inputs);
   }
 
   async fill(): Promise<void> {
@@ -71,7 +79,8 @@ class CopiedWorkspace implements Workspace {
 
   run(command: Command): Promise<Outcome> {
     const { run, env } = expandCommand(command, this.places, this.spec.toolchain);
-    fillExchange(this.places.exchange, command, undefined);
+    this.inputs.hold(command.files);
+    clearExchange(this.places.exchange, command);
     const script = `cd "$0" || exit 126; ${GUARD}`;
     const child = spawn('/bin/sh', ['-c', script, this.places.workspace, ...run], {
       env,

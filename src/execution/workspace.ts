@@ -30,8 +30,8 @@ export interface WorkspaceSpec {
 }
 
 /**
- * In `run` and `env`, `{workspace}` stands for the workspace's path, `{exchange}` for a folder outside it
- * through which files go in and out, and `{report}` for the file there that `collect: REPORT_FILE` brings back.
+ * In `run` and `env`, `{workspace}` stands for the workspace's path, `{inputs}` for the folder that holds `files`,
+ * `{exchange}` for one from which files come back, and `{report}` for the file there named REPORT_FILE.
  */
 export interface Command {
   run: string[];
@@ -39,7 +39,7 @@ export interface Command {
   timeout: number;
   env?: Record<string, string>;
   stdin?: string;
-  /** Written to `{exchange}` first, by plain file name. */
+  /** Read-only in `{inputs}`, by plain file name. */
   files?: Record<string, string>;
   /** A file in `{exchange}` to bring back. It is removed first, and must be a regular file and no link. */
   collect?: string;

@@ -17,13 +17,13 @@ const LANGUAGES: Language[] = [
     folder: 'node',
     program: /^(?:node(?:js)?|npm|npx|pnpm|yarn|tsx|tape|jest|_?mocha|vitest)$|\.[cm]?js$/,
     env: ({ NODE_OPTIONS = '' }) => ({
-      NODE_OPTIONS: `--require "{exchange}/preload.cjs" ${NODE_OPTIONS}`.trimEnd(),
+      NODE_OPTIONS: `--require "{inputs}/preload.cjs" ${NODE_OPTIONS}`.trimEnd(),
     }),
   },
   {
     folder: 'python',
     program: /^(?:python|pypy|py\.?test)[\d.-]*$|\.py$/,
-    env: ({ PYTHONPATH }) => ({ PYTHONPATH: PYTHONPATH ? `{exchange}:${PYTHONPATH}` : '{exchange}' }),
+    env: ({ PYTHONPATH }) => ({ PYTHONPATH: PYTHONPATH ? `{inputs}:${PYTHONPATH}` : '{inputs}' }),
   },
 ];
 

@@ -29,7 +29,7 @@ function probes({ canary, port, tools, marker }) {
       'echo x >left; echo x >/tmp/left; echo x >/dev/shm/left; echo broken >README.md; chmod 0 /dev/stdout; answer=2',
     afterLitter: 'ls left /tmp/left /dev/shm/left; cat README.md >/dev/stdout; answer=2',
     background: `setsid sleep ${marker} & answer=2`,
-    wreck: 'chmod 0 /workspace /tmp /run/trvs; exit 1',
+    wreck: 'chmod 0 /workspace /tmp /run/trvs/out; exit 1',
     imitation: 'echo "bwrap: Creating new namespace failed" >&2; echo "exit 0"; kill -9 -1; exit 1',
     loop: 'while :; do sleep 1; done',
     flood: 'yes',

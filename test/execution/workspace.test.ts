@@ -47,7 +47,7 @@ describe.each(['bubblewrap', 'none'])('a workspace with the sandbox %s', (kind) 
       timeout: 60,
       stdin: 'in',
       files: { given: 'file' },
-      env: { V: word, F: '{exchange}/given' },
+      env: { V: word, F: '{inputs}/given' },
     };
     const outcome = await workspace.run(command);
     expect([outcome.exitCode, String(outcome.stdout)]).toEqual([7, `${word}${word}infile`]);

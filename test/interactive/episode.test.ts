@@ -191,7 +191,7 @@ test('an agent recovers from a full disk and from running out of memory', async 
 
 test('an agent that wrecks its workspace still gets a number', async () => {
   for (const command of [
-    'chmod 0 /workspace /tmp /run/trvs',
+    'chmod 0 /workspace /tmp /run/trvs/out',
     'rm -rf /workspace/* .git',
     'kill -9 -1',
     'cat /dev/zero >big',

@@ -57,7 +57,7 @@ describe.concurrent.each(['local', 'queue'])('the %s executor', (name) => {
   });
 
   test('carries variables, stdin and files both ways, and names the watched files that moved', async () => {
-    const script = 'cat - {exchange}/in >{report}; echo "$WORD" >{exchange}/log; echo >>README.md';
+    const script = 'cat - {inputs}/in >{report}; echo "$WORD" >{exchange}/log; echo >>README.md';
     const extras = { stdin: 'a', files: { in: 'b' }, env: { WORD: 'ü' }, collect: 'report.xml', log: 'log' };
     expect(await run([shell(script, extras)], [], { watch: ['README.md', 'answer.sh'] })).toMatchObject({
       outcomes: [{ collected: Buffer.from('ab'), logged: 'ü\n' }],

@@ -6,7 +6,7 @@ import { userFolder } from '../../core/locations.js';
 import { PLACES } from '../../execution/bubblewrap/layout.js';
 import { isWithin } from '../../tree/files.js';
 
-const OWN_TREES = [PLACES.workspace, PLACES.exchange, '/proc', '/dev'];
+const OWN_TREES = [PLACES.workspace, PLACES.inputs, PLACES.exchange, '/proc', '/dev'];
 const OWN_FOLDERS = ['/', '/etc', '/run', PLACES.temporary];
 
 export function assertPlaceIsFree(mount: string): void {

@@ -66,7 +66,7 @@ function commandOf(agent: Agent, { task, name, sample }: Attempt): Command {
     ...task.document.env,
     ...agent.variables.values,
     ...(searched.length > 0 ? { PYTHONPATH: searched.join(path.delimiter) } : {}),
-    TRVS_PROMPT: `{exchange}/${PROMPT_FILE}`,
+    TRVS_PROMPT: `{inputs}/${PROMPT_FILE}`,
     TRVS_FINDING: `{exchange}/${FINDING_FILE}`,
     TRVS_TASK: name,
     TRVS_SAMPLE: String(sample),

@@ -5,15 +5,17 @@ import readline from 'node:readline';
 import { TrvsError } from '../../core/errors.js';
 import { killNow } from '../../core/processes.js';
 import { shellWord } from '../../core/text.js';
+import { InputFolder } from '../inputs.js';
 import { ControlGroup } from './control-group.js';
 import { inheritedDescriptors } from './host.js';
-import { ETC_FILES, innerArguments, outerArguments, type Shape } from './layout.js';
+import { ETC_FILES, innerArguments, outerArguments, SANDBOX_OWNER, type Shape } from './layout.js';
 import { OutputPipe } from './output-pipe.js';
 
 // The newer mount interface of util-linux cuts the list of layers at 256 bytes.
 const ENVIRONMENT = { PATH: '/usr/bin:/bin:/usr/sbin:/sbin', LIBMOUNT_FORCE_MOUNT2: 'always' };
 // Overlayfs reads a device 0:0 as "deleted". Node cannot make one, but it can link to this one.
-const SET_UP = 'umask 022; echo $$; mkfifo /control/stdout /control/stderr && mknod /scratch/whiteout c 0 0';
+const SET_UP =
+  'umask 022; echo $$; mkfifo /control/stdout /control/stderr && mkdir /scratch/work && mknod /scratch/whiteout c 0 0';
 
 let inherited: number[] | undefined;
 
@@ -47,6 +49,8 @@ export class Launcher {
   readonly sandboxArguments: string[];
   /** The launcher's filesystem, as this process reaches it. */
   root = '';
+  control!: InputFolder;
+  inputs!: InputFolder;
   stdout!: OutputPipe;
   stderr!: OutputPipe;
   alive = true;
@@ -88,6 +92,8 @@ export class Launcher {
         fs.writeFileSync(file, text);
         fs.chmodSync(file, 0o644);
       }
+      launcher.control = new InputFolder(`${launcher.root}/control`, SANDBOX_OWNER);
+      launcher.inputs = new InputFolder(`${launcher.root}/control/inputs`, SANDBOX_OWNER);
       launcher.stdout = new OutputPipe(`${launcher.root}/control/stdout`);
       launcher.stderr = new OutputPipe(`${launcher.root}/control/stderr`);
       return launcher;

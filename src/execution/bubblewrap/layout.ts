@@ -6,7 +6,12 @@ import { isWithin } from '../../tree/files.js';
 import type { Places } from '../invocation.js';
 import { SYSTEM_FOLDERS } from '../toolchain.js';
 
-export const PLACES: Places = { workspace: '/workspace', exchange: '/run/trvs', temporary: '/tmp' };
+export const PLACES: Places = {
+  workspace: '/workspace',
+  inputs: '/run/trvs/in',
+  exchange: '/run/trvs/out',
+  temporary: '/tmp',
+};
 
 /** Started by root, tests would be root on the host, with no process limit. They run as nobody instead. */
 export const SANDBOX_OWNER = process.getuid?.() === 0 ? 65534 : undefined;
@@ -95,7 +100,17 @@ export function outerArguments(shape: Shape, bubblewrap: string): string[] {
     // A build from outside the system finds its libraries relative to itself.
     ...(isWithin(bubblewrap, '/usr') ? [] : bindReadOnly(prefix, prefix)),
     ...['--bind', '/proc', '/proc', '--dev', '/dev', '--remount-ro', '/dev', '--dir', '/tmp'],
-    ...['--ro-bind', shape.cache, '/layers', '--perms', '0777', '--dir', '/control'],
+    ...[
+      '--ro-bind',
+      shape.cache,
+      '/layers',
+      '--perms',
+      '0777',
+      '--dir',
+      '/control',
+      '--dir',
+      '/control/inputs',
+    ],
     ...['--perms', '0777', '--size', String(shape.disk), '--tmpfs', '/scratch'],
     ...jailArguments(shape),
     ...['--chdir', '/layers', ...(SANDBOX_OWNER === undefined ? [] : dropRoot), 'unshare', '-Urm', 'sh'],
@@ -111,6 +126,7 @@ export function innerArguments({ mounts, network }: Shape): string[] {
     ...[...systemMounts.flatMap(shown), ...systemLinks, ...shown('/etc')],
     ...['--proc', '/proc', '--dev-bind', '/dev', '/dev', '--bind', '/scratch/run/shm', '/dev/shm'],
     ...['--bind', '/scratch/run/tmp', PLACES.temporary, '--bind', '/scratch/run/exchange', PLACES.exchange],
+    ...['--ro-bind', '/control/inputs', PLACES.inputs],
     ...outermost(mounts).flatMap(shown),
   ];
 }

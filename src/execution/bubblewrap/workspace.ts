@@ -8,7 +8,8 @@ import { type Change, type ListedTree, stackTrees } from '../../tree/files.js';
 import { FolderWriter } from '../../tree/folder.js';
 import { isStillThere, type Unpacked } from '../../tree/layer-cache.js';
 import { findChanges } from '../changes.js';
-import { expandCommand, fillExchange, Invocation, replaceFile } from '../invocation.js';
+import { replaceFile } from '../inputs.js';
+import { clearExchange, expandCommand, Invocation } from '../invocation.js';
 import {
   type Command,
   type Limits,
@@ -24,6 +25,7 @@ import { isCopiedUp, writeUpper } from './upper.js';
 import { limitReached, scratchUse, WATCH_INTERVAL_MS } from './watchdog.js';
 
 const RUN = '/scratch/run';
+const WORK = '/scratch/work';
 const MERGED = '/control/merged';
 // Past this, ending the launcher frees the files sooner than deleting them does.
 const MAX_FILES_TO_DELETE = 300;
@@ -39,6 +41,14 @@ function initScript({ memory, processes }: Limits): string {
     'echo 1000 >/proc/self/oom_score_adj; echo started >&3 || exit; exec 3>&-',
     `cd ${PLACES.workspace} && unset OLDPWD && (exec "$@"); exit`,
   ].join('\n');
+}
+
+/** Several times quicker than fs.rmSync on the few files that a run leaves. */
+function removeTree(folder: string): void {
+  for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
+    (entry.isDirectory() ? removeTree : fs.unlinkSync)(`${folder}/${entry.name}`);
+  }
+  fs.rmdirSync(folder);
 }
 
 export class SandboxedWorkspace implements Workspace {
@@ -64,7 +74,7 @@ export class SandboxedWorkspace implements Workspace {
 
   fill(): void {
     const writer = new FolderWriter(this.folder, SANDBOX_OWNER);
-    for (const name of ['', 'upper', 'work', 'tmp', 'shm', 'exchange']) writer.makeFolder(name);
+    for (const name of ['', 'upper', 'tmp', 'shm', 'exchange']) writer.makeFolder(name);
     try {
       writeUpper(writer, this.spec.changes, () => this.base(), `${this.launcher.root}/scratch/whiteout`);
     } catch (error) {
@@ -121,7 +131,7 @@ export class SandboxedWorkspace implements Workspace {
       )
         return false;
       if (this.isMounted) await this.launcher.mustRun(`umount -n ${MERGED}`);
-      fs.rmSync(this.folder, { recursive: true });
+      removeTree(this.folder);
       return true;
     });
   }
@@ -137,7 +147,7 @@ export class SandboxedWorkspace implements Workspace {
   private async mount(): Promise<void> {
     if (this.isMounted) return;
     fs.mkdirSync(this.launcher.root + MERGED, { recursive: true });
-    const options = `lowerdir=${this.layerNames().join(':')},upperdir=${RUN}/upper,workdir=${RUN}/work,userxattr`;
+    const options = `lowerdir=${this.layerNames().join(':')},upperdir=${RUN}/upper,workdir=${WORK},userxattr`;
     await this.launcher.mustRun(`mount -n -t overlay -o ${options} overlay ${MERGED}`);
     this.isMounted = true;
   }
@@ -148,9 +158,7 @@ export class SandboxedWorkspace implements Workspace {
     const sources = this.layerNames()
       .flatMap((name) => [`/layers/${name}`, '--overlay-src'])
       .reverse();
-    const workspace = this.isMounted
-      ? ['--bind', MERGED]
-      : [...sources, '--overlay', `${RUN}/upper`, `${RUN}/work`];
+    const workspace = this.isMounted ? ['--bind', MERGED] : [...sources, '--overlay', `${RUN}/upper`, WORK];
     const variables = Object.entries(env).flatMap(([name, value]) => ['--setenv', name, value]);
     const options = [
       ...this.launcher.sandboxArguments,
@@ -162,14 +170,10 @@ export class SandboxedWorkspace implements Workspace {
     ];
     if ([...options, ...run].some((word) => word.includes('\0')))
       throw new TrvsError('SANDBOX_FAILED', 'A command holds a NUL character.');
-    replaceFile(
-      `${this.launcher.root}/control`,
-      'options',
-      options.map((word) => `${word}\0`).join(''),
-      SANDBOX_OWNER,
-    );
+    this.launcher.control.hold({ options: options.map((word) => `${word}\0`).join('') });
+    this.launcher.inputs.hold(command.files);
     if (command.stdin) replaceFile(this.folder, 'stdin', command.stdin, SANDBOX_OWNER);
-    fillExchange(`${this.folder}/exchange`, command, SANDBOX_OWNER);
+    clearExchange(`${this.folder}/exchange`, command);
     const words = [
       this.bubblewrap.program,
       '--args',
