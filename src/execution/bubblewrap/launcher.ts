@@ -16,6 +16,9 @@ const ENVIRONMENT = { PATH: '/usr/bin:/bin:/usr/sbin:/sbin', LIBMOUNT_FORCE_MOUN
 // Overlayfs reads a device 0:0 as "deleted". Node cannot make one, but it can link to this one.
 const SET_UP =
   'umask 022; echo $$; mkfifo /control/stdout /control/stderr && mkdir /scratch/work && mknod /scratch/whiteout c 0 0';
+// Bubblewrap gives up its right to signal another user, so as root --die-with-parent does not reach this shell.
+// Its stderr is a socket, which reads as ended once this process is gone.
+const DIE_WITH_US = '{ read -r _ <&2; kill -9 0; } &';
 
 let inherited: number[] | undefined;
 
@@ -71,6 +74,8 @@ export class Launcher {
     this.shell.stderr?.on('data', complain);
     if (this.shell.stdout)
       readline.createInterface(this.shell.stdout).on('line', (line) => this.request?.onLine(line));
+    // The reader that DIE_WITH_US leaves would hold the pipes open.
+    this.shell.on('exit', () => killNow(-(this.shell.pid as number)));
     this.ended = new Promise((resolve) => {
       this.shell.on('close', () => {
         this.alive = false;
@@ -83,7 +88,7 @@ export class Launcher {
   static async start(shape: Shape, bubblewrap: string): Promise<Launcher> {
     const launcher = new Launcher(shape, bubblewrap);
     try {
-      await launcher.mustRun(SET_UP, (pid) => {
+      await launcher.mustRun(`${DIE_WITH_US} ${SET_UP}`, (pid) => {
         launcher.root = `/proc/${pid}/root`;
       });
       for (const [name, text] of Object.entries(ETC_FILES)) {
