@@ -5,7 +5,7 @@ import { hasOwnId, renderDocument } from '../core/documents.js';
 import { codeOf, TrvsError } from '../core/errors.js';
 import { forEachInParallel } from '../core/parallel.js';
 import { type Executor, LocalPool } from '../execution/executor.js';
-import { openSandbox } from '../execution/sandbox.js';
+import { lazySandbox } from '../execution/sandbox.js';
 import type { SandboxKind } from '../execution/workspace.js';
 import { patchId } from '../scoring/receipt.js';
 import { Task, taskSchema } from '../scoring/task.js';
@@ -135,7 +135,7 @@ export async function pack(
       await packing.attempt(task.name, async () => drafts.push(await drafter.draft(task)));
 
     const secrets = [staged, target, ...new Set(drafts.flatMap((draft) => draft.secrets))];
-    const pool = new LocalPool(await openSandbox(options.sandbox, secrets), options.jobs);
+    const pool = new LocalPool(lazySandbox(options.sandbox, secrets), options.jobs);
     const proven = await packing.proveAll(drafts, pool).finally(() => pool.close());
     if (proven.length === 0) {
       const reasons = packing.skipped.map(({ name, reason }) => `\n${name}: ${reason}`).join('');

@@ -19,9 +19,6 @@ export interface Replay {
   problems: string[];
 }
 
-/** Gives the executor to rerun tests on. It is asked only when there are tests to run. */
-export type ExecutorSource = () => Promise<Executor>;
-
 function recordedExaminer({ verification, evidence }: Receipt): Examiner {
   const recorded = (signal: Signal) => async () => ({
     verdict: { state: verification[signal], evidence: evidence[signal], reason: '' },
@@ -81,16 +78,15 @@ function excusesFor({ task, receipt, notes }: StoredEpisode, again: Scored, exec
 
 async function replay(
   episode: StoredEpisode,
-  executorSource: ExecutorSource | null,
+  executor: Executor | null,
 ): Promise<Pick<Replay, 'result' | 'executed' | 'problems'>> {
   const { receipt, task } = episode;
   const compare = (again: Scored): string[] =>
     again.receipt.episode_id === receipt.episode_id ? [] : differences(receipt, again.receipt, '');
   const onPaper = compare(await rescore(episode));
   if (onPaper.length > 0) return { result: 'mismatch', executed: false, problems: onPaper };
-  if (!executorSource || !hasRunToRepeat(receipt)) return { result: 'closed', executed: false, problems: [] };
+  if (!executor || !hasRunToRepeat(receipt)) return { result: 'closed', executed: false, problems: [] };
 
-  const executor = await executorSource();
   const again = await rescore(episode, liveExaminer(task, executor));
   const problems = compare(again);
   if (problems.length === 0) return { result: 'closed', executed: true, problems };
@@ -108,17 +104,17 @@ function isSafeToShow(hint: string): boolean {
   return path.isAbsolute(hint) && fs.existsSync(hint) && isInstallation(fs.realpathSync(hint));
 }
 
-/** Re-derives every id, reruns every verifier and rebuilds the receipt. With a null source, no code is run. */
+/** Re-derives every id, reruns every verifier and rebuilds the receipt. With no executor, no code is run. */
 export async function replayEpisode(
   folder: string,
-  executorSource: ExecutorSource | null,
+  executor: Executor | null,
   trustHint = isSafeToShow,
 ): Promise<Replay> {
   let claim: Pick<Replay, 'episode_id' | 'reward'> = { episode_id: null, reward: null };
   try {
-    const episode = readEpisode(path.resolve(folder), executorSource ? trustHint : undefined);
+    const episode = readEpisode(path.resolve(folder), executor ? trustHint : undefined);
     claim = { episode_id: episode.receipt.episode_id, reward: episode.receipt.reward };
-    return { ...claim, ...(await replay(episode, executorSource)) };
+    return { ...claim, ...(await replay(episode, executor)) };
   } catch (error) {
     const result = codeOf(error) === 'EPISODE_DAMAGED' ? 'mismatch' : 'unavailable';
     return { ...claim, result, executed: false, problems: [messageOf(error)] };

@@ -2,11 +2,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { flush, renameDurably } from '../core/atomic.js';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
+import type { Executor } from '../execution/executor.js';
 import type { Task } from '../scoring/task.js';
 import { readTaskFile } from '../scoring/task-file.js';
 import { Layer, layerFileName } from '../tree/layer.js';
 import { type Episode, ownFiles, TASK_FILE } from './episode.js';
-import { type ExecutorSource, replayEpisode } from './replay.js';
+import { replayEpisode } from './replay.js';
 import { newStagingPath, sweepStaging } from './staging.js';
 
 /** A file that many episodes link to. */
@@ -29,18 +30,15 @@ export class EvidenceStore {
   private readonly shared: string;
   private readonly copying = new Map<string, Promise<void>>();
 
-  private constructor(
-    readonly folder: string,
-    private readonly recheck: ExecutorSource | null,
-  ) {
+  private constructor(readonly folder: string) {
     this.shared = path.join(folder, '.shared');
   }
 
-  /** Proves by a real write that the folder can hold evidence. With `recheck`, tests run again before publishing. */
-  static async open(folder: string, recheck: ExecutorSource | null = null): Promise<EvidenceStore> {
-    const store = new EvidenceStore(path.resolve(folder), recheck);
+  /** Proves by a real write that the folder can hold evidence. */
+  static async open(folder: string): Promise<EvidenceStore> {
+    const store = new EvidenceStore(path.resolve(folder));
     try {
-      fs.mkdirSync(store.shared, { recursive: true });
+      fs.mkdirSync(store.folder, { recursive: true });
       sweepStaging(store.folder);
       await store.withStaged(async (staged) => {
         fs.mkdirSync(staged);
@@ -59,14 +57,14 @@ export class EvidenceStore {
     return store;
   }
 
-  /** Throws OUTPUT_PUBLISH_FAILED, whose message holds no host path; its cause does. */
-  async publish(episode: Episode): Promise<Published> {
+  /** With `recheck`, the tests run again first. Throws OUTPUT_PUBLISH_FAILED, whose cause alone holds host paths. */
+  async publish(episode: Episode, recheck: Executor | null = null): Promise<Published> {
     const member = episode.receipt.episode_id;
     const folder = path.join(this.folder, member);
     try {
       await this.withStaged(async (staged) => {
         const written = await this.stage(episode, staged);
-        await this.readBack(staged, this.recheck);
+        await this.readBack(staged, recheck);
         await Promise.all([...written, staged].map(flush));
         await this.moveIntoPlace(staged, folder);
       });
@@ -100,9 +98,9 @@ export class EvidenceStore {
     });
   }
 
-  private async readBack(folder: string, executorSource: ExecutorSource | null): Promise<void> {
+  private async readBack(folder: string, executor: Executor | null): Promise<void> {
     // These hints are this server's own.
-    const { result, problems } = await replayEpisode(folder, executorSource, () => true);
+    const { result, problems } = await replayEpisode(folder, executor, () => true);
     if (result !== 'closed')
       throw new TrvsError('EPISODE_DAMAGED', `${folder} does not verify: ${problems.join('; ')}`);
   }

@@ -4,8 +4,8 @@ import path from 'node:path';
 import { TrvsError } from '../core/errors.js';
 import { idPattern } from '../core/ids.js';
 import { forEachInParallel } from '../core/parallel.js';
-import { type Executor, LocalPool } from '../execution/executor.js';
-import { openSandbox } from '../execution/sandbox.js';
+import { LocalPool } from '../execution/executor.js';
+import { lazySandbox } from '../execution/sandbox.js';
 import type { SandboxKind } from '../execution/workspace.js';
 import { NOTES_FILE, RECEIPT_FILE } from './episode.js';
 import { type Replay, replayEpisode } from './replay.js';
@@ -50,19 +50,15 @@ export function episodeFolders(given: string): string[] {
 export async function verifyEpisodes(paths: string[], options: VerifyOptions = {}): Promise<Verified[]> {
   const { exec = true, sandbox, jobs = os.availableParallelism(), onProgress } = options;
   const folders = paths.flatMap(episodeFolders);
-  let pool: Promise<Executor> | undefined;
-  const executorSource = (): Promise<Executor> => {
-    pool ??= openSandbox(sandbox, paths).then((opened) => new LocalPool(opened, jobs));
-    return pool;
-  };
+  const pool = new LocalPool(lazySandbox(sandbox, paths), jobs);
   const results: Verified[] = [];
   let done = 0;
   // Twice the pool, so that one episode is read while another runs.
   await forEachInParallel(folders, 2 * jobs, async (folder, index) => {
-    results[index] = { path: folder, ...(await replayEpisode(folder, exec ? executorSource : null)) };
+    results[index] = { path: folder, ...(await replayEpisode(folder, exec ? pool : null)) };
     onProgress?.(++done, folders.length);
   });
-  await (await pool?.catch(() => undefined))?.close();
+  await pool.close();
   return results;
 }
 

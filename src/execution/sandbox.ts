@@ -48,3 +48,16 @@ export async function openSandbox(
   await tryOut(sandbox);
   return sandbox;
 }
+
+/** A sandbox that is tried only when something has to run in it. */
+export function lazySandbox(kind: SandboxKind = 'bubblewrap', secrets: string[] = []): Sandbox {
+  let opening: Promise<Sandbox> | undefined;
+  return {
+    kind,
+    async open(spec) {
+      opening ??= openSandbox(kind, secrets);
+      return (await opening).open(spec);
+    },
+    close: async () => (await opening?.catch(() => undefined))?.close(),
+  };
+}

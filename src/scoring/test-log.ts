@@ -4,6 +4,8 @@ import type { Job, JobResult } from '../execution/executor.js';
 
 const MAX_LOG_CHARACTERS = 48 * KiB;
 const MAX_READ_BYTES = 512 * KiB;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a colour starts with ESC
+const COLOUR = /\x1b\[[\d;]{0,20}m/g;
 // What TAP says of a passing test, with its details.
 const PASSING_TEST =
   /^(?: *# Subtest: .*\n)?( *)ok \d+.*\n(?:\1 {2}---\n(?:\1 {2}\w.*\n){0,3}\1 {2}\.\.\.\n)?/gm;
@@ -14,7 +16,7 @@ function excerpt(bytes: Buffer | null): string {
     bytes.length > 2 * MAX_READ_BYTES
       ? [bytes.subarray(0, MAX_READ_BYTES), bytes.subarray(-MAX_READ_BYTES)]
       : [bytes];
-  const whole = ends.join('\n[…]\n');
+  const whole = ends.join('\n[…]\n').replace(COLOUR, '');
   // In a long report the failures lie in the middle, where the cut would fall.
   const text = whole.length > 16 * KiB ? whole.replace(PASSING_TEST, '') : whole;
   const note = text === whole ? '' : '[passing tests left out]\n';

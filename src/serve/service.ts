@@ -31,20 +31,26 @@ export async function openService(folder: string, options: ServiceOptions): Prom
       `${options.output} is inside the package, which must not change. Give --output another folder.`,
     );
   }
-  const recheck = options.recheck === 'exec' ? async () => kernel.parts.executor : null;
-  const store: EvidenceStore = await EvidenceStore.open(options.output, recheck);
+  const rechecks = options.recheck === 'exec';
+  const store = await EvidenceStore.open(options.output);
   const telemetry = new Telemetry(options.logLevel);
   const kernel = await openKernel(opened, {
     ...options,
     secrets: [store.folder],
-    needsToolchain: recheck !== null,
+    needsToolchain: rechecks,
     onQueueNotice: (message) => telemetry.log.warn(message),
   });
   await kernel.warmUp().catch(async (error: unknown) => {
     await kernel.shutDown();
     throw error;
   });
-  const adapter = new Adapter(kernel, store, telemetry, options);
+  const recheck = rechecks ? kernel.parts.executor : null;
+  const adapter = new Adapter(
+    kernel,
+    { publish: (episode) => store.publish(episode, recheck) },
+    telemetry,
+    options,
+  );
   telemetry.watch(adapter);
   return { adapter, telemetry };
 }
