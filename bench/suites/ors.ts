@@ -11,7 +11,7 @@ import { answer, packToy, submission, toyTask } from '../../test/support/environ
 import { startServer } from '../../test/support/server.js';
 import { median, milliseconds, type Row } from '../measure.js';
 
-const CYCLES = { clients: 16, each: 1000, rounds: 3 };
+const CYCLES = { clients: 16, each: 1000, rounds: 5 };
 const ABANDONED = 100_000;
 const CROWD = { clients: 256, each: 2 };
 const MILLISECONDS_A_TICK = 10;
