@@ -133,7 +133,12 @@ export class Adapter {
     const accepted: AcceptedCall = { key: request.key, fingerprint, output, running: true, delivered: false };
     const settle = (isLast: boolean): void => {
       accepted.running = false;
-      if (isLast) session.lastCall ??= accepted;
+      if (!isLast) return;
+      session.lastCall ??= accepted;
+      // Many ended sessions are kept, so they drop the answers to their earlier steps.
+      session.calls = session.calls?.filter(
+        (one) => one === session.lastCall || one === accepted || one.running,
+      );
     };
     output.then(
       ({ finished }) => settle(finished),

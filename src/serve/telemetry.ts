@@ -5,6 +5,16 @@ import { MiB } from '../core/sizes.js';
 import type { Episode } from '../evidence/episode.js';
 import type { Adapter, Observer } from './adapter.js';
 
+const MAX_UNREAD_BYTES = 16 * MiB;
+
+// A log that nobody reads loses lines; it never stops the server.
+process.stderr.on('error', () => {});
+const lossyStderr = {
+  write(line: string): void {
+    if (process.stderr.writableLength < MAX_UNREAD_BYTES) process.stderr.write(line);
+  },
+};
+
 function causesOf(error: unknown): string[] {
   const { cause } = (error ?? {}) as Error;
   return [messageOf(error), ...(cause === undefined ? [] : causesOf(cause))];
@@ -26,10 +36,8 @@ export class Telemetry implements Observer {
   });
 
   constructor(level = 'info') {
-    // A log that nobody reads loses lines; it never stops the server.
-    const stderr = pino.destination({ dest: 2, sync: false, maxLength: 16 * MiB }).on('error', () => {});
     const formatters = { level: (label: string) => ({ level: label }) };
-    this.log = pino({ level, base: null, formatters, timestamp: pino.stdTimeFunctions.isoTime }, stderr);
+    this.log = pino({ level, base: null, formatters, timestamp: pino.stdTimeFunctions.isoTime }, lossyStderr);
   }
 
   watch(adapter: Adapter): void {

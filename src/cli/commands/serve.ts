@@ -10,6 +10,8 @@ import { showProgress } from '../progress.js';
 import { addQueueOptions } from '../queue-options.js';
 import { stopSignal } from '../stop-signal.js';
 
+const LAST_LINES_MS = 1000;
+
 function banner(serving: Serving): string[] {
   const refused = Object.entries(serving.operations).flatMap(([name, works]) => (works ? [] : [name]));
   const reach = serving.loopback_only ? 'loopback only' : 'open to other machines';
@@ -54,6 +56,8 @@ async function serve(folder: string, options: JsonOption & ServerOptions, comman
   await stopped;
   server.telemetry.log.info({ calls: server.adapter.workload.count }, 'draining');
   await server.stop();
+  // Log lines that nobody reads would keep the process alive.
+  setTimeout(() => process.exit(), LAST_LINES_MS).unref();
 }
 
 export function registerServe(program: Command): void {
