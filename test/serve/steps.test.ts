@@ -29,6 +29,10 @@ test('on the submission wire, a step runs once for each key, and each time witho
     reward: null,
     finished: false,
   });
+
+  const submitted = await server.call(session, 'submit', {}, 'last');
+  expect((await server.call(session, 'submit', {}, 'last')).body).toEqual(submitted.body);
+  expect(refusal(await server.call(session, 'bash', COUNT, 'a'))).toEqual([409, 'ORS_SESSION_FINISHED']);
 });
 
 test('on the standard wire, a step runs again only once its answer was delivered', async () => {
