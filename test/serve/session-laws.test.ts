@@ -1,7 +1,7 @@
 // When an episode is finished, and how often it is scored.
 import fs from 'node:fs';
 import path from 'node:path';
-import { beforeAll, expect, test, vi } from 'vitest';
+import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { verifyEpisodes } from '../../src/evidence/verify.js';
 import { answer, FIX, packToy, submission, WRONG } from '../support/environment.js';
 import { episodesIn, hold, holdRuns, refusal, serve, TOOL, until } from './support.js';
@@ -134,4 +134,16 @@ test('closing says whether the session was open, and a closed one is gone', asyn
     });
   expect(refusal(await server.call(session_id, TOOL, submission(FIX)))).toEqual([404, 'ORS_SESSION_UNKNOWN']);
   expect(server.kernel.openSessions).toBe(0);
+});
+
+test('a task whose verifier cannot run finishes invalid, with a null reward and no test run', async () => {
+  const server = await serve(pkg);
+  vi.spyOn(server.adapter.store, 'publish').mockResolvedValue({ member: 'an episode' });
+  const { document } = server.kernel.task('toy');
+  const signals = { tests: { verifier: 'unknown.v9', weight: 1 } };
+  vi.spyOn(document, 'rubric', 'get').mockReturnValue({ ...document.rubric, signals });
+  onTestFinished(() => vi.restoreAllMocks());
+  const output = await server.submit('toy', submission(FIX));
+  expect(output).toMatchObject({ reward: null, finished: true, metadata: { status: 'invalid' } });
+  expect(server.runs).not.toHaveBeenCalled();
 });

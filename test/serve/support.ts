@@ -43,7 +43,7 @@ export async function serve(pkg, options = {}) {
 
 /** Makes every call of a method wait for `release`. `reached(n)` resolves once n of them wait. */
 export function hold(object, method) {
-  const original = Object.getPrototypeOf(object)[method];
+  const original = Object.getPrototypeOf(object)[method] ?? object[method];
   let release = () => {};
   const released = new Promise((resolve) => {
     release = resolve;
