@@ -1,4 +1,5 @@
 import { editableRule } from '../../scoring/editable.js';
+import type { Task } from '../../scoring/task.js';
 import { ancestorsOf, type Change, type ListedTree } from '../../tree/files.js';
 import { taskRefused } from '../prove.js';
 import { GitTree } from './git-tree.js';
@@ -17,6 +18,8 @@ export interface Fix {
   solution: Change[];
   /** What `{tests}` in the command stands for, when it is not the hidden test files. */
   testFiles?: string[];
+  /** Holds the proved task against what its source claims: gives warnings, or refuses it. */
+  check?(task: Task): string[];
 }
 
 /** The files that some changes write. */

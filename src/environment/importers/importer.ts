@@ -7,7 +7,6 @@ import { LocalPool } from '../../execution/executor.js';
 import { openSandbox } from '../../execution/sandbox.js';
 import type { SandboxKind } from '../../execution/workspace.js';
 import { patchId } from '../../scoring/receipt.js';
-import type { Task } from '../../scoring/task.js';
 import { mention } from '../../scoring/verdict.js';
 import { type Draft, Drafter } from '../draft.js';
 import { taskRefused } from '../prove.js';
@@ -41,7 +40,6 @@ export interface AddedTask extends Test {
 /** A fix that proved to be a task. Its files wait in the stage. */
 export interface Proved {
   entry: TaskEntry;
-  task: Task;
   summary: AddedTask;
 }
 
@@ -60,9 +58,10 @@ function assertMayBeTask({ name, objective, tests, solution }: Fix): void {
   if (objective.trim() === '') throw taskRefused(name, 'it has no message to be the objective.');
 }
 
-function warningsOf(fix: Fix, project: Project, { leak, dropped }: Trial): string[] {
+function warningsOf(fix: Fix, project: Project, { leak, dropped, proven }: Trial): string[] {
   const strays = project.dependencies.flatMap(({ leftOut }) => leftOut);
   return [
+    ...(fix.check?.(proven) ?? []),
     ...(leak ? [`pack will refuse it: ${leak}`] : []),
     ...(dropped.length > 0
       ? [`the solution's changes to ${mention(dropped)} are not editable, and are dropped.`]
@@ -116,7 +115,7 @@ export class Importer {
       const trial = await this.withDraft(given, (draft) =>
         remember ? this.tryOnce(draft) : tryTask(draft, this.pool, this.options),
       );
-      return { entry: entryWith(trial.test), task: trial.proven, summary: summaryOf(fix, project, trial) };
+      return { entry: entryWith(trial.test), summary: summaryOf(fix, project, trial) };
     } catch (error) {
       this.source.drop(places.folder);
       throw error;

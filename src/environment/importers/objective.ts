@@ -11,6 +11,7 @@ export function objectiveOf(message: string): string {
   const kept = body.filter((line) => !TRAILER.test(line.trimEnd()) && !ISSUE_TRAILER.test(line.trimEnd()));
   return [subject, ...kept]
     .join('\n')
-    .replace(/\n\s*-{3,}\s*$/, '')
+    .replace(/\n{3,}/g, '\n\n')
+    .replace(/\n-{3,}\n*$/, '')
     .trim();
 }

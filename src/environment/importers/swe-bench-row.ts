@@ -73,6 +73,7 @@ export function fixOfRow(row: Row, repository: Repository): Fix {
     tests,
     solution: changesOf(row, 'patch', subject),
     testFiles: testFiles.length > 0 ? testFiles : undefined,
+    check: (task) => checkTestLists(row, task),
   };
 }
 
@@ -87,7 +88,7 @@ function wordsOf(name: string): string {
 }
 
 /** Refuses a task whose tests contradict the row's lists here, and warns of listed tests that it cannot find. */
-export function checkTestLists(row: Row, task: Task): string[] {
+function checkTestLists(row: Row, task: Task): string[] {
   const { expected = [], excused = [] } = task.document.tests[0] ?? {};
   const [passing, failing] = [new Set(expected.map(wordsOf)), new Set(excused.map(wordsOf))];
   const unfixed = row.FAIL_TO_PASS.filter((id) => failing.has(wordsOf(id)) && !passing.has(wordsOf(id)));

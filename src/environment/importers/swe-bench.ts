@@ -7,7 +7,7 @@ import { type Candidate, type Harvest, type HarvestOptions, harvest } from './ha
 import { type Importer, type ImportOptions, type Proved, withImporter } from './importer.js';
 import { inspectProject, type Project } from './project.js';
 import { Repository } from './repository.js';
-import { checkTestLists, fixOfRow, parseRow, type Row } from './swe-bench-row.js';
+import { fixOfRow, parseRow, type Row } from './swe-bench-row.js';
 
 export interface SweBenchOptions extends ImportOptions, HarvestOptions {
   repos: string;
@@ -58,9 +58,7 @@ class RowImport {
     const clone = findClone(this.options.repos, row.repo);
     const project = this.projects.get(clone) ?? inspectProject(new Repository(clone), this.options);
     this.projects.set(clone, project);
-    const proved = await this.importer.prove(fixOfRow(row, project.repository), project, true);
-    proved.summary.warnings.push(...checkTestLists(row, proved.task));
-    return proved;
+    return this.importer.prove(fixOfRow(row, project.repository), project, true);
   }
 }
 

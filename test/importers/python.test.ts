@@ -1,0 +1,55 @@
+import fs from 'node:fs';
+import { afterEach, beforeAll, expect, test, vi } from 'vitest';
+import { inspectProject } from '../../src/environment/importers/project.js';
+import { Repository } from '../../src/environment/importers/repository.js';
+import { resolveToolchain } from '../../src/execution/toolchain.js';
+import { scratch } from '../support/files.js';
+import { pythonProject } from './python-project.js';
+import { add, fixedRepository } from './support.js';
+
+let repo: string;
+let venv: string;
+beforeAll(() => {
+  ({ repo, venv } = pythonProject());
+});
+afterEach(() => vi.unstubAllEnvs());
+
+const PYTEST = ['python', '-m', 'pytest'];
+
+test.each([
+  ['named from the repository', () => ({ command: ['.venv/bin/python', '-m', 'pytest'] }), PYTEST],
+  ['named by its path', () => ({ command: [`${venv}/bin/pytest`, `${repo}/tests`] }), ['pytest', './tests']],
+  [
+    'named in a shell line',
+    () => ({ command: ['sh', '-c', 'A=1 .venv/bin/pytest -x'] }),
+    ['sh', '-c', 'A=1 pytest -x'],
+  ],
+  ['given as dependencies', () => ({ command: PYTEST, dependencies: ['.venv'] }), PYTEST],
+  ['given as toolchain', () => ({ command: PYTEST, toolchain: [venv] }), PYTEST],
+  ['lying in the checkout', () => ({ command: ['uv', 'run', 'pytest'] }), ['pytest']],
+])('a virtualenv %s becomes toolchain', (_, options, run) => {
+  vi.stubEnv('VIRTUAL_ENV', '');
+  expect(inspectProject(new Repository(repo), options())).toMatchObject({
+    run,
+    toolchain: [venv],
+    dependencies: [],
+  });
+});
+
+test.each(['VIRTUAL_ENV', 'PATH'])('a virtualenv that %s activates is written down', (name) => {
+  vi.stubEnv('VIRTUAL_ENV', '');
+  vi.stubEnv(name, name === 'PATH' ? `${venv}/bin:${process.env.PATH}` : venv);
+  expect(inspectProject(new Repository(fixedRepository()), { command: PYTEST }).toolchain).toEqual([venv]);
+});
+
+test('an editable install of a flat layout resolves to the workspace, even where the checkout is in sight', async () => {
+  const { targets } = await add(repo, { command: ['.venv/bin/pytest'], sandbox: 'none' });
+  expect(targets).toEqual(['tests.test_new > test_odd']);
+});
+
+test('a program outside any installation is toolchain on its own', async () => {
+  const program = `${scratch()}/runner`;
+  fs.writeFileSync(program, '#!/bin/sh\n. ./test/run.sh\n', { mode: 0o755 });
+  expect((await add(fixedRepository(), { command: [program] })).targets).toEqual(['answer']);
+  expect(resolveToolchain([['runner']], [program]).mounts).toContain(program);
+});
