@@ -1,6 +1,7 @@
 // What `add`, `mine` and `import` have in common.
 import { constants } from 'node:os';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { TrvsError } from '../core/errors.js';
 import { plural, printableLine } from '../core/text.js';
 import type { Harvest } from '../environment/importers/harvest.js';
 import type { AddedTask } from '../environment/importers/importer.js';
@@ -23,6 +24,17 @@ export function testsOption(): Option {
 function exitOnSignals(): void {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
     process.once(signal, () => process.exit(128 + constants.signals[signal]));
+}
+
+/** A glob that the shell expanded would otherwise become the start of the test command. */
+function refuseStrayWords(command: Command): void {
+  const separator = process.argv.indexOf('--');
+  const words: string[] = command.processedArgs.at(-1);
+  if (separator === -1 || words.length <= process.argv.length - separator - 1) return;
+  throw new TrvsError(
+    'USAGE_INVALID',
+    `"${words[0]}" belongs to no option. Quote globs, and repeat the option for each.`,
+  );
 }
 
 export function withTaskOptions(command: Command): Command {
@@ -55,6 +67,7 @@ export function withTaskOptions(command: Command): Command {
     .option('--show-fixed-files', 'quote the files that the fix changes in the prompt')
     .option('--allow-leak', 'accept that a dependency holds a copy of the fix')
     .addOption(sandboxOption())
+    .hook('preAction', refuseStrayWords)
     .hook('preAction', exitOnSignals);
 }
 

@@ -55,6 +55,15 @@ function holdsSameModules(hostFolder: string, subject: TreeView, root: string): 
     .some((name) => (name.endsWith('.py') ? subject.modeOf(name) : subject.countUnder(name) > 0));
 }
 
+/** Where in the subject a project's import root lies. The project may be one folder of a larger repository. */
+function placeOfRoot(project: string, root: string, subject: TreeView): string | undefined {
+  if (!fs.existsSync(project)) return root;
+  const names = project.split('/').filter(Boolean);
+  return [...names.map((_, index) => path.posix.join(...names.slice(index), root)), root].find((place) =>
+    holdsSameModules(path.join(project, root), subject, place),
+  );
+}
+
 /** An editable install of the subject points at a host checkout. It has to resolve to the workspace instead. */
 export function editableInstallsOfSubject(
   hints: string[],
@@ -64,9 +73,7 @@ export function editableInstallsOfSubject(
     .flatMap(editableInstallsOf)
     .map(({ project, importRoots }) => ({
       project,
-      roots: importRoots.filter(
-        (root) => !fs.existsSync(project) || holdsSameModules(path.join(project, root), subject, root),
-      ),
+      roots: importRoots.flatMap((root) => placeOfRoot(project, root, subject) ?? []),
     }))
     .filter(({ roots }) => roots.length > 0);
   const importPath = installs.flatMap(({ roots }) =>

@@ -51,6 +51,7 @@ export interface EditableInstall {
   project: string;
   /** The folders in it that Python imports from, relative to it; '' is its top. */
   importRoots: string[];
+  isLegacy: boolean;
 }
 
 function editableProject(record: string): string | undefined {
@@ -76,17 +77,44 @@ function importRootsIn(folder: string): string[] {
   });
 }
 
+/** `setup.py develop` leaves a link file, which names the folder to import from and the way up to the project. */
+function developInstall(link: string): EditableInstall {
+  const [root = '', up = ''] = fs.readFileSync(link, 'utf8').split(/\r?\n/);
+  const project = path.resolve(path.dirname(link), root, up);
+  return {
+    project,
+    importRoots: [path.relative(project, path.resolve(path.dirname(link), root))],
+    isLegacy: true,
+  };
+}
+
+function editableInstallsIn(folder: string): EditableInstall[] {
+  const named = (ending: string): string[] =>
+    namesIn(folder)
+      .filter((name) => name.endsWith(ending))
+      .map((name) => path.join(folder, name));
+  const projects = named('.dist-info').flatMap((info) => editableProject(`${info}/direct_url.json`) ?? []);
+  const roots = projects.length > 0 ? [...new Set(importRootsIn(folder))] : [];
+  const installs = projects.map((project) => ({
+    project,
+    importRoots: roots.filter((root) => isWithin(root, project)).map((root) => path.relative(project, root)),
+    isLegacy: false,
+  }));
+  return [...installs, ...named('.egg-link').map(developInstall)];
+}
+
 export function editableInstallsOf(prefix: string): EditableInstall[] {
-  return packageFoldersOf(prefix).flatMap((folder) => {
-    const projects = namesIn(folder)
-      .filter((name) => name.endsWith('.dist-info'))
-      .flatMap((name) => editableProject(path.join(folder, name, 'direct_url.json')) ?? []);
-    const roots = projects.length > 0 ? [...new Set(importRootsIn(folder))] : [];
-    return projects.map((project) => ({
-      project,
-      importRoots: roots
-        .filter((root) => isWithin(root, project))
-        .map((root) => path.relative(project, root)),
-    }));
-  });
+  return packageFoldersOf(prefix).flatMap(editableInstallsIn);
+}
+
+/** The metadata that legacy editable installs keep in their checkouts, not in the environment. */
+export function metadataInCheckouts(prefix: string): string[] {
+  return editableInstallsOf(prefix)
+    .filter(({ isLegacy }) => isLegacy)
+    .flatMap(({ project, importRoots }) => importRoots.map((root) => path.join(project, root)))
+    .flatMap((root) =>
+      namesIn(root)
+        .filter((name) => name.endsWith('.egg-info'))
+        .map((name) => path.join(root, name)),
+    );
 }

@@ -80,7 +80,7 @@ describe('the split', () => {
     const after = { 'answer.sh': '. ./a.test.js\n', 'a.test.js': 'answer=2\n', 'checks/x': '' };
     const repo = fixedRepository({}, after);
     const options = { tests: ['test', 'checks/**'] };
-    await expect(add(repo, options)).rejects.toThrow(/TASK_REFUSED|is refused/);
+    await expect(add(repo, options)).rejects.toThrow('Dropped, as not editable: a.test.js');
     const added = await add(repo, { ...options, editable: ['*.js', '*.sh'] });
     expect(added).toMatchObject({
       hidden: ['checks/x', 'test/run.sh'],
@@ -210,6 +210,16 @@ describe('dependencies', () => {
     expect(second.entry.dependencies.node_modules).toBe(first.entry.dependencies.node_modules);
     expect(fs.readdirSync(`${first.folder}/deps`)).toHaveLength(3);
     expect(listFolder(`${first.folder}/${first.entry.dependencies.node_modules}`)).toEqual(['a/x', 'self']);
+  });
+
+  test('a monorepo may have a node_modules in each of many packages', async () => {
+    const inEach = (file) =>
+      Object.fromEntries(Array.from({ length: 80 }, (_, n) => [`p${n}/${file}`, '{}']));
+    const repo = fixedRepository(inEach('package.json'), {
+      'test/run.sh': wants(2, '[ -f p79/node_modules/a ]'),
+    });
+    writeFiles(repo, inEach('node_modules/a'));
+    expect((await add(repo)).dependencies).toHaveLength(80);
   });
 
   test('a tracked folder never brings the fixed checkout in', async () => {
@@ -343,8 +353,15 @@ describe('a failed add leaves nothing', () => {
     writeFiles(repo, { 'node_modules/a': '' });
     const { code, stderr } = await addByCli(`${home}/new/env`, repo);
     expect(code).toBe(1);
-    expect(stderr).toMatch(/TASK_REFUSED.*its solution fails.*not ok 1 answer/s);
+    expect(stderr).toMatch(
+      /TASK_REFUSED.*its solution fails.*not ok 1 answer.*Hidden as tests: test.run.sh/s,
+    );
     expect(fs.readdirSync(home)).toEqual([]);
+  });
+
+  test('a glob that the shell expanded is not taken for the command', async () => {
+    const { code, stderr } = await addByCli(scratch(), '.', ['--tests', 'test/a', 'test/b']);
+    expect([code, stderr]).toEqual([2, expect.stringContaining('"test/b" belongs to no option')]);
   });
 
   test.each([

@@ -21,7 +21,8 @@ export function pythonProject(root = '') {
   const venv = path.join(repo, '.venv');
   execFileSync('/usr/bin/python3', ['-m', 'venv', '--without-pip', '--system-site-packages', venv]);
   writeFiles(repo, { [path.join(root, 'halves/_version.py')]: 'version = "1"\n' });
-  writeFiles(path.join(venv, 'lib', fs.readdirSync(`${venv}/lib`)[0], 'site-packages'), {
+  const packages = path.join(venv, 'lib', fs.readdirSync(`${venv}/lib`)[0], 'site-packages');
+  writeFiles(packages, {
     'only_in_venv.py': '',
     '__editable__.halves-1.pth': `${path.join(repo, root)}\n`,
     'halves-1.dist-info/direct_url.json': JSON.stringify({
@@ -31,5 +32,5 @@ export function pythonProject(root = '') {
   });
   const script = `#!${venv}/bin/python\nimport sys, pytest\nsys.exit(pytest.console_main())\n`;
   fs.writeFileSync(`${venv}/bin/pytest`, script, { mode: 0o755 });
-  return { repo, venv, module };
+  return { repo, venv, packages };
 }

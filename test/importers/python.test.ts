@@ -3,7 +3,7 @@ import { afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { inspectProject } from '../../src/environment/importers/project.js';
 import { Repository } from '../../src/environment/importers/repository.js';
 import { resolveToolchain } from '../../src/execution/toolchain.js';
-import { scratch } from '../support/files.js';
+import { scratch, writeFiles } from '../support/files.js';
 import { pythonProject } from './python-project.js';
 import { add, fixedRepository } from './support.js';
 
@@ -45,6 +45,19 @@ test.each(['VIRTUAL_ENV', 'PATH'])('a virtualenv that %s activates is written do
 test('an editable install of a flat layout resolves to the workspace, even where the checkout is in sight', async () => {
   const { targets } = await add(repo, { command: ['.venv/bin/pytest'], sandbox: 'none' });
   expect(targets).toEqual(['tests.test_new > test_odd']);
+});
+
+test('so does a legacy one, of a project in a folder of the repository, with its metadata', async () => {
+  const legacy = pythonProject('libs/a/src');
+  const root = `${legacy.repo}/libs/a/src`;
+  fs.rmSync(`${legacy.packages}/halves-1.dist-info`, { recursive: true });
+  writeFiles(legacy.packages, { 'halves.egg-link': `${root}\n../` });
+  writeFiles(root, { 'halves.egg-info/PKG-INFO': 'Name: halves\n' });
+  expect(await add(legacy.repo, { command: ['.venv/bin/pytest'] })).toMatchObject({
+    dependencies: ['libs/a/src/halves.egg-info'],
+    warnings: [expect.stringContaining('libs/a/src/halves/_version.py')],
+    expected: 2,
+  });
 });
 
 test('a program outside any installation is toolchain on its own', async () => {

@@ -1,6 +1,8 @@
 import { TrvsError } from '../../core/errors.js';
+import { mention } from '../../scoring/verdict.js';
+import type { Change } from '../../tree/files.js';
 import { NAME_PATTERN } from '../source-schema.js';
-import { fixOfCommit } from './fix.js';
+import { type Fix, fixOfCommit } from './fix.js';
 import { type AddedTask, type ImportOptions, withImporter } from './importer.js';
 import { inspectProject } from './project.js';
 import { Repository } from './repository.js';
@@ -12,6 +14,15 @@ export interface AddOptions extends ImportOptions {
   name: string;
   objective?: string;
   tests?: string[];
+}
+
+/** A wrong split, such as source taken for a test, shows nowhere in the test output. */
+function withSplit(error: unknown, fix: Fix): unknown {
+  if (!(error instanceof TrvsError) || error.code !== 'TASK_REFUSED' || fix.solution.length === 0)
+    return error;
+  const named = (changes: Change[]): string => mention(changes.map(({ path }) => path)) || 'nothing';
+  const split = `Taken as the solution: ${named(fix.solution)}. Hidden as tests: ${named(fix.tests)}.`;
+  return new TrvsError(error.code, `${error.message}\n\n${split}`, error.detail);
 }
 
 /** Turns a fix commit into a task of the environment in `folder`, which is created if need be. */
@@ -28,10 +39,10 @@ export async function addTask(folder: string, options: AddOptions): Promise<Adde
     const { source } = importer;
     if (source.listed.some((task) => task.name === name)) throw nameTaken(name, folder);
     const fix = fixOfCommit(project, commit, name, options.tests);
-    const { entry, summary } = await importer.prove(
-      { ...fix, objective: options.objective ?? fix.objective },
-      project,
-    );
+    const objective = options.objective ?? fix.objective;
+    const { entry, summary } = await importer.prove({ ...fix, objective }, project).catch((error) => {
+      throw withSplit(error, fix);
+    });
     await source.keep(entry);
     return { ...summary, commit: commit.id };
   });

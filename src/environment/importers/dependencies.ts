@@ -8,8 +8,9 @@ import { leadsOutside } from '../task-toolchain.js';
 import { treeOf } from './fix.js';
 import type { Repository } from './repository.js';
 
-// Tools keep compiled copies of the checkout's source in these, and so of the fix.
-const CACHE = /^\.(?:cache|vite|vite-temp|vitest|tmp)\/|^\.package-lock\.json$|(?:^|\/)__pycache__\//;
+// Tools keep compiled copies of the checkout's source in these, and so of the fix, or lists of its files.
+const CACHE =
+  /^\.(?:cache|vite|vite-temp|vitest|tmp)\/|^(?:\.package-lock\.json|SOURCES\.txt)$|(?:^|\/)__pycache__\//;
 
 /** A folder of the checkout that the tests need and git does not track. */
 export class Dependency {

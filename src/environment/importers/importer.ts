@@ -15,7 +15,14 @@ import { type SourceTask, sourceSchema } from '../source-schema.js';
 import type { Fix } from './fix.js';
 import type { Project, ProjectOptions } from './project.js';
 import { StagedSource } from './staged-source.js';
-import { commandFor, type EntryOptions, entryOf, type TaskEntry, writeTaskFiles } from './task-entry.js';
+import {
+  builtFiles,
+  commandFor,
+  type EntryOptions,
+  entryOf,
+  type TaskEntry,
+  writeTaskFiles,
+} from './task-entry.js';
 import { firstGuess, type Test, type Trial, type TrialOptions, tryTask } from './trial.js';
 
 export interface ImportOptions extends ProjectOptions, EntryOptions, TrialOptions {
@@ -59,17 +66,16 @@ function assertMayBeTask({ name, objective, tests, solution }: Fix): void {
 }
 
 function warningsOf(fix: Fix, project: Project, { leak, dropped, proven }: Trial): string[] {
+  const about = (what: string, files: string[]): string[] =>
+    files.length > 0 ? [`${what}: ${mention(files)}.`] : [];
   const strays = project.dependencies.flatMap(({ leftOut }) => leftOut);
   return [
     ...(fix.check?.(proven) ?? []),
     ...(leak ? [`pack will refuse it: ${leak}`] : []),
-    ...(dropped.length > 0
-      ? [`the solution's changes to ${mention(dropped)} are not editable, and are dropped.`]
-      : []),
+    ...about('dropped from the solution, as not editable', dropped),
+    ...about('taken from the checkout, as built there', builtFiles(fix, project)),
     ...[...fix.subject.leftOut].map(([file, problem]) => `${file} ${problem}, and is left out.`),
-    ...(strays.length > 0
-      ? [`symlinks that lead outside the repository are left out: ${mention(strays)}.`]
-      : []),
+    ...about('left out, as symlinks that lead outside the repository', strays),
   ];
 }
 

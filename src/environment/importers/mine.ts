@@ -31,7 +31,7 @@ function historyOf(repository: Repository, since: string | undefined): { id: str
     ...(since === undefined ? [] : [`^${repository.commit(since).id}`]),
   ];
   const within = repository.prefix ? ['--full-history', '--', '.'] : ['--'];
-  const format = ['--no-commit-header', '--encoding=UTF-8', '--format=%H %s'];
+  const format = ['--encoding=UTF-8', '--format=:%s'];
   const listing = repository.text(
     'rev-list',
     '--no-merges',
@@ -40,7 +40,7 @@ function historyOf(repository: Repository, since: string | undefined): { id: str
     ...range,
     ...within,
   );
-  return [...listing.matchAll(/(\w+) ([^\n]*)\n/g)].map(([, id = '', title = '']) => ({
+  return [...listing.matchAll(/commit (\w+)\n:([^\n]*)\n/g)].map(([, id = '', title = '']) => ({
     id,
     name: nameOf(id, title),
   }));

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { findProgram } from '../../execution/programs.js';
-import { canImport, isPythonEnvironment } from '../../execution/python.js';
+import { canImport, isPythonEnvironment, metadataInCheckouts } from '../../execution/python.js';
 import { resolveToolchain } from '../../execution/toolchain.js';
 import { isWithin } from '../../tree/files.js';
 import { toolchainFolder } from '../task-toolchain.js';
@@ -82,14 +82,17 @@ export function inspectProject(repository: Repository, options: ProjectOptions):
   // What PATH supplies today is written down, so that `pack` finds it from another shell.
   if (PYTHON_PROGRAM.test(run.join(' ')))
     toolchain.push(...resolveToolchain([run], toolchain).hints.filter(isPythonEnvironment));
+  const metadata = toolchain
+    .flatMap(metadataInCheckouts)
+    .filter((folder) => isWithin(folder, repository.folder));
   return {
     repository,
     run,
     env: options.env ?? {},
     toolchain: [...new Set(toolchain)],
-    dependencies: findDependencies(
-      repository,
-      named.filter((folder) => !isPythonEnvironment(folder)),
-    ),
+    dependencies: findDependencies(repository, [
+      ...named.filter((folder) => !isPythonEnvironment(folder)),
+      ...metadata,
+    ]),
   };
 }

@@ -69,8 +69,8 @@ export class Repository {
       const message = `${this.folder} has no commit "${revision}". Check the name, or fetch it.`;
       throw new TrvsError('REPOSITORY_COMMIT_MISSING', message, { revision });
     }
-    const format = ['--no-commit-header', '--encoding=UTF-8', '--format=%P%n%B'];
-    const [parents = '', ...lines] = this.text('rev-list', '-1', ...format, found, '--').split('\n');
+    const format = ['--encoding=UTF-8', '--format=%P%n%B'];
+    const [, parents = '', ...lines] = this.text('rev-list', '-1', ...format, found, '--').split('\n');
     return { id: found, parent: parents.split(' ')[0] || undefined, message: lines.join('\n') };
   }
 

@@ -8,7 +8,8 @@ import { FolderWriter, readContent } from '../../tree/folder.js';
 import { writePatch } from '../../tree/patch/write.js';
 import { taskRefused } from '../prove.js';
 import type { sourceSchema } from '../source-schema.js';
-import { type Fix, hiddenDeletesOf } from './fix.js';
+import { isFolder } from './dependencies.js';
+import { type Fix, hiddenDeletesOf, treeOf } from './fix.js';
 import { type Project, PYTHON_PROGRAM } from './project.js';
 
 export type TaskEntry = z.input<typeof sourceSchema>['tasks'][number];
@@ -22,6 +23,7 @@ export interface EntryOptions {
 
 const RUNNABLE_TEST =
   /(?:^|\/)(?:test_[^/]*|[^/]*_tests?|tests?)\.py$|[._-](?:test|spec)\.[cm]?[jt]sx?$|(?:^|\/)(?:tests?|specs?|__tests__)(?:\/.*)?\.[cm]?[jt]sx?$/;
+const BUILT_FILE = /^_*version_*\.py$|\.so$/;
 const TEST_SUPPORT = /(?:^|\/)_*(?:fixtures?|helpers?|support|mocks|snapshots)_*[/.]/;
 
 export function writeFolder(folder: string, files: Iterable<[string, FileContent]>): void {
@@ -31,25 +33,28 @@ export function writeFolder(folder: string, files: Iterable<[string, FileContent
   for (const [name, content] of files) writer.write(name, content, null);
 }
 
-/** Installing a Python package can write its `_version.py`, without which it cannot be imported. */
-function* generatedFiles(
-  { subject, solution }: Fix,
-  { repository }: Project,
-): Generator<[string, FileContent]> {
-  for (const file of subject.paths()) {
-    const name = file.replace(/(?<=\/)__init__\.py$/, '_version.py');
-    const onHost = path.join(repository.folder, name);
-    if (subject.modeOf(name) || !fs.lstatSync(onHost, { throwIfNoEntry: false })?.isFile()) continue;
-    const isKnown = solution.some((change) => change.path === name);
-    if (!isKnown && repository.trackedFiles(`:(literal)${name}`).length === 0)
-      yield [name, readContent(onHost)];
-  }
+/** What installing a Python package wrote into the checkout, and without which it cannot be imported. */
+export function builtFiles({ subject, solution }: Fix, { repository }: Project): string[] {
+  const fixed = treeOf(solution);
+  return [...subject.paths()]
+    .filter((file) => file.endsWith('/__init__.py'))
+    .map((file) => path.dirname(file))
+    .filter((folder) => isFolder(path.join(repository.folder, folder)))
+    .flatMap((folder) =>
+      fs
+        .readdirSync(path.join(repository.folder, folder), { withFileTypes: true })
+        .filter((entry) => entry.isFile() && BUILT_FILE.test(entry.name))
+        .map(({ name }) => `${folder}/${name}`),
+    )
+    .filter((file) => !subject.modeOf(file) && !fixed.modeOf(file))
+    .filter((file) => repository.trackedFiles(`:(literal)${file}`).length === 0);
 }
 
 export function writeTaskFiles(folder: string, fix: Fix, project: Project): void {
   function* subject(): Generator<[string, FileContent]> {
     yield* fix.subject.files();
-    yield* generatedFiles(fix, project);
+    for (const file of builtFiles(fix, project))
+      yield [file, readContent(path.join(project.repository.folder, file))];
   }
   const hidden = fix.tests.flatMap(({ path, content }): [string, FileContent][] =>
     content ? [[path, content]] : [],

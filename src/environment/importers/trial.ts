@@ -60,7 +60,8 @@ async function measure(
   const { job, observe } = planTests(task, kept);
   const result = await executor.run(job);
   const { limit, commands } = observe(result);
-  const refuse = (reason: string): TrvsError => taskRefused(source.name, reason, testLog(job, result));
+  const lost = dropped.length > 0 ? ` ${verdict.reason} Name what the fix needs with --editable.` : '';
+  const refuse = (reason: string): TrvsError => taskRefused(source.name, reason + lost, testLog(job, result));
   if (limit) throw refuse(`its solution does not pass. ${limitVerdict(limit).reason}`);
 
   const [{ run, report: guess }] = source.tests as [Test];
