@@ -77,23 +77,19 @@ describe.concurrent('a worker', () => {
     expect(outcomes[0].stdout.toString()).toBe('1\n');
   });
 
-  test('that is broken leaves its jobs to a sound one', async ({ onTestFinished }) => {
+  test('that is broken leaves its jobs to a sound one, however busy that is', async ({ onTestFinished }) => {
     const fleet = await Fleet.start(onTestFinished);
-    const copy = path.join(scratch(), 'pkg');
-    fs.cpSync(folder, copy, { recursive: true });
     const temporary = scratch();
-    const words = ['worker', copy, '--jobs', '1', '--sandbox', 'none'];
+    const words = ['worker', folder, '--jobs', '3', '--sandbox', 'none'];
     await fleet.command(words, /Taking/, { TMPDIR: temporary });
     fs.rmSync(temporary, { recursive: true });
     await fleet.worker(folder, { sandbox: 'none' });
     const front = await fleet.front(folder, { sandbox: 'none' });
-    await eventually(() => expect(front.parts.executor.slots).toBe(2));
-    await eventually(async () => {
-      const episodes = await Promise.all([FIX, FIX].map((patch) => scoreOn(front, patch)));
-      for (const { receipt } of episodes) front.notices.push(`reward ${receipt.reward}`);
-      expect(front.notices.join()).toMatch(/could not run a job: FILE_ACCESS/);
-    });
-    expect(front.notices).not.toContain('reward null');
+    await eventually(() => expect(front.parts.executor.slots).toBe(4));
+    const patch = answer('sleep 1.5; answer=2');
+    const episodes = await Promise.all([1, 2, 3].map(() => scoreOn(front, patch)));
+    expect(episodes.map(({ receipt }) => receipt.reward)).toEqual([1, 1, 1]);
+    expect(front.notices.join()).toContain('could not run a job: FILE_ACCESS');
   });
 
   test('leaves no order, reply or job in Redis, even after a flood', async ({ onTestFinished }) => {

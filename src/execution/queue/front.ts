@@ -34,7 +34,9 @@ interface Pending {
   order: Buffer;
   missing: number;
   losses: number;
-  faults: number;
+  /** The workers that could not run it, and the last one's reason. */
+  failedOn: string[];
+  fault?: string;
   /** Why Redis last refused it. */
   refusal?: string;
   resolve(result: JobResult): void;
@@ -133,7 +135,7 @@ export class QueueExecutor implements Executor {
     if (this.isStranded) throw this.outage();
     const order = await encode(orderOf(job));
     return new Promise((resolve, reject) => {
-      this.waiting.add({ id: randomUUID(), order, missing: 0, losses: 0, faults: 0, resolve, reject });
+      this.waiting.add({ id: randomUUID(), order, missing: 0, losses: 0, failedOn: [], resolve, reject });
       this.dispatch();
     });
   }
@@ -155,7 +157,7 @@ export class QueueExecutor implements Executor {
     this.sent.set(pending.id, pending);
     pending.missing = 0;
     // A job that Redis refuses is found missing, and sent again like a lost one.
-    this.post.send(pending.id, pending.order).catch((error: unknown) => {
+    this.post.send(pending.id, pending.order, pending.failedOn).catch((error: unknown) => {
       pending.refusal = this.server.describe(error);
     });
   }
@@ -166,16 +168,23 @@ export class QueueExecutor implements Executor {
     this.sent.delete(reply.id);
     this.post.forget(reply.id);
     if ('result' in reply) pending.resolve(reply.result);
-    else this.retryElsewhere(pending, printableLine(reply.fault));
+    else this.retryElsewhere(pending, reply.worker, reply.fault);
     this.dispatch();
   }
 
-  private retryElsewhere(pending: Pending, fault: string): void {
-    this.options.onNotice(fault);
-    if (++pending.faults < Math.min(MAX_FAULTS, this.roster.matching.length)) {
+  private retryElsewhere(pending: Pending, worker: string, fault: string | null): void {
+    const { failedOn } = pending;
+    if (fault !== null) {
+      failedOn.push(worker);
+      pending.fault = printableLine(fault);
+      this.options.onNotice(pending.fault);
+    }
+    const hasUntried = this.roster.matching.some(({ id, slots }) => slots > 0 && !failedOn.includes(id));
+    if (hasUntried && failedOn.length < MAX_FAULTS) {
       pending.id = randomUUID();
       this.send(pending);
-    } else pending.reject(new TrvsError('QUEUE_WORKER_FAILED', fault));
+    } else
+      pending.reject(new TrvsError('QUEUE_WORKER_FAILED', pending.fault ?? 'A worker declined the job.'));
   }
 
   private giveUp(pending: Pending, error: TrvsError): void {

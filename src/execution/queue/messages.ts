@@ -25,8 +25,8 @@ const texts = z.record(z.string(), z.string());
 const workspacePath = z.string().refine((text) => !pathProblem(text), 'is no path inside the workspace');
 const fileName = workspacePath.refine((text) => !text.includes('/'), 'is no plain file name');
 
-/** BullMQ's job only says who waits for the reply. The order lies under its own key, which can expire. */
-export const ticketSchema = z.object({ front: z.uuid() });
+/** BullMQ's job says who waits, and which workers have failed. The order lies under its own key, which can expire. */
+export const ticketSchema = z.object({ front: z.uuid(), failedOn: z.array(z.string()) });
 
 export const orderSchema = z.looseObject({
   taskId: z.string(),
@@ -67,7 +67,8 @@ const resultSchema = z.looseObject({
 
 export const replySchema = z.union([
   z.object({ id: z.string(), result: resultSchema }),
-  z.object({ id: z.string(), fault: z.string() }),
+  // The fault is null when the worker has failed at this job before, and leaves it to another.
+  z.object({ id: z.string(), worker: z.string(), fault: z.string().nullable() }),
 ]);
 
 export type Order = z.infer<typeof orderSchema>;

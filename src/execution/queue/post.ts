@@ -37,10 +37,10 @@ export class Post {
   }
 
   /** Sending an id that is still queued or running only puts its order back. */
-  async send(id: string, order: Buffer): Promise<void> {
+  async send(id: string, order: Buffer, failedOn: string[]): Promise<void> {
     await Promise.all([
       this.server.commands.set(orderKey(id), order, 'PX', KEY_LIFE_MS),
-      this.queue.add('test', { front: this.front }, { jobId: id }),
+      this.queue.add('test', { front: this.front, failedOn }, { jobId: id }),
     ]);
   }
 

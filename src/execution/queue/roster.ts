@@ -22,6 +22,7 @@ const heartbeatSchema = z.object({
 type Role = 'front' | 'worker';
 
 interface Member {
+  id: string;
   name: string;
   slots: number;
   differences: string[];
@@ -127,7 +128,7 @@ export class Roster {
     if (!heartbeat) return;
     const { id, name, slots, profile } = heartbeat;
     const differences = profileDifferences(this.options.profile, profile);
-    const member = { name, slots, differences, heardAt: this.beats };
+    const member = { id, name, slots, differences, heardAt: this.beats };
     if (!this.members.has(id)) {
       this.options.onNotice(this.describe(member));
       // The newcomer need not wait for the next beat to learn of this process.

@@ -117,26 +117,32 @@ export class QueueWorker {
   }
 
   private async take({ id = '', data, stalledCounter }: Ticket): Promise<void> {
-    const replies = repliesKey(ticketSchema.parse(data).front);
+    const { front, failedOn } = ticketSchema.parse(data);
     const { commands } = this.server;
     const order = await commands.getBuffer(orderKey(id));
     // It was answered already, or its front has gone.
     if (!order) return;
-    const answer = await this.execute(order, stalledCounter).then(
-      (result) => ({ result }),
-      (error: unknown) => ({ fault: this.describeFault(error) }),
-    );
-    const reply = await encode({ id, ...answer });
+    const answer = failedOn.includes(this.roster.id)
+      ? { fault: null }
+      : await this.answer(order, stalledCounter);
+    const reply = await encode({ id, worker: this.roster.id, ...answer });
+    const replies = repliesKey(front);
     await Promise.all([commands.rpush(replies, reply), commands.pexpire(replies, KEY_LIFE_MS)]);
-    this.counts['fault' in answer ? 'faults' : 'completed']++;
-    if ('result' in answer) return;
-    this.options.onNotice(printableLine(answer.fault));
-    await sleep(REST_AFTER_FAULT_MS);
+    if ('fault' in answer) await sleep(REST_AFTER_FAULT_MS);
   }
 
-  private describeFault(error: unknown): string {
-    const { code, message } = toTrvsError(error);
-    return `The worker ${this.roster.name} could not run a job: ${code}: ${message}`;
+  private async answer(order: Buffer, stalls: number): Promise<{ result: JobResult } | { fault: string }> {
+    try {
+      const result = await this.execute(order, stalls);
+      this.counts.completed++;
+      return { result };
+    } catch (error) {
+      const { code, message } = toTrvsError(error);
+      const fault = `The worker ${this.roster.name} could not run a job: ${code}: ${message}`;
+      this.counts.faults++;
+      this.options.onNotice(printableLine(fault));
+      return { fault };
+    }
   }
 
   private async execute(order: Buffer, stalls: number): Promise<JobResult> {
