@@ -15,15 +15,18 @@ const ROUNDS = 150;
 const kibibytes = (file: string, field: string): number =>
   Number(new RegExp(`^${field}:\\s+(\\d+)`, 'm').exec(fs.readFileSync(file, 'utf8'))?.[1] ?? 0);
 
-/** The server and its launchers, each shared page counted once, and the files that the workspaces hold. */
-function megabytesHeld(server: number): number {
+const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
+
+/** The whole server and its launchers, with each shared page counted once. */
+function heldByProcesses(server: number): number {
   const processes = [server, ...descendantsOf(server)];
-  const inProcesses = processes.reduce((sum, pid) => sum + kibibytes(`/proc/${pid}/smaps_rollup`, 'Pss'), 0);
-  const inKernel = ['Shmem', 'SUnreclaim', 'PageTables', 'KernelStack', 'Percpu'].reduce(
-    (sum, field) => sum + kibibytes('/proc/meminfo', field),
-    0,
-  );
-  return ((inProcesses + inKernel) * 1024) / 1e6;
+  return sum(processes.map((pid) => kibibytes(`/proc/${pid}/smaps_rollup`, 'Pss')));
+}
+
+/** Namespaces, mounts and the workspaces' files are among this. It covers the whole machine. */
+function heldByKernel(): number {
+  const fields = ['Shmem', 'SUnreclaim', 'PageTables', 'KernelStack', 'Percpu'];
+  return sum(fields.map((field) => kibibytes('/proc/meminfo', field)));
 }
 
 type Bash = (command: string) => Promise<void>;
@@ -43,10 +46,10 @@ async function timeOfFirstStep(url: string): Promise<number> {
 
 async function liveSessionRows(url: string, server: number): Promise<Row[]> {
   const first = await timeOfFirstStep(url);
-  const before = megabytesHeld(server);
+  const before = heldByKernel();
   const times: number[] = [];
   while (times.length < SESSIONS) times.push(await timeOfFirstStep(url));
-  const each = (megabytesHeld(server) - before) / SESSIONS;
+  const each = ((heldByProcesses(server) + heldByKernel() - before) * 1024) / 1e6 / SESSIONS;
   return [
     {
       measure: `First step of a session, ${FILES} files`,
@@ -55,7 +58,7 @@ async function liveSessionRows(url: string, server: number): Promise<Row[]> {
       met: median(times) <= 50,
     },
     {
-      measure: `Memory of ${SESSIONS} live sessions, the kernel's included`,
+      measure: `Memory of ${SESSIONS} live sessions, the whole server's and the kernel's included`,
       result: `${each.toFixed(1)} MB each`,
       target: 'under 10 MB',
       met: each < 10,

@@ -17,6 +17,8 @@ const IN_USE_MS = 30 * MINUTE;
 export interface Unpacked {
   folder: string;
   identity: string;
+  /** Keeps it from eviction for a while more. */
+  markInUse(): void;
 }
 
 export function cacheLimit(): number {
@@ -51,7 +53,7 @@ export function discardFolder(folder: string): void {
 /** Layers unpacked by id. Beside each is a file `<id>.used`, which holds its size and dates its last use. */
 export class LayerCache {
   readonly folder = path.join(userFolder('CACHE'), 'layers');
-  private readonly checked = new Map<string, Unpacked & { markedAt: number }>();
+  private readonly checked = new Map<string, Unpacked>();
   private readonly unpacking = new Map<string, Promise<Unpacked>>();
 
   constructor(private readonly owner?: Owner) {}
@@ -110,15 +112,18 @@ export class LayerCache {
   ): Promise<Unpacked> {
     const known = this.checked.get(name);
     if (known && isStillThere(known)) {
-      if (Date.now() - known.markedAt > MINUTE) known.markedAt = this.markUsed(name, layer);
+      known.markInUse();
       return known;
     }
     const make = async (): Promise<Unpacked> => {
       this.prepare();
       const folder = path.join(this.folder, name);
-      const markedAt = this.markUsed(name, layer);
+      let markedAt = this.markUsed(name, layer);
+      const markInUse = (): void => {
+        if (Date.now() - markedAt > MINUTE) markedAt = this.markUsed(name, layer);
+      };
       await fill(folder);
-      const unpacked = { folder, identity: identityOf(folder) ?? '', markedAt };
+      const unpacked = { folder, identity: identityOf(folder) ?? '', markInUse };
       this.checked.set(name, unpacked);
       return unpacked;
     };

@@ -223,6 +223,16 @@ test('a workspace that the host loses ends the episode with a null reward, and n
   expect((await agent.submit()).receipt.reward).toBe(1);
 });
 
+test("each step keeps a long session's layers from eviction", async () => {
+  const agent = agentIn(kernel);
+  await agent.bash('true');
+  const marker = `${process.env.XDG_CACHE_HOME}/trvs/layers/${kernel.task('toy').subject.id}.used`;
+  fs.utimesSync(marker, 1, 1);
+  vi.setSystemTime(Date.now() + 120_000);
+  await agent.bash('true').finally(() => vi.useRealTimers());
+  expect(fs.statSync(marker).mtimeMs).toBeGreaterThan(1000);
+});
+
 test('a malformed step spends nothing', async () => {
   const agent = agentIn(kernel, 'short');
   for (const [tool, input, code] of [

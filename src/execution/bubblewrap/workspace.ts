@@ -102,6 +102,8 @@ export class SandboxedWorkspace implements Workspace {
     if (outcome.limit) this.isReusable = false;
     if (!this.lower.every(isStillThere))
       throw new TrvsError('SANDBOX_LAYER_LOST', 'The layer cache was cleared during a run.');
+    // An agent's workspace can outlive the time for which a layer is safe from eviction.
+    for (const layer of this.lower) layer.markInUse();
     return outcome;
   }
 
