@@ -15,10 +15,25 @@ export async function flush(target: string): Promise<void> {
   }
 }
 
+const flushing = new Map<string, { running: Promise<void>; next?: Promise<void> }>();
+
+/** Flushes a folder's entries. All who ask while one flush is under way share the next. */
+export function flushFolder(folder: string): Promise<void> {
+  const state = flushing.get(folder);
+  if (state) {
+    const again = (): Promise<void> => flushFolder(folder);
+    state.next ??= state.running.then(again, again);
+    return state.next;
+  }
+  const running = flush(folder).finally(() => flushing.delete(folder));
+  flushing.set(folder, { running });
+  return running;
+}
+
 /** Moves a flushed file or folder into place, so that the move outlasts a power cut. */
 export async function renameDurably(staged: string, target: string): Promise<void> {
   fs.renameSync(staged, target);
-  await flush(path.dirname(target));
+  await flushFolder(path.dirname(target));
 }
 
 /** An unused hidden name beside `target`: on its filesystem, so a rename is atomic. */

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { flush, renameDurably } from '../core/atomic.js';
+import { flush, flushFolder, renameDurably } from '../core/atomic.js';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
 import type { Executor } from '../execution/executor.js';
 import type { Task } from '../scoring/task.js';
@@ -112,7 +112,7 @@ export class EvidenceStore {
       if (codeOf(error) !== 'ENOTEMPTY' && codeOf(error) !== 'EEXIST') throw error;
       // The same episode is there already. Its publisher may not have flushed the rename yet.
       await this.readBack(folder, null);
-      await flush(this.folder);
+      await flushFolder(this.folder);
     }
   }
 

@@ -61,8 +61,12 @@ export const BUILT_IN_RUBRICS = {
   ),
 };
 
+const ids = new WeakMap<Rubric, string>();
+
 export function rubricId(rubric: Rubric): string {
-  return contentId('rew', rubric);
+  const id = ids.get(rubric) ?? contentId('rew', rubric);
+  ids.set(rubric, id);
+  return id;
 }
 
 /** The signals that can move the reward, by a weight or by a cap. */
