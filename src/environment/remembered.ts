@@ -2,9 +2,10 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { writeFileAtomic } from '../core/atomic.js';
 import { canonicalJson, sha256 } from '../core/ids.js';
-import { trvsVersion, userFolder } from '../core/locations.js';
+import { userFolder } from '../core/locations.js';
 
-const version = trvsVersion();
+// Each build or installation of trvs may prove things differently.
+const build = fs.statSync(new URL(import.meta.url)).ctimeMs;
 
 /** Work that this user has done before, by all that it depended on. Losing it costs only time. */
 export class Remembered {
@@ -14,7 +15,7 @@ export class Remembered {
     this.file = path.join(
       userFolder('CACHE'),
       'checks',
-      `${kind}-${sha256(canonicalJson([version, inputs]))}`,
+      `${kind}-${sha256(canonicalJson([build, inputs]))}`,
     );
   }
 

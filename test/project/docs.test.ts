@@ -3,12 +3,23 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 import { trvs } from '../support/cli.js';
 
-const pages = ['README.md', ...fs.readdirSync('docs').filter((name) => name.endsWith('.md')).map((name) => `docs/${name}`)];
+const pages = [
+  'README.md',
+  ...fs
+    .readdirSync('docs')
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
 const read = (file) => fs.readFileSync(file, 'utf8');
 
 function anchorsOf(page) {
   const headings = [...read(page).matchAll(/^#+ (.*)$/gm)].map((match) => match[1]);
-  return headings.map((heading) => heading.toLowerCase().replace(/[^\w\- ]/g, '').replaceAll(' ', '-'));
+  return headings.map((heading) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w\- ]/g, '')
+      .replaceAll(' ', '-'),
+  );
 }
 
 test('every link between pages leads somewhere, and the README lists every page', () => {
@@ -25,7 +36,10 @@ test('every link between pages leads somewhere, and the README lists every page'
 });
 
 test('every error code is in the manual', () => {
-  const source = fs.readdirSync('src', { recursive: true }).filter((name) => name.endsWith('.ts')).map((name) => read(`src/${name}`));
+  const source = fs
+    .readdirSync('src', { recursive: true })
+    .filter((name) => name.endsWith('.ts'))
+    .map((name) => read(`src/${name}`));
   const codes = new Set([...source.join('').matchAll(/TrvsError\(\s*'([A-Z_]+)'/g)].map((match) => match[1]));
   const manual = pages.map(read).join('');
   expect(codes.size).toBeGreaterThan(40);
@@ -35,12 +49,16 @@ test('every error code is in the manual', () => {
 test('every command takes --json, and has an example in its help', async () => {
   async function leaves(words) {
     const { stdout } = await trvs([...words, '--help']);
-    const listed = [...(stdout.split('Commands:')[1] ?? '').matchAll(/^ {2}([a-z-]+) /gm)].map((match) => match[1]);
+    const listed = [...(stdout.split('Commands:')[1] ?? '').matchAll(/^ {2}([a-z-]+) /gm)].map(
+      (match) => match[1],
+    );
     const names = listed.filter((name) => name !== 'help' && name !== 'trvs');
     if (names.length === 0) return [{ command: words.join(' '), stdout }];
     return (await Promise.all(names.map((name) => leaves([...words, name])))).flat();
   }
   const commands = await leaves([]);
   expect(commands.length).toBeGreaterThan(25);
-  expect(commands.filter(({ stdout }) => !/--json.*Example:\n.*trvs /s.test(stdout)).map(({ command }) => command)).toEqual([]);
+  expect(
+    commands.filter(({ stdout }) => !/--json.*Example:\n.*trvs /s.test(stdout)).map(({ command }) => command),
+  ).toEqual([]);
 });

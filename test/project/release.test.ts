@@ -35,19 +35,43 @@ beforeAll(async () => {
   const [repository, downloads] = [scratch(), scratch()];
   prefix = scratch();
   // Variables that `npm test` sets would point these runs of npm back at the checkout.
-  const unset = Object.keys(process.env).filter((name) => /^npm_(config_(local_|global_)?prefix|package_|lifecycle_)/.test(name));
-  env = { ...Object.fromEntries(unset.map((name) => [name, undefined])), PATH: `${prefix}/bin:${process.env.PATH}` };
-  const files = execFileSync('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], { encoding: 'utf8' });
-  for (const file of files.split('\0').filter((name) => fs.existsSync(name))) fs.cpSync(file, path.join(repository, file));
-  await mustRun(repository, 'sh', '-c', 'git init -q && git add . && git -c user.name=Test -c user.email=test@example.invalid commit -qm Release');
+  const unset = Object.keys(process.env).filter((name) =>
+    /^npm_(config_(local_|global_)?prefix|package_|lifecycle_)/.test(name),
+  );
+  env = {
+    ...Object.fromEntries(unset.map((name) => [name, undefined])),
+    PATH: `${prefix}/bin:${process.env.PATH}`,
+  };
+  const files = execFileSync('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], {
+    encoding: 'utf8',
+  });
+  for (const file of files.split('\0').filter((name) => fs.existsSync(name)))
+    fs.cpSync(file, path.join(repository, file));
+  await mustRun(
+    repository,
+    'sh',
+    '-c',
+    'git init -q && git add . && git -c user.name=Test -c user.email=test@example.invalid commit -qm Release',
+  );
   await mustRun(downloads, 'npm', 'pack', '--prefer-offline', `git+file://${repository}`);
   const [tarball] = fs.readdirSync(downloads);
-  await mustRun(downloads, 'npm', 'install', '--global', `--prefix=${prefix}`, '--prefer-offline', '--engine-strict', `./${tarball}`);
+  await mustRun(
+    downloads,
+    'npm',
+    'install',
+    '--global',
+    `--prefix=${prefix}`,
+    '--prefer-offline',
+    '--engine-strict',
+    `./${tarball}`,
+  );
 }, 400_000);
 
 test("the tutorial's commands run", async () => {
   const cwd = scratch();
-  const script = blocksOf('docs/tutorial.md', 'sh').join('').replaceAll('8080', await freePort());
+  const script = blocksOf('docs/tutorial.md', 'sh')
+    .join('')
+    .replaceAll('8080', await freePort());
   const options = { cwd, detached: true, env: { ...process.env, ...env, npm_config_prefix: prefix } };
   const shell = spawn('bash', ['-ec', `exec >../${path.basename(cwd)}.log 2>&1\n${script}`], options);
   onTestFinished(() => killNow(-shell.pid));
@@ -61,16 +85,26 @@ test("the tutorial's commands run", async () => {
 
 test("the library's example runs and type-checks, and the schema ships", async () => {
   const cwd = writeFiles(scratch(), { 'example.mjs': blocksOf('docs/library.md', 'js')[0] });
-  writeFiles(cwd, { 'wrong.mts': "import { openKernel } from 'trvs';\n(await openKernel('pkg')).start(1);\n" });
+  writeFiles(cwd, {
+    'wrong.mts': "import { openKernel } from 'trvs';\n(await openKernel('pkg')).start(1);\n",
+  });
   fs.mkdirSync(`${cwd}/node_modules`);
   fs.symlinkSync(`${prefix}/lib/node_modules/trvs`, `${cwd}/node_modules/trvs`);
   fs.symlinkSync(path.resolve('node_modules/@types'), `${cwd}/node_modules/@types`);
   await mustRun(cwd, 'sh', '-c', 'trvs init my-env && trvs pack my-env my-pkg --proofs 1');
   expect(await mustRun(cwd, process.execPath, 'example.mjs')).toBe('pass closed\n');
 
-  const flags = '--noEmit --strict --allowJs --checkJs --skipLibCheck --module nodenext --types node'.split(' ');
-  const { stdout } = await run(path.resolve('node_modules/.bin/tsc'), [...flags, 'example.mjs', 'wrong.mts'], { cwd });
-  expect(stdout.trim().split('\n')).toEqual([expect.stringMatching(/^wrong.mts.*'number' is not assignable/)]);
+  const flags = '--noEmit --strict --allowJs --checkJs --skipLibCheck --module nodenext --types node'.split(
+    ' ',
+  );
+  const { stdout } = await run(
+    path.resolve('node_modules/.bin/tsc'),
+    [...flags, 'example.mjs', 'wrong.mts'],
+    { cwd },
+  );
+  expect(stdout.trim().split('\n')).toEqual([
+    expect.stringMatching(/^wrong.mts.*'number' is not assignable/),
+  ]);
 
   const schema = JSON.parse(fs.readFileSync(`${cwd}/node_modules/trvs/dist/trvs.schema.json`, 'utf8'));
   expect(schema.properties.tasks.items.required).toEqual(['name', 'objective', 'subject', 'solution']);
@@ -78,6 +112,8 @@ test("the library's example runs and type-checks, and the schema ships", async (
 
 test('the tunnel grades the installed client', async () => {
   const { rows } = JSON.parse(await mustRun(scratch(), 'trvs', 'tunnel', 'list', '--json'));
-  const result = JSON.parse(await mustRun(scratch(), 'trvs', 'tunnel', 'run', '--only', rows[0].name, '--json'));
+  const result = JSON.parse(
+    await mustRun(scratch(), 'trvs', 'tunnel', 'run', '--only', rows[0].name, '--json'),
+  );
   expect(result).toMatchObject({ ok: true, failed: 0 });
 });
