@@ -223,6 +223,15 @@ test('a workspace that the host loses ends the episode with a null reward, and n
   expect((await agent.submit()).receipt.reward).toBe(1);
 });
 
+test('layers that are lost just before submit give a null reward, and no patch that deletes them', async () => {
+  const own = await interactiveKernel({ files: { 'subject/only-here': 'cleared' } });
+  const agent = agentIn(own);
+  await agent.step('edit_file', MEND);
+  await own.observe(agent.sessionId);
+  fs.rmSync(`${process.env.XDG_CACHE_HOME}/trvs/layers/${own.task('toy').subject.id}`, { recursive: true });
+  expect((await agent.submit()).receipt).toMatchObject({ status: 'error', reward: null, patch_id: null });
+});
+
 test("each step keeps a long session's layers from eviction", async () => {
   const agent = agentIn(kernel);
   await agent.bash('true');

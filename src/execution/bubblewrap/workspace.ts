@@ -100,14 +100,14 @@ export class SandboxedWorkspace implements Workspace {
     }
     const outcome = await this.launch(command, script);
     if (outcome.limit) this.isReusable = false;
-    if (!this.lower.every(isStillThere))
-      throw new TrvsError('SANDBOX_LAYER_LOST', 'The layer cache was cleared during a run.');
+    this.assertLayersAreThere();
     // An agent's workspace can outlive the time for which a layer is safe from eviction.
     for (const layer of this.lower) layer.markInUse();
     return outcome;
   }
 
   async changes(skip: (path: string) => boolean): Promise<Change[] | null> {
+    this.assertLayersAreThere();
     // Only a mounted overlay shows that a folder was removed and made again.
     try {
       await this.mount();
@@ -136,6 +136,11 @@ export class SandboxedWorkspace implements Workspace {
       removeTree(this.folder);
       return true;
     });
+  }
+
+  private assertLayersAreThere(): void {
+    if (!this.lower.every(isStillThere))
+      throw new TrvsError('SANDBOX_LAYER_LOST', 'The layer cache was cleared during a run.');
   }
 
   private base(): ListedTree {
