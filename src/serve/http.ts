@@ -1,7 +1,9 @@
 import { isUtf8 } from 'node:buffer';
+import { finished } from 'node:stream/promises';
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import PQueue from 'p-queue';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
-import { formatSize, MiB } from '../core/sizes.js';
+import { formatSize, KiB, MiB } from '../core/sizes.js';
 import { decodeText } from '../core/text.js';
 import { type Access, checkCaller, checkToken } from './access.js';
 import { publicError, statusOf } from './faults.js';
@@ -9,6 +11,8 @@ import { type Request, readBody, type Wire } from './route.js';
 import type { Telemetry } from './telemetry.js';
 
 const MAX_BODY_BYTES = 8 * MiB;
+const SMALL_BODY_BYTES = 64 * KiB;
+const MAX_LARGE_UPLOADS = 64;
 
 interface RouteConfig {
   isPublic?: boolean;
@@ -53,6 +57,22 @@ function refuseUnrouted(app: FastifyInstance, { url }: FastifyRequest, reply: Fa
   throw new TrvsError('ORS_METHOD_NOT_ALLOWED', `This route takes ${allowed.join(' or ')}.`);
 }
 
+/** A body is held whole before the queue can count it, so large ones are read a few at a time. The rest wait in their sockets. */
+function boundUploads(app: FastifyInstance): void {
+  const uploads = new PQueue({ concurrency: MAX_LARGE_UPLOADS });
+  app.addHook('preParsing', ({ headers, raw }, reply, _, done) => {
+    const isSmall =
+      !headers['transfer-encoding'] && Number(headers['content-length'] ?? 0) <= SMALL_BODY_BYTES;
+    if (isSmall) return done();
+    void uploads.add(async () => {
+      if (raw.destroyed) return;
+      done();
+      // A body that is refused unread may never end.
+      await Promise.race([finished(raw), finished(reply.raw)]).catch(() => {});
+    });
+  });
+}
+
 function addWire(app: FastifyInstance, { routes, refuse }: Wire): void {
   for (const { method, paths, body, status = 200, isPublic, handle } of routes) {
     const handler = async (request: FastifyRequest, reply: FastifyReply): Promise<unknown> =>
@@ -85,6 +105,7 @@ export function buildApp(wires: Wire[], access: Access, telemetry: Telemetry): F
     telemetry.answered(request.method, request.routeOptions.url ?? 'unknown', reply.statusCode);
     done();
   });
+  boundUploads(app);
   app.setErrorHandler(onError);
   app.setNotFoundHandler((request, reply) => refuseUnrouted(app, request, reply));
   for (const wire of wires) addWire(app, wire);

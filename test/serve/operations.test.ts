@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import http from 'node:http';
 import { beforeAll, expect, test } from 'vitest';
 import { FIX, packToy, submission, WRONG } from '../support/environment.js';
 import { holdRuns, rawRequest, refusal, serve, standardSession, TOOL, until } from './support.js';
@@ -75,6 +77,28 @@ test('a full queue is a 429 that spends nothing, and still takes a repeat', asyn
   await running.call(TOOL, submission(FIX));
   expect((await server.call(session, TOOL, submission(FIX), 'k')).body.reward).toBe(1);
   expect((await refused.call(TOOL, submission(FIX))).output.reward).toBe(1);
+});
+
+test('large bodies are read a few at a time, and one that is refused or given up frees its place', async () => {
+  const server = await serve(pkg);
+  const sessions = `${server.url}/sessions`;
+  const stalled = Array.from({ length: 64 }, () => {
+    const headers = { 'content-length': 2 ** 20, expect: '100-continue' };
+    return http.request(sessions, { method: 'POST', agent: false, headers }).on('error', () => {});
+  });
+  await Promise.all(stalled.map((request) => once(request, 'continue')));
+  const large = server.submit('toy', submission(`${'x'.repeat(2 ** 17)}\n${FIX}`));
+  await server.submit('toy', submission(WRONG));
+  expect(server.runs).toHaveBeenCalledTimes(1);
+
+  stalled.pop().destroy();
+  expect((await large).reward).toBe(1);
+  for (const [size, status] of [
+    [9 * 2 ** 20, 413],
+    [2 ** 17, 400],
+  ])
+    expect((await server.request('POST', '/sessions', 'x'.repeat(size))).status).toBe(status);
+  for (const request of stalled) request.destroy();
 });
 
 test('stopping answers accepted calls and their pings, and refuses new work', async () => {
