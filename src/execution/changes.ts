@@ -71,7 +71,7 @@ export function findChanges(
         const stat = fs.lstatSync(`${current}/${path}`);
         const before = base.read(path);
         if (stat.size > MAX_CHANGED_BYTES && stat.size !== before?.bytes.length) return null;
-        const content = readContent(`${current}/${path}`, stat);
+        const content = readContent(`${current}/${path}`);
         if (isSameContent(before, content)) continue;
         bytes += stat.size;
         changes.push({ path, content });

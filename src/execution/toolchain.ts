@@ -25,7 +25,7 @@ export interface Toolchain {
   facts: ToolchainFacts;
 }
 
-function isSystem(file: string): boolean {
+export function isSystem(file: string): boolean {
   return SYSTEM_FOLDERS.some((folder) => isWithin(file, folder));
 }
 

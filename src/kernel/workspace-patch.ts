@@ -53,7 +53,7 @@ function litterRule(subject: TreeView): (path: string) => boolean {
 }
 
 /** An agent's edits, without caches and build litter. There are none when they are too many to hold. */
-export async function workspaceChanges(task: Task, workspace: Workspace): Promise<Change[]> {
+export async function workspaceChanges(task: Task, workspace: Pick<Workspace, 'changes'>): Promise<Change[]> {
   const isLitter = litterRule(task.subject.tree());
   const isDependency = (path: string): boolean =>
     task.document.dependencies.some((dependency) => isWithin(path, dependency.path));
@@ -63,7 +63,7 @@ export async function workspaceChanges(task: Task, workspace: Workspace): Promis
 /** Those edits as a patch, which is null when there are none. */
 export async function workspacePatch(
   task: Task,
-  workspace: Workspace,
+  workspace: Pick<Workspace, 'changes'>,
 ): Promise<{ patch: Buffer | null; paths: string[] }> {
   const changes = await workspaceChanges(task, workspace);
   return {

@@ -1,6 +1,8 @@
 // A layer's archive is a tar file with one spelling for each tree: sorted, with no times, owners or folders.
 // Any tar reads it. The reader here accepts that spelling alone, so no byte can change unnoticed.
+import { createHash } from 'node:crypto';
 import fs from 'node:fs';
+import { MiB } from '../core/sizes.js';
 import { type FileContent, type FileMode, pathProblem } from './files.js';
 
 const BLOCK = 512;
@@ -10,7 +12,7 @@ const LONG_PATH = 'L';
 const LONG_TARGET = 'K';
 const NO_BYTES = Buffer.alloc(0);
 
-export const END_OF_ARCHIVE = Buffer.alloc(2 * BLOCK);
+const END_OF_ARCHIVE = Buffer.alloc(2 * BLOCK);
 
 export interface Member {
   path: string;
@@ -61,9 +63,47 @@ function header(path: string, mode: FileMode, size: number, target: Buffer): Buf
   return long.length === 0 ? block : Buffer.concat([...long, block]);
 }
 
-export function encodeMember(path: string, { mode, bytes }: FileContent): Buffer[] {
-  if (mode === 'symlink') return [header(path, mode, 0, bytes)];
-  return [header(path, mode, bytes.length, NO_BYTES), bytes, padding(bytes.length)];
+/** Writes a new archive. Files must be added in order. */
+export class ArchiveWriter {
+  readonly members: Member[] = [];
+  private readonly digest = createHash('sha256');
+  private readonly buffer = Buffer.allocUnsafe(MiB);
+  private buffered = 0;
+  private offset = 0;
+
+  constructor(private readonly file: string) {}
+
+  add(path: string, { mode, bytes }: FileContent): void {
+    const [target, body] = mode === 'symlink' ? [bytes, NO_BYTES] : [NO_BYTES, bytes];
+    this.append(header(path, mode, body.length, target));
+    this.members.push({ path, mode, target, offset: this.offset, size: body.length });
+    this.append(body);
+    this.append(padding(body.length));
+  }
+
+  /** Gives the SHA-256 of the archive. */
+  finish(): string {
+    this.append(END_OF_ARCHIVE);
+    this.write(this.buffer.subarray(0, this.buffered));
+    return this.digest.digest('hex');
+  }
+
+  private append(bytes: Buffer): void {
+    this.offset += bytes.length;
+    if (this.buffered + bytes.length <= this.buffer.length) {
+      this.buffer.set(bytes, this.buffered);
+      this.buffered += bytes.length;
+      return;
+    }
+    this.write(this.buffer.subarray(0, this.buffered));
+    this.write(bytes);
+    this.buffered = 0;
+  }
+
+  private write(bytes: Buffer): void {
+    this.digest.update(bytes);
+    fs.appendFileSync(this.file, bytes);
+  }
 }
 
 /** Gives `length` bytes of an archive from `offset`. They are valid until the next call. */

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
-import { TrvsError } from '../core/errors.js';
-import { formatSize, GiB } from '../core/sizes.js';
+import { codeOf, TrvsError } from '../core/errors.js';
+import { formatSize, GiB, MiB } from '../core/sizes.js';
 import { ancestorsOf, type FileContent, pathProblem } from './files.js';
 
 const MAX_FILE_BYTES = GiB;
@@ -34,11 +34,32 @@ export function listFolder(root: string): string[] {
   return paths.sort();
 }
 
-/** Reads a file, or a symlink itself. */
-export function readContent(file: string, stat: fs.Stats = fs.lstatSync(file)): FileContent {
-  if (stat.isSymbolicLink()) return { mode: 'symlink', bytes: fs.readlinkSync(file, 'buffer') };
-  if (stat.size > MAX_FILE_BYTES) throw unsupported(file, `is larger than ${formatSize(MAX_FILE_BYTES)}`);
-  return { mode: stat.mode & 0o100 ? 'executable' : 'file', bytes: fs.readFileSync(file) };
+const reused = Buffer.allocUnsafe(MiB);
+
+/** Reads a file, or a symlink itself. A file's bytes are valid only until the next call. */
+export function borrowContent(file: string): FileContent {
+  let descriptor: number;
+  try {
+    descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
+  } catch (error) {
+    if (codeOf(error) !== 'ELOOP') throw error;
+    return { mode: 'symlink', bytes: fs.readlinkSync(file, 'buffer') };
+  }
+  try {
+    const { mode, size } = fs.fstatSync(descriptor);
+    if (size > MAX_FILE_BYTES) throw unsupported(file, `is larger than ${formatSize(MAX_FILE_BYTES)}`);
+    // Most files are small, and memory of their own would cost more than the read.
+    const length = size <= reused.length ? fs.readSync(descriptor, reused, 0, size, 0) : undefined;
+    const bytes = length === size ? reused.subarray(0, size) : fs.readFileSync(descriptor);
+    return { mode: mode & 0o100 ? 'executable' : 'file', bytes };
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+export function readContent(file: string): FileContent {
+  const { mode, bytes } = borrowContent(file);
+  return { mode, bytes: Buffer.from(bytes) };
 }
 
 export function isSameContent(a: FileContent | undefined, b: FileContent | undefined): boolean {

@@ -4,7 +4,7 @@ import { stagingPath, withStaging } from '../core/atomic.js';
 import { codeOf, TrvsError } from '../core/errors.js';
 import { userFolder } from '../core/locations.js';
 import { GiB, parseSize } from '../core/sizes.js';
-import { FolderWriter, isSameContent, listFolder, type Owner, readContent } from './folder.js';
+import { borrowContent, FolderWriter, isSameContent, listFolder, type Owner } from './folder.js';
 import type { Layer } from './layer.js';
 
 const DEFAULT_MAX_BYTES = 20 * GiB;
@@ -161,7 +161,7 @@ export class LayerCache {
     try {
       if (!this.isOwn(folder) || listFolder(folder).length !== same) return false;
       layer.forEachFile((name, content) => {
-        if (isSameContent(content, readContent(`${folder}/${name}`))) same--;
+        if (isSameContent(content, borrowContent(`${folder}/${name}`))) same--;
       });
       return same === 0;
     } catch {

@@ -1,47 +1,21 @@
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { withStaging } from '../core/atomic.js';
 import { messageOf, TrvsError } from '../core/errors.js';
 import { FileMemo } from '../core/file-memo.js';
 import { contentId, sha256 } from '../core/ids.js';
-import { KiB, MiB } from '../core/sizes.js';
-import {
-  checkedFiles,
-  contentOf,
-  END_OF_ARCHIVE,
-  encodeMember,
-  listMembers,
-  type Member,
-  withArchive,
-} from './archive.js';
-import { ancestorsOf, type FileContent, type FileMode, type ListedTree } from './files.js';
-import { listFolder, readContent } from './folder.js';
+import { MiB } from '../core/sizes.js';
+import { ArchiveWriter, checkedFiles, contentOf, listMembers, withArchive } from './archive.js';
+import type { FileContent, FileMode, ListedTree } from './files.js';
+import { borrowContent, listFolder } from './folder.js';
+import { indexOf, rememberIndex } from './layer-index.js';
 
 type SnapshotRow = [path: string, mode: FileMode, sha256: string];
 
-interface LayerIndex {
-  members: Map<string, Member>;
-  filesUnder: Map<string, number>;
-}
-
 const provenIds = new FileMemo<string>(200_000);
-const indexes = new FileMemo<LayerIndex>(400_000, (index) => index.members.size);
 
 function snapshotId(files: SnapshotRow[]): string {
   return contentId('snap', { snapshot_version: 'traaviis.snapshot.v1', files });
-}
-
-function indexArchive(file: string): LayerIndex {
-  const index: LayerIndex = { members: new Map(), filesUnder: new Map() };
-  withArchive(file, 32 * KiB, (read, size) => {
-    for (const member of listMembers(read, size)) {
-      index.members.set(member.path, member);
-      for (const folder of ancestorsOf(member.path))
-        index.filesUnder.set(folder, (index.filesUnder.get(folder) ?? 0) + 1);
-    }
-  });
-  return index;
 }
 
 export function layerFileName(id: string): string {
@@ -75,10 +49,10 @@ export class Layer {
 
   tree(): ListedTree {
     this.verify();
-    const { members, filesUnder } = indexes.get(this.file, () => indexArchive(this.file));
+    const { members, filesUnder } = indexOf(this.id, this.file);
     return {
       modeOf: (name) => members.get(name)?.mode,
-      countUnder: (folder) => (folder === '' ? members.size : (filesUnder.get(folder) ?? 0)),
+      countUnder: (folder) => filesUnder.get(folder) ?? 0,
       paths: () => members.keys(),
       read: (name) => {
         const member = members.get(name);
@@ -111,25 +85,15 @@ export interface StoredLayer {
 
 function writeArchive(source: string, prefix: string, file: string): { id: string; archiveSha256: string } {
   const rows: SnapshotRow[] = [];
-  const digest = createHash('sha256');
-  let pending: Buffer[] = [];
-  let pendingBytes = 0;
-  const writePending = (): void => {
-    const bytes = Buffer.concat(pending);
-    digest.update(bytes);
-    fs.appendFileSync(file, bytes);
-    [pending, pendingBytes] = [[], 0];
-  };
+  const writer = new ArchiveWriter(file);
   for (const name of listFolder(source)) {
-    const content = readContent(`${source}/${name}`);
+    const content = borrowContent(`${source}/${name}`);
     rows.push([prefix + name, content.mode, sha256(content.bytes)]);
-    pending.push(...encodeMember(prefix + name, content));
-    pendingBytes += content.bytes.length + KiB;
-    if (pendingBytes > MiB) writePending();
+    writer.add(prefix + name, content);
   }
-  pending.push(END_OF_ARCHIVE);
-  writePending();
-  return { id: snapshotId(rows), archiveSha256: digest.digest('hex') };
+  const id = snapshotId(rows);
+  rememberIndex(id, writer.members);
+  return { id, archiveSha256: writer.finish() };
 }
 
 /** Seals the folder `source` as a layer in `folder`. Its files appear under `mountPath`, or at the top. */

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { END_OF_ARCHIVE, encodeMember } from '../../src/tree/archive.js';
+import { ArchiveWriter } from '../../src/tree/archive.js';
 import { listFolder, readContent } from '../../src/tree/folder.js';
 import { Layer, storeLayer } from '../../src/tree/layer.js';
 import { scratch, writeFiles } from '../support/files.js';
@@ -64,7 +64,7 @@ test('every byte of an archive counts', async () => {
   const { layer } = await storeLayer(writeFiles(scratch(), { ['n'.repeat(120)]: 'text' }), scratch());
   const bytes = fs.readFileSync(layer.file);
   const folder = scratch();
-  const variants = [bytes.subarray(0, -512), Buffer.concat([bytes, END_OF_ARCHIVE]), Buffer.alloc(0)];
+  const variants = [bytes.subarray(0, -512), Buffer.concat([bytes, Buffer.alloc(1024)]), Buffer.alloc(0)];
   for (let at = 0; at < bytes.length; at++) variants.push(Buffer.from(bytes).fill(bytes[at] ^ 1, at, at + 1));
   for (const [index, variant] of variants.entries()) {
     const copy = new Layer(layer.id, folder);
@@ -85,9 +85,8 @@ test('a file that changes after it was hashed is noticed, even with its time put
 
 test.each(['../out', '/etc/x', 'a/.git/config'])('an archive with the path %s is refused', (path) => {
   const layer = new Layer('snap-0', scratch());
-  fs.writeFileSync(
-    layer.file,
-    Buffer.concat([...encodeMember(path, { mode: 'file', bytes: Buffer.alloc(1) }), END_OF_ARCHIVE]),
-  );
+  const writer = new ArchiveWriter(layer.file);
+  writer.add(path, { mode: 'file', bytes: Buffer.alloc(1) });
+  writer.finish();
   expect(() => layer.verify()).toThrow(/the path/);
 });

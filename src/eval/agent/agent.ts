@@ -5,10 +5,10 @@ import { TrvsError } from '../../core/errors.js';
 import { sha256 } from '../../core/ids.js';
 import { MiB } from '../../core/sizes.js';
 import { findProgram } from '../../execution/programs.js';
-import { resolveToolchain, SYSTEM_FOLDERS } from '../../execution/toolchain.js';
+import { isSystem, resolveToolchain } from '../../execution/toolchain.js';
 import type { SandboxKind } from '../../execution/workspace.js';
 import type { Task } from '../../scoring/task.js';
-import { isWithin, pathProblem } from '../../tree/files.js';
+import { pathProblem } from '../../tree/files.js';
 import { AgentCommand, type TaskSide } from './command.js';
 import { guardedFolderOf, survey } from './guarded.js';
 import { isFile } from './imports.js';
@@ -62,9 +62,6 @@ function checkedMount(given: string): string {
 }
 
 /** These are always in sight, and a container may keep its project in one, such as /usr/src/app. */
-function isSystem(file: string): boolean {
-  return SYSTEM_FOLDERS.some((folder) => isWithin(file, folder));
-}
 
 function fingerprint(file: string): string {
   const { size, mtimeMs } = fs.statSync(file);

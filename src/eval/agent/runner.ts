@@ -91,7 +91,7 @@ async function redactedPatch(agent: Agent, task: Task, workspace: Workspace): Pr
     (await workspace.changes(skip))?.map((change) =>
       agent.variables.redactChange(change, task.subject.tree()),
     ) ?? null;
-  return (await workspacePatch(task, Object.assign(Object.create(workspace), { changes }))).patch;
+  return (await workspacePatch(task, { changes })).patch;
 }
 
 function logOf(agent: Agent, sections: Record<string, Buffer | string | undefined>): string {
