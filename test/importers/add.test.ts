@@ -1,7 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { objectiveOf } from '../../src/environment/importers/objective.js';
+import { sourceWith } from '../../src/environment/importers/source-file.js';
 import { timeoutFor } from '../../src/environment/importers/trial.js';
 import { pack } from '../../src/environment/pack.js';
 import { listFolder } from '../../src/tree/folder.js';
@@ -332,6 +334,37 @@ describe('trvs.yaml', () => {
       expect((await packed(folder)).tasks).toHaveLength(1);
     },
   );
+
+  test('reads back any objective as it was', () => {
+    const pieces = [
+      'a',
+      ' ',
+      '\n',
+      '\r',
+      '\t',
+      '#',
+      ': ',
+      '- ',
+      '"',
+      "'",
+      '---',
+      '\u2028',
+      '\u0085',
+      '\0',
+      'é',
+    ];
+    const objectives = fc.array(fc.string({ unit: fc.constantFrom(...pieces), maxLength: 30 }), {
+      maxLength: 3,
+    });
+    const folder = scratch();
+    const readsBack = (texts, lineEnd) => {
+      const entries = ['first', ...texts].map((objective) => ({ name: 'a', objective }));
+      writeFiles(folder, { 'trvs.yaml': `tasks:${lineEnd}  - {name: a, objective: first}${lineEnd}` });
+      for (const entry of entries.slice(1)) writeFiles(folder, { 'trvs.yaml': sourceWith(folder, [entry]) });
+      expect(tasksOf(folder)).toEqual(entries);
+    };
+    fc.assert(fc.property(objectives, fc.constantFrom('\n', '\r\n'), readsBack), { seed: 1, numRuns: 300 });
+  });
 
   test('loses no task when two are added at once, and no folder that was there', async () => {
     const [repo, folder] = [fixedRepository(), writeFiles(scratch(), { 'tasks/a/notes': 'mine' })];

@@ -43,7 +43,7 @@ export async function addTask(folder: string, options: AddOptions): Promise<Adde
     const { entry, summary } = await importer.prove({ ...fix, objective }, project).catch((error) => {
       throw withSplit(error, fix);
     });
-    await source.keep(entry);
+    source.keep(entry);
     return { ...summary, commit: commit.id };
   });
 }

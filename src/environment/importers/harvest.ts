@@ -68,9 +68,10 @@ export async function harvest(
   const settleOldest = async (): Promise<void> => {
     const outcome = await (underWay.shift() as Promise<Outcome>);
     if (outcome.proved) {
-      await source.keep(outcome.proved.entry);
+      source.keep(outcome.proved.entry);
       result.added.push(outcome.proved.summary);
     } else result.refused.push(refusalOf(outcome));
+    await source.saveIfDue();
     if (found() < limit) onProgress?.(found() + result.refused.length, total);
   };
   // Most fixes are refused at once, so the window is wider than the pool that it has to keep busy.

@@ -84,8 +84,11 @@ export class StagedSource {
     remove(path.join(this.stage, place));
   }
 
-  async keep(entry: TaskEntry): Promise<void> {
+  keep(entry: TaskEntry): void {
     this.waiting.push(entry);
+  }
+
+  async saveIfDue(): Promise<void> {
     if (performance.now() >= this.saveAt) await this.save();
   }
 
