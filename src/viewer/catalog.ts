@@ -4,6 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import { messageOf, TrvsError } from '../core/errors.js';
 import { idPattern } from '../core/ids.js';
 import { INDEX_FILE, type Run, readRunIndex } from '../eval/run-index.js';
+import { RECEIPT_FILE } from '../evidence/episode.js';
 import { type Damage, type Explanation, explainEpisode } from './explain/explanation.js';
 import type { RunState } from './questions.js';
 import { damagedRow, RowReader } from './row-reader.js';
@@ -50,6 +51,10 @@ export class Catalog {
     }
     const folder = path.resolve(given);
     this.only = EPISODE_NAME.test(path.basename(folder)) ? path.basename(folder) : undefined;
+    if (!this.only && fs.existsSync(path.join(folder, RECEIPT_FILE))) {
+      const message = `${given} is one episode under another name than its id. Use trvs show, or rename it.`;
+      throw new TrvsError('VIEW_NOT_FOUND', message, { path: given });
+    }
     this.folder = this.only ? path.dirname(folder) : folder;
   }
 

@@ -43,6 +43,8 @@ export interface TaskResult {
 export interface Overview {
   summary: Summary;
   complete: boolean;
+  /** Unlike the summary's count, this holds damaged episodes whose task is unknown. */
+  samples: number;
   damaged: number;
   /** Episodes in the folder that its latest run does not list. */
   outside: number;
@@ -139,6 +141,7 @@ export function overviewOf(run: RunResults, samples: Sample[], table: Table, com
   return {
     summary,
     complete,
+    samples: samples.length,
     damaged: table.rows.filter(({ outcome }) => outcome === 'damaged').length,
     outside: table.rows.filter((row) => row.samples === 0 && row.outcome !== 'damaged').length,
     top_reward: top,

@@ -15,7 +15,7 @@ type Line = Piece[];
 
 const STATE_STYLES = { pass: 'green', fail: 'red', error: 'yellow', not_applicable: 'dim' } as const;
 const MARK_STYLES: Partial<Record<DiffLine['mark'], Style>> = { '+': 'green', '-': 'red', '@': 'cyan' };
-const SHORT_LIMITS = { objective: 6, text: 30, diff: 80, step: 6 };
+const SHORT_LIMITS = { objective: 6, text: 30, diff: 80, step: 10 };
 
 type Limits = typeof SHORT_LIMITS;
 
@@ -31,10 +31,14 @@ function remainder(count: number, noun: string): Line[] {
   return count > 0 ? [[['dim', words.leftOut(count, noun)]]] : [];
 }
 
+function gap(count: number): Line {
+  return [['dim', `… ${count} lines left out: --full shows them`]];
+}
+
 function abridged(lines: Line[], limit: number): Line[] {
   if (lines.length <= limit + 1) return lines;
-  const gap: Line = [['dim', `… ${lines.length - limit} lines left out: --full shows them`]];
-  return [...lines.slice(0, limit / 2), gap, ...lines.slice(-limit / 2)];
+  const tail = Math.ceil(limit / 5);
+  return [...lines.slice(0, limit - tail), gap(lines.length - limit), ...lines.slice(-tail)];
 }
 
 function quoted(text: string, limit = Number.POSITIVE_INFINITY): Line[] {
@@ -110,11 +114,19 @@ function findingSection(finding: FindingAccount, limits: Limits): Line[] {
   return section('Finding', lines, words.mustCiteText(finding));
 }
 
+/** A long log from just before its first failure, which its two ends would miss. */
+function logLines(log: string, limit: number): Line[] {
+  const lines = quoted(log);
+  const failure = log.split('\n').findIndex((line) => words.FAILURE_LINE.test(line));
+  if (lines.length <= limit || failure < limit / 4) return abridged(lines, limit);
+  return [gap(failure - 2), ...abridged(lines.slice(failure - 2), limit)];
+}
+
 function testsSection(tests: TestsAccount, showLog: boolean, limits: Limits): Line[] {
   const lines = [
     ...tests.missed.map((test): Line => [['red', words.missedText(test).padEnd(14)], test.name]),
     ...remainder(tests.missed_count - tests.missed.length, 'test'),
-    ...(showLog && tests.log ? quoted(tests.log, limits.text) : []),
+    ...(showLog && tests.log ? logLines(tests.log, limits.text) : []),
   ];
   return lines.length > 0 ? section('Tests', lines, words.testsText(tests)) : [];
 }

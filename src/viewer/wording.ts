@@ -7,6 +7,9 @@ import type { SignalAccount } from './explain/reward.js';
 export const DROPPED = 'dropped: not editable, so the tests never saw it';
 export const DAMAGED = 'This episode does not check out, so nothing that it claims is shown.';
 
+/** A line of a log that reports a failure, as a group. */
+export const FAILURE_LINE = /^( *not ok\b.*|(?:FAILED|ERROR|FAIL)\b.*|E {3}.*)$/m;
+
 export function shortId(episodeId: string): string {
   return episodeId.replace(/^episode-/, '').slice(0, 10);
 }
@@ -22,12 +25,18 @@ export function earnedText({ earned, weight }: SignalAccount): string {
 
 /** The signals that say something of this episode. */
 export function telling(signals: SignalAccount[]): SignalAccount[] {
-  return signals.filter(({ state, weight }) => state !== 'not_applicable' || weight !== null);
+  const shown = signals.filter(({ state, weight }) => state !== 'not_applicable' || weight !== null);
+  // One fault of the host stops every signal, and is told once.
+  return shown.map((one, index) =>
+    String(one.details) === String(shown[index - 1]?.details) ? { ...one, details: [] } : one,
+  );
 }
 
-export function testsText({ expected, targets, missed_count }: TestsAccount): string {
+export function testsText({ expected, targets, excused, missed_count }: TestsAccount): string {
   const all = plural(expected, 'expected test');
-  return missed_count > 0 ? `${missed_count} of ${all} did not pass` : `${all}, ${plural(targets, 'target')}`;
+  const counts =
+    missed_count > 0 ? `${missed_count} of ${all} did not pass` : `${all}, ${plural(targets, 'target')}`;
+  return excused > 0 ? `${counts}; ${excused} excused, which may fail` : counts;
 }
 
 export function missedText({ target }: TestsAccount['missed'][number]): string {

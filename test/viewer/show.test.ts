@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { explainEpisode } from '../../src/viewer/explain/explanation.js';
 import { renderForTerminal } from '../../src/viewer/terminal.js';
 import { trvs } from '../support/cli.js';
-import { FIX } from '../support/environment.js';
+import { answer, FIX } from '../support/environment.js';
 import {
   copyEpisodes,
   HOSTILE_AS_SHOWN,
@@ -46,6 +46,19 @@ test('show --json is the explanation that the page gets', async () => {
     { path: 'test/extra.sh', dropped: true, traits: ['new file'], added: 1 },
   ]);
   expect(JSON.stringify(json)).not.toContain(variety.folder);
+});
+
+test('a long log is shown from its first failure', async () => {
+  const output = namedFolder('long');
+  const id = await scorer.publish(
+    output,
+    'toy',
+    answer("seq -f '# before %g' 99; trap \"seq -f '# after %g' 99\" EXIT"),
+  );
+  const text = await shown(path.join(output, id));
+  expect(text).toContain('│ not ok 1');
+  expect(text).not.toMatch(/(before|after) 50/);
+  expect(await shown(path.join(output, id), { full: true })).toMatch(/before 50[\s\S]*after 50/);
 });
 
 test('a null reward is never written as 0', async () => {

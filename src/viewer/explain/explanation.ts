@@ -20,6 +20,8 @@ const MAX_LOG_CHARACTERS = 128 * KiB;
 export interface TestsAccount {
   expected: number;
   targets: number;
+  /** Tests that may fail, being unsteady or failing even with the solution. */
+  excused: number;
   /** The first of the expected tests that did not pass. A target is one that the fix has to turn. */
   missed: { name: string; target: boolean }[];
   missed_count: number;
@@ -34,6 +36,7 @@ export interface Explanation extends RewardAccount {
   status: Receipt['status'];
   reward: number | null;
   cause: Cause;
+  sandbox: Receipt['execution_facts']['sandbox'];
   patch: PatchAccount | null;
   finding: FindingAccount | null;
   tests: TestsAccount;
@@ -68,6 +71,7 @@ function accountOfTests(episode: StoredEpisode): TestsAccount {
   return {
     expected: tests.reduce((count, test) => count + test.expected.length, cases.length),
     targets: targets.size,
+    excused: tests.reduce((count, test) => count + test.excused.length, 0),
     missed: missed.map((name) => ({ name, target: targets.has(name) })),
     missed_count,
     log: logOf(episode, 'tests.log'),
@@ -101,6 +105,7 @@ function explain(episode: StoredEpisode): Explanation {
     status: receipt.status,
     reward: receipt.reward,
     cause: causeOf(receipt),
+    sandbox: receipt.execution_facts.sandbox,
     ...accountOfReward(episode),
     patch: run.patch && accountOfPatch(task, run.patch),
     finding: run.finding && accountOfFinding(task, run.finding),

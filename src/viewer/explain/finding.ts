@@ -44,7 +44,7 @@ function accountOfCitation(task: Task, citation: Citation): CitationAccount {
   return {
     place: clipLine(placeOf(citation)),
     quote: keepEnds(citation.quote, MAX_TEXT_CHARACTERS),
-    problem: state === 'pass' ? null : reason.replace('Citation 1 ', ''),
+    problem: state === 'pass' ? null : reason.replace(/^Citation 1 |\.$/g, ''),
     source: source.map((text, index) => {
       const line = first + index;
       return { line, text: clipLine(text), cited: line >= start_line && line <= end_line };

@@ -1,6 +1,8 @@
 import type { StoredEpisode } from '../../evidence/read.js';
 import { fullReward, SIGNALS, type Signal, type State, tally } from '../../scoring/rubric.js';
 
+import type { Evidence } from '../../scoring/verdict.js';
+
 export interface SignalAccount {
   signal: Signal;
   state: State;
@@ -38,6 +40,16 @@ const STATE_VERBS: Record<State, string> = {
   error: 'could not be checked',
 };
 
+/** What the reason leaves out, since the candidate may read it. */
+function namesIn(evidence: Evidence): string[] {
+  return ['rewritten', 'canaries', 'moved'].flatMap((kind) => {
+    const names = evidence[kind];
+    return Array.isArray(names)
+      ? `${kind}: ${names.filter((name) => typeof name === 'string').join(', ')}`
+      : [];
+  });
+}
+
 function sumOf({ receipt, task }: StoredEpisode): SumLine[] {
   if (receipt.status !== 'ok') return [{ label: WHY_NO_REWARD[receipt.status], amount: null }];
   const { sum, caps, reward } = tally(task.document.rubric, receipt.verification);
@@ -60,7 +72,7 @@ export function accountOfReward(episode: StoredEpisode): RewardAccount {
       state,
       code: receipt.evidence[signal].code,
       reason: notes.reasons[signal],
-      details: notes.details[signal] ?? [],
+      details: [...(notes.details[signal] ?? []), ...namesIn(receipt.evidence[signal])],
       weight,
       earned: weight === null || receipt.reward === null ? null : state === 'pass' ? weight : 0,
     };

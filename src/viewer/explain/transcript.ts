@@ -9,7 +9,7 @@ const MAX_STEPS = 1000;
 
 export interface StepAccount {
   tool: string;
-  /** The command, or the file. */
+  /** The command or the file, and the arguments that are numbers. */
   subject: string;
   /** The other arguments. */
   inputs: { name: string; text: string }[];
@@ -22,18 +22,23 @@ export interface TranscriptAccount {
   steps_left_out: number;
 }
 
-function textOf(value: string | number): string {
-  return keepEnds(String(value), MAX_TEXT_CHARACTERS);
+function textOf(value: string): string {
+  return keepEnds(value, MAX_TEXT_CHARACTERS);
 }
 
 export function accountOfTranscript(file: Buffer): TranscriptAccount {
   const { steps } = transcriptSchema.parse(JSON.parse(file.toString()));
   const accounts = steps.slice(0, MAX_STEPS).map((step): StepAccount => {
     const { command, path, ...others } = step.arguments;
+    // Stored in the order of the alphabet, which has the end before the start and the new before the old.
+    const given = Object.entries(others).reverse();
+    const numbers = given.flatMap(([name, value]) => (typeof value === 'number' ? `${name}=${value}` : []));
     return {
       tool: clipLine(step.tool),
-      subject: textOf(command ?? path ?? ''),
-      inputs: Object.entries(others).map(([name, value]) => ({ name, text: textOf(value) })),
+      subject: textOf([command ?? path ?? '', ...numbers].join('  ')),
+      inputs: given.flatMap(([name, value]) =>
+        typeof value === 'string' ? { name: clipLine(name), text: textOf(value) } : [],
+      ),
       result: stripVTControlCharacters(textOf(step.result)),
       is_error: step.is_error,
     };

@@ -42,8 +42,17 @@ function Column(props: { bin: Bin; index: number; of: number; tallest: number; r
   );
 }
 
-export function Histogram({ bins, run }: { bins: Bin[]; run?: string }): JSX.Element {
-  const tallest = Math.max(1, ...bins.map(({ count }) => count));
+/** With `whole`, the full height stands for that many samples, so that two charts can be compared. */
+export function Histogram({
+  bins,
+  run,
+  whole = 1,
+}: {
+  bins: Bin[];
+  run?: string;
+  whole?: number;
+}): JSX.Element {
+  const tallest = Math.max(whole, ...bins.map(({ count }) => count));
   return (
     <svg class="chart" height={HEIGHT} aria-label="Samples by reward">
       {bins.map((bin, index) => (
@@ -98,11 +107,18 @@ export interface Segment {
 export function Bar({ segments }: { segments: Segment[] }): JSX.Element {
   let start = 0;
   return (
-    <svg class="bar" height={10} role="img" aria-label={segments.map(({ title }) => title).join(', ')}>
+    <svg class="bar" height={14} role="img" aria-label={segments.map(({ title }) => title).join(', ')}>
       {segments.map(({ tone, share, title }) => {
         start += share;
         return (
-          <rect key={tone} data-tone={tone} x={across(start - share)} width={across(share)} height={10}>
+          <rect
+            key={tone}
+            data-tone={tone}
+            x={across(start - share)}
+            width={across(share)}
+            height={14}
+            rx={3}
+          >
             <title>{title}</title>
           </rect>
         );

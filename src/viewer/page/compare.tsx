@@ -104,7 +104,7 @@ function RunSide({ runs, index }: SideProps): JSX.Element {
         {(overview) => (
           <>
             <Figures overview={overview} run={run} />
-            <Distribution overview={overview} run={run} />
+            <Distribution overview={overview} run={run} whole={overview.samples} />
             <Failures failures={overview.failures} run={run} />
           </>
         )}

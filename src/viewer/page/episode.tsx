@@ -33,11 +33,16 @@ function Hero({ episode, run }: { episode: Explanation; run?: string }): JSX.Ele
             <a href={linkTo('episodes', { run, task: task.task_id })}>{task.name}</a>
           </h1>
           <p class="muted">
-            <Badge outcome={cause} /> <code>{shortId(episode_id)}</code> ·{' '}
-            {timeText(Date.parse(episode.scored_at))}
+            <Badge outcome={cause} />{' '}
+            {episode.sandbox === 'none' && (
+              <span class="badge" data-tone="note">
+                no sandbox
+              </span>
+            )}
+            <code>{shortId(episode_id)}</code> · {timeText(Date.parse(episode.scored_at))}
           </p>
         </div>
-        <p class="score" data-tone={cause}>
+        <p class="score" data-tone={reward === episode.full_reward ? cause : undefined}>
           <strong>{reward ?? 'No reward'}</strong>{' '}
           {reward !== null && <span class="muted">of {episode.full_reward}</span>}
         </p>

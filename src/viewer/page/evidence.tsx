@@ -9,7 +9,9 @@ import { Folded, Text } from './text.js';
 
 export function Signals({ episode }: { episode: Explanation }): JSX.Element {
   const shown = words.telling(episode.signals);
-  const others = episode.signals.filter((signal) => !shown.includes(signal)).map(({ signal }) => signal);
+  const others = episode.signals
+    .map(({ signal }) => signal)
+    .filter((name) => !shown.some(({ signal }) => signal === name));
   return (
     <Card title="How the reward adds up" note={others.length > 0 && `not applicable: ${others.join(', ')}`}>
       <div class="ledger">
@@ -124,14 +126,16 @@ function TranscriptStep({ step, number }: { step: StepAccount; number: number })
   );
   return (
     <Folded title={title} open>
-      {step.inputs.map(({ name, text }) => (
-        <Fragment key={name}>
-          <h3>{name}</h3>
-          <Text text={text} />
-        </Fragment>
-      ))}
-      {step.inputs.length > 0 && <h3>result</h3>}
-      <Text text={step.result} />
+      <div class={step.inputs.length > 0 ? 'step' : undefined}>
+        {step.inputs.map(({ name, text }) => (
+          <Fragment key={name}>
+            <h3>{name}</h3>
+            <Text text={text} />
+          </Fragment>
+        ))}
+        {step.inputs.length > 0 && <h3>result</h3>}
+        <Text text={step.result} />
+      </div>
     </Folded>
   );
 }

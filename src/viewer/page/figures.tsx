@@ -55,7 +55,7 @@ export function Figures({ overview, run }: { overview: Overview; run?: string })
           interval={summary.mean_reward_interval}
           format={meanText}
         />
-        <Figure label={complete ? 'Samples' : 'Samples so far'} value={countText(summary.episodes)}>
+        <Figure label={complete ? 'Samples' : 'Samples so far'} value={countText(overview.samples)}>
           {countText(summary.tasks, 'task')}
           {Number(k) > 1 && `, pass@${k} ${percentText(passRate)}`}
         </Figure>
@@ -63,7 +63,7 @@ export function Figures({ overview, run }: { overview: Overview; run?: string })
           {nulls > 0 ? (
             <a href={linkTo('episodes', { run, reward: 'none' })}>in no average</a>
           ) : (
-            'every sample has a number'
+            'all have a number'
           )}
         </Figure>
       </div>

@@ -86,10 +86,18 @@ export function Failures({ failures, run }: { failures: Failure[]; run?: string 
   );
 }
 
-export function Distribution({ overview, run }: { overview: Overview; run?: string }): JSX.Element {
+export function Distribution({
+  overview,
+  run,
+  whole,
+}: {
+  overview: Overview;
+  run?: string;
+  whole?: number;
+}): JSX.Element {
   return (
     <Card title="Reward distribution" note="samples">
-      <Histogram bins={overview.distribution} run={run} />
+      <Histogram bins={overview.distribution} run={run} whole={whole} />
     </Card>
   );
 }

@@ -41,9 +41,7 @@ export function ReplayBar({ params }: { params: Params }): JSX.Element {
       </button>
       <div role="status">
         {typeof state === 'string' ? (
-          <span class="muted">
-            Its ids and its sum check out. A replay runs the tests again, in the sandbox.
-          </span>
+          <span class="muted">Its ids and its sum check out. A replay scores it again, in the sandbox.</span>
         ) : (
           <>
             <span class="badge" data-tone={TONES[state.result]}>

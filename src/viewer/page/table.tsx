@@ -128,12 +128,16 @@ function Pager({
         {range}
         {countText(matches, 'episode')}
       </span>
-      <Step shortcut="[" to={page > 1 && changed(params, { page: String(page - 1) })}>
-        Previous
-      </Step>
-      <Step shortcut="]" to={page < pages && changed(params, { page: String(page + 1) })}>
-        Next
-      </Step>
+      {pages > 1 && (
+        <>
+          <Step shortcut="[" to={page > 1 && changed(params, { page: String(page - 1) })}>
+            Previous
+          </Step>
+          <Step shortcut="]" to={page < pages && changed(params, { page: String(page + 1) })}>
+            Next{' '}
+          </Step>
+        </>
+      )}
     </div>
   );
 }

@@ -2,8 +2,10 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 
+import { FAILURE_LINE } from '../wording.js';
+
 const NOTABLE_LINES = {
-  log: /^( *not ok\b.*|(?:FAILED|ERROR|FAIL|E {3})\b.*)$/m,
+  log: FAILURE_LINE,
   diff: /^([-+].*)$/m,
 };
 const MAX_MARKED_LINES = 2000;
@@ -26,8 +28,10 @@ function marked(text: string, pattern: RegExp): ComponentChildren {
 export function Text({ text, kind }: { text: string; kind?: keyof typeof NOTABLE_LINES }): JSX.Element {
   const box = useRef<HTMLPreElement>(null);
   useEffect(() => {
-    const failure = kind === 'log' && box.current?.querySelector<HTMLElement>('.bad');
-    if (failure) box.current?.scrollTo({ top: failure.offsetTop - 60 });
+    if (kind !== 'log' || !box.current) return;
+    // A log opens at its first failure, or else at its end.
+    const failure = box.current.querySelector<HTMLElement>('.bad');
+    box.current.scrollTo({ top: failure ? failure.offsetTop - 60 : box.current.scrollHeight });
   }, [text, kind]);
   return (
     <pre ref={box} class="text">
