@@ -32,7 +32,7 @@ export class Catalog {
   /** Set when the folder given was one episode's. */
   private readonly only: string | undefined;
   private readonly reader = new RowReader();
-  private readonly rows = new Map<string, Row>();
+  private rows = new Map<string, Row>();
   /** A damaged episode is read again when its folder changes: it may have been half copied. */
   private readonly damagedStamps = new Map<string, string>();
   private unread = new Set<string>();
@@ -152,6 +152,7 @@ export class Catalog {
 
   /** Reads in short slices, so that the page is answered meanwhile. */
   private async readAll(): Promise<void> {
+    const isFirst = this.rows.size === 0;
     do {
       const until = performance.now() + SLICE_MS;
       for (const id of this.unread) {
@@ -160,6 +161,8 @@ export class Catalog {
       }
       await setImmediate();
     } while (this.unread.size > 0);
+    // Later episodes are newer, so from here on each snapshot finds its rows nearly sorted.
+    if (isFirst) this.rows = new Map([...this.rows].sort(([, a], [, b]) => a.at - b.at));
     this.reading = undefined;
   }
 

@@ -4,6 +4,8 @@ import type { Params } from './questions.js';
 
 export const PAGE_SIZE = 50;
 
+const ID_START = /^(?:episode-)?([0-9a-f]{4,})$/;
+
 export interface Row {
   id: string;
   task: string;
@@ -37,27 +39,29 @@ export interface Neighbours {
   next: string | null;
 }
 
-const byText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
+const SORT_VALUES = {
+  time: ({ at }) => at,
+  task: ({ task }) => task,
+  outcome: ({ outcome }) => OUTCOMES.indexOf(outcome),
+  reward: ({ reward }) => reward,
+} satisfies Record<string, (row: Row) => string | number | null>;
 
-const ORDERS = {
-  time: (a, b) => a.at - b.at,
-  task: (a, b) => byText(a.task, b.task),
-  outcome: (a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome) || byText(a.code, b.code),
-  reward: (a, b) => (a.reward ?? 0) - (b.reward ?? 0),
-} satisfies Record<string, (a: Row, b: Row) => number>;
-
-export type SortKey = keyof typeof ORDERS;
+export type SortKey = keyof typeof SORT_VALUES;
 
 /** Reads `sort=reward` or `sort=-reward`. Anything else is the newest first. */
 export function sortOf({ sort = '' }: Params): { key: SortKey; descending: boolean } {
   const key = sort.replace(/^-/, '');
-  if (!Object.hasOwn(ORDERS, key)) return { key: 'time', descending: true };
+  if (!Object.hasOwn(SORT_VALUES, key)) return { key: 'time', descending: true };
   return { key: key as SortKey, descending: key !== sort };
+}
+
+function hasIdStart({ id }: Row, start: string | undefined): boolean {
+  return start !== undefined && id.startsWith(start, 'episode-'.length);
 }
 
 function matcher({ task, outcome, code, reward, outside, q = '' }: Params): (row: Row) => boolean {
   const terms = q.toLowerCase().split(/\s+/).filter(Boolean);
-  const idStarts = terms.map((term) => (term.length < 4 ? ' ' : term.replace(/^(episode-)?/, 'episode-')));
+  const idStarts = terms.map((term) => ID_START.exec(term)?.[1]);
   const [least = Number.NaN, most = least] = (reward ?? '').split('..').map(Number);
   const hasReward = (value: number | null): boolean =>
     value === null ? reward === 'none' : value >= least && value <= most;
@@ -67,12 +71,13 @@ function matcher({ task, outcome, code, reward, outside, q = '' }: Params): (row
     (!outcome || row.outcome === outcome) &&
     (!code || row.code === code) &&
     (!reward || hasReward(row.reward)) &&
-    terms.every((term, index) => row.keywords.includes(term) || row.id.startsWith(idStarts[index] as string));
+    terms.every((term, index) => row.keywords.includes(term) || hasIdStart(row, idStarts[index]));
 }
 
 /** Rows that do not change, and each order that has been asked of them. */
 export class Table {
   private readonly sorted = new Map<string, Row[]>();
+  private last: { query: string; rows: Row[] } | undefined;
 
   constructor(readonly rows: Row[]) {}
 
@@ -99,17 +104,29 @@ export class Table {
   }
 
   private sort(key: SortKey, sign: number): Row[] {
-    const order = ORDERS[key];
-    if (key === 'time') return this.rows.toSorted((a, b) => sign * order(a, b) || byText(a.id, b.id));
-    // The sort is stable, so ties stay newest first.
-    const rows = this.inOrder('time', true).toSorted((a, b) => sign * order(a, b));
-    if (key !== 'reward') return rows;
+    if (key === 'time') return this.rows.toSorted((a, b) => sign * (a.at - b.at) || (a.id < b.id ? -1 : 1));
+    // Many rows share each value, so only the values are sorted. Ties stay newest first.
+    const groups = new Map<string | number | null, Row[]>();
+    for (const row of this.inOrder('time', true)) {
+      const value = SORT_VALUES[key](row);
+      const group = groups.get(value);
+      if (group) group.push(row);
+      else groups.set(value, [row]);
+    }
+    const values = [...groups.keys()]
+      .filter((value) => value !== null)
+      .sort((a, b) => (a < b ? -sign : sign));
     // No reward is neither low nor high.
-    return [...rows.filter(({ reward }) => reward !== null), ...rows.filter(({ reward }) => reward === null)];
+    return [...values, null].flatMap((value) => groups.get(value) ?? []);
   }
 
-  private matching(params: Params): Row[] {
-    const { key, descending } = sortOf(params);
-    return this.inOrder(key, descending).filter(matcher(params));
+  /** The last result is kept, since paging and stepping through episodes ask for it again. */
+  private matching({ page: _page, id: _id, ...params }: Params): Row[] {
+    const query = JSON.stringify(params);
+    if (this.last?.query !== query) {
+      const { key, descending } = sortOf(params);
+      this.last = { query, rows: this.inOrder(key, descending).filter(matcher(params)) };
+    }
+    return this.last.rows;
   }
 }

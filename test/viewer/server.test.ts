@@ -7,6 +7,7 @@ import fc from 'fast-check';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { checksumOf, renderDocument, withId } from '../../src/core/documents.js';
 import { Catalog } from '../../src/viewer/catalog.js';
+import { comparisonOf } from '../../src/viewer/comparison.js';
 import { startViewer } from '../../src/viewer/server.js';
 import { PAGE_SIZE, Table } from '../../src/viewer/table.js';
 import { CLI, trvs } from '../support/cli.js';
@@ -79,6 +80,20 @@ test('a run has the figures that score printed: repeats count, and earlier runs 
   rewrite(path.join(folder, 'run.jsonl'), (text) => `nonsense\n${text}`);
   expect((await catalog.settle()).problem).toContain('Line 1 of run.jsonl');
   expect(catalog.snapshot().table.page({}).matches).toBe(2);
+});
+
+test('two runs compare as trvs compare has it', async () => {
+  const [a, b] = [variety.folder, copyEpisodes(variety.folder, [variety.ids.fixed, variety.ids.hostile])];
+  const { tasks, ...figures } = comparisonOf(
+    await snapshotOf(new Catalog(a)),
+    await snapshotOf(new Catalog(b)),
+  );
+  const printed = (await trvs(['compare', a, b, '--json'])).json;
+  expect(printed).toMatchObject(figures);
+  expect(tasks).toMatchObject([
+    { task: 'toy', outcome: 'win' },
+    { task: 'cited', outcome: 'loss' },
+  ]);
 });
 
 test('an edited reward enters no figure, even under a fresh id', async () => {

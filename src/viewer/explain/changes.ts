@@ -6,9 +6,11 @@ import type { Change, TreeView } from '../../tree/files.js';
 import { applyPatch, describeRepair } from '../../tree/patch/apply.js';
 import { writePatch } from '../../tree/patch/write.js';
 
+import { clipLine } from './text.js';
+
 const MAX_FILES = 200;
 const MAX_LINES = 4000;
-const MAX_LINE_CHARACTERS = 2000;
+
 const MAX_SUBMITTED_CHARACTERS = 128 * KiB;
 const HUNK_HEADER = /^@@ -(\d+)(?:,\d+)? \+(\d+)/;
 
@@ -40,10 +42,6 @@ export interface PatchAccount {
   repairs: string[];
   files: FileChange[];
   files_left_out: number;
-}
-
-export function clipLine(text: string): string {
-  return text.length > MAX_LINE_CHARACTERS ? `${text.slice(0, MAX_LINE_CHARACTERS).toWellFormed()}…` : text;
 }
 
 function numberedLines(diff: string): DiffLine[] {

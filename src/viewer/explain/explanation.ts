@@ -1,10 +1,10 @@
 // Why an episode got its reward. The page, the exported report and `trvs show` all draw this one document.
 import path from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
+
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.js';
 import { KiB } from '../../core/sizes.js';
-import { decodeText, keepEnds } from '../../core/text.js';
+import { decodeText } from '../../core/text.js';
 import { type Cause, causeOf } from '../../eval/result.js';
 import { readEpisode, readMember, type StoredEpisode } from '../../evidence/read.js';
 import { replayEpisode } from '../../evidence/replay.js';
@@ -13,6 +13,7 @@ import { TRANSCRIPT_FILE } from '../../scoring/transcript.js';
 import { accountOfPatch, type PatchAccount } from './changes.js';
 import { accountOfFinding, type FindingAccount } from './finding.js';
 import { accountOfReward, type RewardAccount } from './reward.js';
+import { clipOutput } from './text.js';
 import { accountOfTranscript, type TranscriptAccount } from './transcript.js';
 
 const MAX_LOG_CHARACTERS = 128 * KiB;
@@ -61,7 +62,7 @@ export function missedTests({ evidence }: Receipt): z.infer<typeof missedSchema>
 
 function logOf({ folder, notes }: StoredEpisode, name: 'tests.log' | 'agent.log'): string | null {
   if (!notes.attachments.includes(name)) return null;
-  return stripVTControlCharacters(keepEnds(decodeText(readMember(folder, name)), MAX_LOG_CHARACTERS));
+  return clipOutput(decodeText(readMember(folder, name)), MAX_LOG_CHARACTERS);
 }
 
 function accountOfTests(episode: StoredEpisode): TestsAccount {

@@ -3,7 +3,7 @@ import { keepEnds } from '../../core/text.js';
 import type { Citation, Finding } from '../../scoring/candidate.js';
 import type { Task } from '../../scoring/task.js';
 import { linesOf, verifyCitations } from '../../scoring/verifiers/finding.js';
-import { clipLine } from './changes.js';
+import { clipLine } from './text.js';
 
 const CONTEXT_LINES = 2;
 const MAX_CITATIONS = 30;

@@ -1,8 +1,7 @@
-import { stripVTControlCharacters } from 'node:util';
 import { KiB } from '../../core/sizes.js';
 import { keepEnds } from '../../core/text.js';
 import { transcriptSchema } from '../../scoring/transcript.js';
-import { clipLine } from './changes.js';
+import { clipLine, clipOutput } from './text.js';
 
 const MAX_TEXT_CHARACTERS = 8 * KiB;
 const MAX_STEPS = 1000;
@@ -39,7 +38,7 @@ export function accountOfTranscript(file: Buffer): TranscriptAccount {
       inputs: given.flatMap(([name, value]) =>
         typeof value === 'string' ? { name: clipLine(name), text: textOf(value) } : [],
       ),
-      result: stripVTControlCharacters(textOf(step.result)),
+      result: clipOutput(step.result, MAX_TEXT_CHARACTERS),
       is_error: step.is_error,
     };
   });
