@@ -19,8 +19,8 @@ import {
   publishVariety,
 } from './support.js';
 
-let scorer: Awaited<ReturnType<typeof openScorer>>;
-let variety: Awaited<ReturnType<typeof publishVariety>>;
+const scorer = await openScorer();
+const variety = await publishVariety(scorer);
 let browser: Browser;
 let page: Page;
 let url: string;
@@ -35,8 +35,7 @@ async function serve(...folders) {
 }
 
 beforeAll(async () => {
-  [browser, scorer] = await Promise.all([launchChromium(), openScorer()]);
-  variety = await publishVariety(scorer);
+  browser = await launchChromium();
   other = copyEpisodes(variety.folder, [variety.ids.fixed, variety.ids.hostile], '<b>other');
   url = await serve(variety.folder, other);
   page = await browser.newPage();
@@ -55,7 +54,7 @@ afterEach(() => {
 
 afterAll(async () => {
   await browser?.close();
-  await Promise.all([scorer?.close(), ...viewers.map((viewer) => viewer.stop())]);
+  await Promise.all(viewers.map((viewer) => viewer.stop()));
 });
 
 const eventually = (read) => expect.poll(read, { timeout: 60_000, interval: 30 });
@@ -137,7 +136,11 @@ test('hostile text stays text, and the policy would stop it if it did not', asyn
   await expectOnlyText(['Finding', 'Patch', 'Tests']);
   await page.goto(`${url}#/episodes?code=${encodeURIComponent(HOSTILE_AS_SHOWN)}`);
   await texts('.filters a').toEqual([`${HOSTILE_AS_SHOWN} ×`]);
-  await expect(page.evaluate("document.body.innerHTML = '<img>'")).rejects.toThrow(/TrustedHTML/);
+  // In a page of its own, since the browser complains of this.
+  const probe = await browser.newPage();
+  await probe.goto(url);
+  await expect(probe.evaluate("document.body.innerHTML = '<img>'")).rejects.toThrow(/TrustedHTML/);
+  await probe.close();
 });
 
 test('an interactive episode shows its transcript', async () => {

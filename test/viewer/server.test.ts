@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import fc from 'fast-check';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { checksumOf, renderDocument, withId } from '../../src/core/documents.js';
 import { Catalog } from '../../src/viewer/catalog.js';
 import { comparisonOf } from '../../src/viewer/comparison.js';
@@ -15,13 +15,8 @@ import { FIX, WRONG } from '../support/environment.js';
 import { scratch, writeFiles } from '../support/files.js';
 import { copyEpisodes, namedFolder, openScorer, publishVariety, rewrite } from './support.js';
 
-let scorer: Awaited<ReturnType<typeof openScorer>>;
-let variety: Awaited<ReturnType<typeof publishVariety>>;
-beforeAll(async () => {
-  scorer = await openScorer();
-  variety = await publishVariety(scorer);
-});
-afterAll(() => scorer.close());
+const scorer = await openScorer();
+const variety = await publishVariety(scorer);
 
 async function snapshotOf(catalog) {
   await catalog.settle();

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { explainEpisode } from '../../src/viewer/explain/explanation.js';
 import { renderForTerminal } from '../../src/viewer/terminal.js';
 import { trvs } from '../support/cli.js';
@@ -15,13 +15,8 @@ import {
   rewrite,
 } from './support.js';
 
-let scorer: Awaited<ReturnType<typeof openScorer>>;
-let variety: Awaited<ReturnType<typeof publishVariety>>;
-beforeAll(async () => {
-  scorer = await openScorer();
-  variety = await publishVariety(scorer);
-});
-afterAll(() => scorer.close());
+const scorer = await openScorer();
+const variety = await publishVariety(scorer);
 
 const folderOf = (kind) => path.join(variety.folder, variety.ids[kind]);
 const shown = async (folder, options = {}) =>

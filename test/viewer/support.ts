@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { afterAll } from 'vitest';
 import { EvidenceStore } from '../../src/evidence/store.js';
 import { openKernel } from '../../src/kernel/open.js';
 import { submittedRun } from '../../src/scoring/candidate.js';
@@ -39,7 +40,8 @@ export async function openScorer() {
     });
     return (await (await EvidenceStore.open(output)).publish(episode)).member;
   };
-  return { folder, publish, close: () => kernel.shutDown() };
+  afterAll(() => kernel.shutDown());
+  return { folder, publish };
 }
 
 export function namedFolder(name) {
