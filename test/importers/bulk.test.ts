@@ -30,10 +30,9 @@ describe('mine', () => {
 
   test('keeps the commits that are tasks, newest first, and runs no test a second time', async () => {
     const folder = scratch();
-    const { code, json } = await trvs(['mine', folder, '--repo', repo, '--json', '--', ...COMMAND]);
-    expect(code).toBe(0);
+    const { refused } = await mine(folder, options);
     expect(namesOf(tasksOf(folder))).toEqual(['answer-four', 'answer-three', 'answer-two']);
-    expect(json.refused.map(({ reason }) => reason)).toEqual([
+    expect(refused.map(({ reason }) => reason)).toEqual([
       expect.stringContaining('already passes'),
       'it changes no test.',
     ]);
@@ -41,7 +40,7 @@ describe('mine', () => {
     expect(await mine(folder, options)).toMatchObject({
       added: [],
       present: { length: 3 },
-      refused: json.refused,
+      refused,
     });
     expect(runs).not.toHaveBeenCalled();
     runs.mockRestore();
@@ -88,7 +87,7 @@ describe('mine', () => {
     expect(namesOf(tasksOf(folder))).toEqual(['answer-four']);
     expect(fs.readdirSync(folder).some((name) => name.includes('adding'))).toBe(signal === 'SIGKILL');
     fs.rmSync(`${gate}/shut`);
-    expect((await trvs(words)).stdout).toContain('Added 2 tasks');
+    expect(await trvs(words)).toMatchObject({ code: 0, stdout: expect.stringContaining('Added 2 tasks') });
     expect(fs.readdirSync(folder)).toEqual(['tasks', 'trvs.yaml']);
   });
 });
