@@ -12,21 +12,25 @@ import { type Route, useRoute } from './route.js';
 import { ask, isLive } from './source.js';
 import { TableView } from './table.js';
 
-const POLL_MS = 1500;
+/** A refresh costs the server more as the folder grows, and must leave the cores to the run that is being watched. */
+function pauseAfter(runs: RunState[] | null): number {
+  return 1500 + (runs ?? []).reduce((count, run) => count + run.episodes, 0) / 25;
+}
 
 /** The runs' states, kept fresh while the page is live and in sight. */
 function useRuns(): { runs: RunState[]; isConnected: boolean } {
   const [state, setState] = useState({ runs: [] as RunState[], isConnected: true });
   useEffect(() => {
     let seen = '';
+    let runs: RunState[] | null = null;
     const poll = async (): Promise<void> => {
       if (!document.hidden || seen === '') {
-        const runs = await ask('runs').catch(() => null);
+        runs = await ask('runs').catch(() => null);
         if (JSON.stringify(runs) !== seen)
           setState((last) => ({ runs: runs ?? last.runs, isConnected: !!runs }));
         seen = JSON.stringify(runs);
       }
-      if (isLive) setTimeout(poll, POLL_MS);
+      if (isLive) setTimeout(poll, pauseAfter(runs));
     };
     poll();
   }, []);
