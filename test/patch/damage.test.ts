@@ -104,6 +104,24 @@ describe('damage with one reading gives the tree of the clean patch', () => {
     ['a list and a rule under an uncounted diff', `${BARE}\n---\n\n- **Fixed** f\n`, 'text_skipped'],
     ['prose right under an uncounted diff', `${BARE}Hope this helps.`, 'text_skipped'],
     ['an ellipsis at the end', fenced(`${BARE}...\n`), 'text_skipped'],
+    ['an ellipsis as context at the end', fenced(`${BARE} ...\n`), 'hunk_located'],
+    ['a comment for the rest', fenced(`${BARE}    # ... rest unchanged\n`), 'hunk_located'],
+    ['a closing fence after a space', `\`\`\`diff\n${BARE} \`\`\`\n`, 'hunk_located'],
+    ['a fence on the last line, then prose', `${fenced(BARE.trimEnd())}\nDone:\n- Fixed f\n`, 'text_skipped'],
+    ['a here-document', fenced(`git apply <<'EOF'\n${BARE}EOF\npytest\n`), 'text_skipped'],
+    ["the model's stop token", `${BARE.trimEnd()}<|im_end|>`, 'text_skipped'],
+    ['a tag with attributes', `<patch file="m.py">\n${BARE.trimEnd()}</patch>`, 'text_skipped'],
+    [
+      'remarks after the names',
+      `--- a/src/m.py (original)\n+++ b/src/m.py (fixed)\n${RANGE}${BODY}`,
+      undefined,
+    ],
+    ['the index line under the names', `${HEAD}index 1234567..89abcde\n${RANGE}${BODY}`, undefined],
+    [
+      'indented context without its space',
+      fenced(`${BARE} \ndef g():\n    return 3\n`),
+      'line_mark_restored',
+    ],
     ['tags on their own lines', `<patch>\n${BARE}</patch>\n`, 'text_skipped'],
     ['tags on the first and last line', `Here: <patch>${BARE.trimEnd()}</patch>`, 'text_skipped'],
     ['a fence in tags', `<answer>\n${fenced(FIX)}</answer>`, 'text_skipped'],
@@ -230,6 +248,13 @@ test.each([
     '```\n```sh\n```\n',
   ],
   [
+    'a trimmed diff about a stop token',
+    'a<|im_end|>\n',
+    edit('@@\n-a<|im_end|>\n+b<|im_end|>'),
+    'b<|im_end|>\n',
+  ],
+  ['an ellipsis that the file has', 'a\nb\na\n...\n', edit('@@\n-a\n+x\n ...\n'), 'a\nb\nx\n...\n'],
+  [
     'a diff that holds tags',
     'a\n',
     `<patch>\n${edit('@@\n a\n+</think>\n+</patch>\n')}</patch>`,
@@ -250,6 +275,17 @@ test.each([
   ],
 ])('%s', (_, before, patch, after) => {
   expect(shownAfter(patch, before === undefined ? {} : { f: before })).toEqual(shown({ f: after }));
+});
+
+test('marks that stand in place of a space are not guessed at', () => {
+  expect(apply(edit('@@\n    a\n+   x\n    b\n'), { f: '    a\n    b\n' }).code).toBe('context_mismatch');
+});
+
+test.each([
+  [FIX.replaceAll(/^.+/gm, '\x1b[1m$&\x1b[m'), '--no-color'],
+  [JSON.stringify({ patch: FIX }), 'decode the JSON string'],
+])('a diff in colour or in JSON is refused with what to do', (patch, advice) => {
+  expect(apply(patch, BEFORE).message).toContain(advice);
 });
 
 test('a path without a prefix names the file that it spells', () => {

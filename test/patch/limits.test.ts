@@ -19,6 +19,7 @@ test.each([
   ['8 MiB', () => ['x'.repeat(8 * MIB + 1), {}]],
   ['1,000,000 lines', () => ['\n'.repeat(2 * MIB), {}]],
   ['10,000 file sections', () => [repeat(10_001, (index) => `--- /dev/null\n+++ b/f${index}\n`), {}]],
+  ['100,000 hunks', () => [HEAD + '@@\n+a\n'.repeat(100_001), { f: '' }]],
   ['produces more than 64 MiB', () => [binary('literal', 2 ** 40, Buffer.alloc(9)), { f: '' }]],
   [
     'produces more than 64 MiB',
@@ -58,6 +59,15 @@ test('many misnumbered hunks in a large repetitive file stay within the limits',
   );
   const { changes } = apply(HEAD + hunks, { f: 'a\nb\na\na\na\n'.repeat(20_000) });
   expect(changes[0].content.bytes.toString() === 'a\nc\na\na\na\na\nb\na\na\na\n'.repeat(10_000)).toBe(true);
+});
+
+test('a mismatch in a file at the limit is named, and is not too much work', () => {
+  expect(apply(`${HEAD}@@\n-x\n`, { f: 'a\r\n'.repeat(3_900_000) }).code).toBe('context_mismatch');
+});
+
+test('lines with one hash are still told apart', () => {
+  // These two words collide under FNV-1a.
+  expect(apply(`${HEAD}@@\n-costarring\n`, { f: 'liquid\n' }).code).toBe('context_mismatch');
 });
 
 test('a patch asks the tree only about its own paths', () => {

@@ -43,5 +43,7 @@ function adviceFor(patch: Buffer): string {
   if (patch.length === 0) return 'It is empty.';
   if (patch.includes(0)) return 'It has NUL bytes: save it as UTF-8, not UTF-16.';
   if (patch.includes('\r') && !patch.includes('\n')) return 'Its lines end in CR alone: save it with LF.';
+  if (patch.includes('\x1b[')) return 'It has colour codes: use `git diff --no-color`.';
+  if (patch.includes('\\n+++ ')) return 'Its line breaks are written as \\n: decode the JSON string first.';
   return 'Send what `git diff` prints.';
 }

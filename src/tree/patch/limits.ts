@@ -1,4 +1,4 @@
-import { type Bytes, splitLines } from './bytes.js';
+import type { Bytes } from './bytes.js';
 import { Refusal } from './refusal.js';
 
 const MIB = 1024 * 1024;
@@ -7,6 +7,7 @@ const LIMITS = {
   patchBytes: { most: 8 * MIB, excess: 'is larger than 8 MiB' },
   patchLines: { most: 1_000_000, excess: 'has more than 1,000,000 lines' },
   sections: { most: 10_000, excess: 'has more than 10,000 file sections' },
+  hunks: { most: 100_000, excess: 'has more than 100,000 hunks' },
   bytesRead: { most: 64 * MIB, excess: 'touches more than 64 MiB of files' },
   bytesProduced: { most: 64 * MIB, excess: 'produces more than 64 MiB of files' },
   fileLines: { most: 4_000_000, excess: 'edits files with more than 4,000,000 lines in all' },
@@ -24,6 +25,7 @@ export class Budget {
     patchBytes: 0,
     patchLines: 0,
     sections: 0,
+    hunks: 0,
     bytesRead: 0,
     bytesProduced: 0,
     fileLines: 0,
@@ -37,11 +39,11 @@ export class Budget {
       throw new Refusal('too_large', `The patch ${excess}. Send a smaller change.`);
   }
 
-  /** Counts before it splits, since a line costs far more memory than its bytes. */
-  splitLines(resource: 'patchLines' | 'fileLines', bytes: Bytes): Bytes[] {
+  /** Spends a text's lines, before anything is built for each of them. */
+  countLines(resource: 'patchLines' | 'fileLines', bytes: Bytes): number {
     let count = 0;
     for (let at = bytes.indexOf('\n'); at !== -1; at = bytes.indexOf('\n', at + 1)) count++;
     this.spend(resource, count);
-    return splitLines(bytes);
+    return count;
   }
 }

@@ -5,6 +5,7 @@ import { isEmpty } from '../parse/syntax.js';
 import type { Body, Hunk, Section } from '../parse/types.js';
 import { quoteLine } from '../refusal.js';
 import type { RepairLog } from '../repairs.js';
+import { FileLines } from './file-lines.js';
 import { placeAsGit } from './git-placement.js';
 import { LineSearch } from './search.js';
 import { type NoteRepair, splice } from './splice.js';
@@ -24,12 +25,13 @@ export function applyHunks(
   const mark = overlooksByteOrderMark(section.hunks, text) ? BYTE_ORDER_MARK : '';
   if (mark) repairs.add('byte_order_mark_kept', path);
   const endsBare = text !== '' && !text.endsWith('\n');
-  const lines = budget.splitLines('fileLines', text.slice(mark.length) + (endsBare ? '\n' : ''));
+  const ended = text.slice(mark.length) + (endsBare ? '\n' : '');
+  const lines = new FileLines(ended, budget.countLines('fileLines', ended));
   let isOrigin: boolean | undefined;
   const target: Target = {
     path,
     endsBare,
-    search: new LineSearch(lines, section.hunks, budget),
+    search: new LineSearch(lines, budget),
     isOrigin: () => (isOrigin ??= isBlob(section.oldId, old)),
   };
 
@@ -47,8 +49,8 @@ export function applyHunks(
 /** Nobody sees a file's byte order mark, so a hunk for its first line tends to lack it. */
 function overlooksByteOrderMark(hunks: Hunk[], text: Bytes): boolean {
   if (!text.startsWith(BYTE_ORDER_MARK)) return false;
-  if (hunks.some(({ bodies }) => bodies[0].lines.some((line) => line.text.startsWith(BYTE_ORDER_MARK))))
-    return false;
+  const hasMark = (line: Bytes) => line.startsWith(BYTE_ORDER_MARK);
+  if (hunks.some(({ bodies: [body] }) => body.before.some(hasMark) || body.after.some(hasMark))) return false;
   return hunks.some(({ range, bodies }) => (range?.oldStart ?? 1) <= 1 && bodies[0].before.length > 0);
 }
 
@@ -56,17 +58,15 @@ function overlooksByteOrderMark(hunks: Hunk[], text: Bytes): boolean {
 function settle(hunk: Hunk, index: number, target: Target): Hunk {
   const { range, list } = hunk;
   const { search } = target;
-  if (
-    list?.items.some(({ mark, text }) => mark === '-' && search.placesOf(text, 'trailingSpace').length > 0)
-  ) {
+  if (list?.removed.some((line) => search.placesOf(line, 'trailingSpace', 1).length > 0)) {
     return { range, bodies: [list.body] };
   }
-  const addition = list?.items.find(({ mark }) => mark === '+');
+  const addition = list?.added[0];
   if (list && addition) {
     const fits =
       search.lines.length === 0 ||
       !search.find(list.body.before, 'trailingSpace', (start) => start).next().done;
-    const problem = `is followed by ${quoteLine(`+${addition.text}`)}, which may be part of it or a list item`;
+    const problem = `is followed by ${quoteLine(`+${addition}`)}, which may be part of it or a list item`;
     if (fits) throw refuseHunk('ambiguous', target.path, index, problem);
   }
   return search.lines.length === 0 ? { range, bodies: [withBlanksAdded(hunk, index, target)] } : hunk;
@@ -75,7 +75,7 @@ function settle(hunk: Hunk, index: number, target: Target): Hunk {
 /** A new file has no context, so an empty line in its hunk is one that lost its plus sign. */
 function withBlanksAdded({ range, bodies }: Hunk, index: number, target: Target): Body {
   const body = bodies.at(-1) as Body;
-  const isBlankContext = body.before.every(isEmpty) && body.lines.every(({ mark }) => mark !== '-');
+  const isBlankContext = body.before.every(isEmpty) && !body.marks.includes('-');
   if (body.before.length === 0 || !isBlankContext) return body;
   if (range?.newCount === body.after.length - body.before.length) {
     throw refuseHunk(
@@ -89,7 +89,7 @@ function withBlanksAdded({ range, bodies }: Hunk, index: number, target: Target)
   return {
     ...body,
     before: [],
-    lines: body.lines.map(({ text }) => ({ mark: '+', text })),
+    marks: body.marks.map(() => '+'),
     counted,
     unmarked: true,
   };

@@ -1,5 +1,5 @@
 import type { Body, Hunk } from '../parse/types.js';
-import type { Likeness } from './search.js';
+import type { Likeness } from './line-index.js';
 import type { Placement, Target } from './target.js';
 
 /**
@@ -11,7 +11,7 @@ export function placeAsGit(hunks: Hunk[], target: Target, likeness: Likeness): P
   const placements: Placement[] = [];
   for (const { range, bodies } of hunks) {
     const body = bodies.find(({ counted }) => counted);
-    const hasContext = body?.lines.some(({ mark }) => mark === ' ');
+    const hasContext = body?.marks.includes(' ');
     if (!range || !body || !hasContext) return undefined;
     const start = findStart(body, range, target, likeness, progress);
     if (start === undefined) return undefined;
@@ -38,7 +38,7 @@ function findStart(
   const fits = (start: number) => search.fitsAt(body.before, start, likeness) && isUsable(start);
 
   // A hunk for line 1 must start the file, and one with no context after it must end it.
-  const endsFile = body.lines.at(-1)?.mark !== ' ';
+  const endsFile = body.marks.at(-1) !== ' ';
   if (range.oldStart <= 1) return fits(0) && (!endsFile || last === 0) ? 0 : undefined;
   if (endsFile) return fits(last) ? last : undefined;
 
@@ -73,7 +73,7 @@ class Progress {
   record(body: Body, start: number): void {
     this.touched.fill(1, start, start + body.before.length);
     let line = start;
-    for (const { mark } of body.lines) {
+    for (const mark of body.marks) {
       if (mark !== '+') line++;
       if (mark !== ' ') this.shiftFrom(line, mark === '+' ? 1 : -1);
     }

@@ -16,7 +16,7 @@ export function describeMismatch(before: Bytes[], stated: number, search: LineSe
   const offset = before.findIndex(differs(start));
 
   const expected = `the hunk has ${quoteLine(before[offset] as Bytes)}`;
-  const found = search.lines[start + offset];
+  const found = search.lines.get(start + offset);
   if (found === undefined) return `${expected}, but the file ends after line ${search.lines.length}`;
   return `${expected}, but line ${start + offset + 1} is ${quoteLine(found)}`;
 }
@@ -24,7 +24,7 @@ export function describeMismatch(before: Bytes[], stated: number, search: LineSe
 function likelyStarts(before: Bytes[], search: LineSearch): number[] {
   const starts = new Set<number>();
   for (const [offset, line] of before.entries()) {
-    const places = search.placesOf(line, 'lineEndings');
+    const places = search.placesOf(line, 'lineEndings', 4);
     if (places.length > 3) continue;
     for (const place of places) if (place >= offset) starts.add(place - offset);
     if (starts.size >= MAX_GUESSES) break;

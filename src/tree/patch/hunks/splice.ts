@@ -30,10 +30,10 @@ export function splice(placements: Placement[], target: Target, note: NoteRepair
         `changes the same lines as hunk ${previous.hunk + 1}`,
       );
     }
-    pieces.push(lines.slice(previous?.end ?? 0, edit.start).join(''), edit.added.join(''));
+    pieces.push(lines.between(previous?.end ?? 0, edit.start), edit.added.join(''));
     previous = edit;
   }
-  pieces.push(lines.slice(previous?.end ?? 0).join(''));
+  pieces.push(lines.between(previous?.end ?? 0, lines.length));
   return withFileEnd(pieces.join(''), placements, target, note);
 }
 
@@ -43,7 +43,9 @@ function editsOf(placement: Placement, hunk: number, target: Target, note: NoteR
   if (adapts) note('line_endings_matched', hunk);
   const edits: Edit[] = [];
   let at = start;
-  for (const { mark, text } of body.lines) {
+  let kept = 0;
+  for (const mark of body.marks) {
+    const text = body.after[mark === '-' ? kept : kept++] as Bytes;
     if (mark === ' ') {
       at++;
       continue;
@@ -57,7 +59,9 @@ function editsOf(placement: Placement, hunk: number, target: Target, note: NoteR
   // The file's last line has no ending of its own until a line comes after it.
   if (adapts && target.endsBare && last?.start === target.search.lines.length) {
     last.start--;
-    last.added.unshift(withoutLineEnd(target.search.lines.at(-1) as Bytes) + lineEndNear(last.start, target));
+    last.added.unshift(
+      withoutLineEnd(target.search.lines.get(last.start) as Bytes) + lineEndNear(last.start, target),
+    );
   }
   return edits;
 }
@@ -67,7 +71,9 @@ function endedLineCount({ search, endsBare }: Target): number {
 }
 
 function lineEndNear(line: number, target: Target): Bytes {
-  return target.search.lines[Math.min(line, endedLineCount(target) - 1)]?.endsWith('\r\n') ? '\r\n' : '\n';
+  return target.search.lines.get(Math.min(line, endedLineCount(target) - 1))?.endsWith('\r\n')
+    ? '\r\n'
+    : '\n';
 }
 
 /** A hunk that has both endings means them. */
@@ -103,7 +109,7 @@ function withFileEnd(text: Bytes, placements: Placement[], target: Target, note:
     keepsEnd = false;
     bareLine = body.newEndsBare ? body.after.at(-1) : undefined;
   }
-  if (keepsEnd && target.endsBare) bareLine = lines.at(-1);
+  if (keepsEnd && target.endsBare) bareLine = lines.get(lines.length - 1);
   if (bareLine === undefined) return text;
   return bareLine.endsWith('\r\n') ? text.slice(0, -1) : withoutLineEnd(text);
 }

@@ -1,6 +1,7 @@
 import type { Body } from '../parse/types.js';
 import { quote, Refusal, type RefusalCode } from '../refusal.js';
-import type { Likeness, LineSearch } from './search.js';
+import type { Likeness } from './line-index.js';
+import type { LineSearch } from './search.js';
 
 /** The file that a section's hunks are for, as it is before any of them. */
 export interface Target {

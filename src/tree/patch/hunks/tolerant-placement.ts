@@ -1,6 +1,7 @@
-import type { Body, Hunk } from '../parse/types.js';
+import type { Bytes } from '../bytes.js';
+import type { Body, Hunk, Mark } from '../parse/types.js';
+import { LIKENESSES, type Likeness } from './line-index.js';
 import { describeMismatch } from './mismatch.js';
-import { LIKENESSES, type Likeness } from './search.js';
 import { type Placement, refuseHunk, type Target } from './target.js';
 
 /** Places hunks that git would not take, each where only one place can be meant. */
@@ -15,31 +16,67 @@ export function placeTolerantly(hunks: Hunk[], target: Target): Placement[] {
 }
 
 export function changesSomething(body: Body): boolean {
-  return body.lines.some(({ mark }) => mark !== ' ');
+  return body.marks.some((mark) => mark !== ' ');
 }
 
 function place(hunk: Hunk, index: number, growth: number, target: Target): Placement {
   const { search } = target;
   const stated = hunk.range && Math.max(0, hunk.range.oldStart - 1);
-  const readings = hunk.bodies
-    .filter((body) => body.before.length > 0)
-    .flatMap((body) => LIKENESSES.map((likeness) => ({ body, likeness })));
-  for (const { body, likeness } of readings) {
-    if (stated !== undefined && search.fitsAt(body.before, stated, likeness))
-      return { body, start: stated, likeness };
-  }
-  for (const { body, likeness } of readings) {
-    const start = findOnlyStart(body, likeness, stated, index, target);
-    if (start !== undefined) return { body, start, likeness };
-  }
+  const readings = hunk.bodies.filter((body) => body.before.length > 0);
+  const placement =
+    placeAny(readings, stated, index, target) ??
+    placeAny(readings.flatMap(withContextAsWritten), stated, index, target);
+  if (placement) return placement;
 
   const body = hunk.bodies.at(-1) as Body;
   if (body.before.length === 0 && (readings.length === 0 || search.lines.length === 0)) {
     return { body, start: insertionPoint(hunk, body, index, growth, target), likeness: 'lineEndings' };
   }
   if (hasResultAt(stated ?? 0, body, target)) throw alreadyApplied(target, index);
-  const mismatch = describeMismatch((readings.at(-1)?.body ?? body).before, stated ?? 0, search);
+  const mismatch = describeMismatch((readings.at(-1) ?? body).before, stated ?? 0, search);
   throw refuseHunk('context_mismatch', target.path, index, `does not match the file: ${mismatch}`);
+}
+
+function placeAny(
+  bodies: Body[],
+  stated: number | undefined,
+  index: number,
+  target: Target,
+): Placement | undefined {
+  for (const body of bodies) {
+    const likeness = LIKENESSES.find(
+      (each) => stated !== undefined && target.search.fitsAt(body.before, stated, each),
+    );
+    if (likeness) return { body, start: stated as number, likeness };
+  }
+  for (const body of bodies) {
+    for (const likeness of LIKENESSES) {
+      const start = findOnlyStart(body, likeness, stated, index, target);
+      if (start !== undefined) return { body, start, likeness };
+    }
+  }
+  return undefined;
+}
+
+/**
+ * Indented context that lost its mark was read one space short. It takes an indented removed line that matches
+ * to show that the changed lines are not one space short as well.
+ */
+function withContextAsWritten(body: Body): Body[] {
+  const [oldMarks, newMarks] = ['+', '-'].map((other) => body.marks.filter((mark) => mark !== other));
+  const hasIndented = (mark: Mark) =>
+    body.before.some((line, at) => oldMarks?.[at] === mark && line[0] === ' ');
+  if (!hasIndented('-') || !hasIndented(' ')) return [];
+  const restored = (lines: Bytes[], marks: Mark[] = []) =>
+    lines.map((line, at) => (marks[at] === ' ' && line[0] === ' ' ? ` ${line}` : line));
+  return [
+    {
+      ...body,
+      before: restored(body.before, oldMarks),
+      after: restored(body.after, newMarks),
+      unmarked: true,
+    },
+  ];
 }
 
 function findOnlyStart(
@@ -92,7 +129,7 @@ function isAlreadyApplied({ body, start, likeness }: Placement, { range }: Hunk,
   if (after.length === 0) return false;
   const leadingAdditions = Math.max(
     0,
-    body.lines.findIndex(({ mark }) => mark !== '+'),
+    body.marks.findIndex((mark) => mark !== '+'),
   );
   const growsHere =
     after.length > before.length &&
@@ -106,8 +143,8 @@ function isAlreadyApplied({ body, start, likeness }: Placement, { range }: Hunk,
 
 /** What such a hunk leaves is only context, which was there before as well. */
 function removesAtEdge(body: Body): boolean {
-  const isRemoval = body.lines.every(({ mark }) => mark !== '+');
-  return isRemoval && (body.lines[0]?.mark === '-' || body.lines.at(-1)?.mark === '-');
+  const isRemoval = !body.marks.includes('+');
+  return isRemoval && (body.marks[0] === '-' || body.marks.at(-1) === '-');
 }
 
 function hasResultAt(start: number, body: Body, { search }: Target): boolean {

@@ -1,7 +1,7 @@
 import { type Bytes, withLineFeed } from '../bytes.js';
 import { Refusal } from '../refusal.js';
 import { isChange, isEmpty, isNoNewlineMark, malformed } from './syntax.js';
-import type { Body, Hunk, HunkLine } from './types.js';
+import type { Body, Hunk, Mark } from './types.js';
 
 /** Reads the lines from `start` up to `end` as a hunk's body. A line without a mark is context. */
 export function readBody(
@@ -12,7 +12,7 @@ export function readBody(
   crlf: boolean,
 ): Body {
   const body: Body = {
-    lines: [],
+    marks: [],
     before: [],
     after: [],
     oldEndsBare: false,
@@ -27,7 +27,7 @@ export function readBody(
       continue;
     }
     const hasMark = isChange(line) || line[0] === ' ';
-    const mark = hasMark ? (line[0] as HunkLine['mark']) : ' ';
+    const mark = hasMark ? (line[0] as Mark) : ' ';
     const isPastEnd = (mark !== '+' && body.oldEndsBare) || (mark !== '-' && body.newEndsBare);
     if (isPastEnd && isEmpty(line)) continue;
     if (isPastEnd) {
@@ -37,7 +37,7 @@ export function readBody(
       );
     }
     const text = hasMark ? line.slice(1) : line;
-    body.lines.push({ mark, text });
+    body.marks.push(mark);
     if (mark !== '+') body.before.push(text);
     if (mark !== '-') body.after.push(text);
     body.unmarked ||= !hasMark;
@@ -47,7 +47,7 @@ export function readBody(
 }
 
 function markBareEnd(body: Body, at: number): void {
-  const mark = body.lines.at(-1)?.mark;
+  const mark = body.marks.at(-1);
   if (!mark) throw malformed(at, 'says "No newline" about no line');
   body.oldEndsBare ||= mark !== '+';
   body.newEndsBare ||= mark !== '-';

@@ -1,8 +1,10 @@
-import { BYTE_ORDER_MARK, type Bytes, withoutLineEnd, withoutTrailingSpace } from '../bytes.js';
+import { BYTE_ORDER_MARK, type Bytes, splitLines, withoutLineEnd, withoutTrailingSpace } from '../bytes.js';
 import type { Budget } from '../limits.js';
 import type { RepairLog } from '../repairs.js';
 import {
+  couldBeProse,
   isBlank,
+  isChange,
   isClosingFence,
   isEmpty,
   isFence,
@@ -16,7 +18,8 @@ import {
 export function unwrap(text: Bytes, budget: Budget, repairs: RepairLog): Bytes[] {
   const hasMark = text.startsWith(BYTE_ORDER_MARK);
   if (hasMark) repairs.add('byte_order_mark_removed');
-  const lines = budget.splitLines('patchLines', hasMark ? text.slice(BYTE_ORDER_MARK.length) : text);
+  budget.countLines('patchLines', text);
+  const lines = splitLines(withoutStopToken(hasMark ? text.slice(BYTE_ORDER_MARK.length) : text, repairs));
   if (!opensDiff(lines, 0) && !startsCommit(lines[0])) {
     blankReasoning(lines, repairs);
     trimFirstLine(lines, repairs);
@@ -25,6 +28,16 @@ export function unwrap(text: Bytes, budget: Budget, repairs: RepairLog): Bytes[]
   }
   endLastLine(lines, repairs);
   return lines;
+}
+
+const STOP_TOKEN = /<\|(?:im_end|endoftext|eot_id|end_of_text)\|>$|<end_of_turn>$/;
+
+/** A decoder can leave the model's last token on the last line. A diff that is about the token has it twice. */
+function withoutStopToken(text: Bytes, repairs: RepairLog): Bytes {
+  const token = STOP_TOKEN.exec(text.slice(-20))?.[0];
+  if (!token || text.indexOf(token) < text.length - token.length) return text;
+  repairs.add('text_skipped');
+  return text.slice(0, -token.length);
 }
 
 function opensDiff(lines: Bytes[], at: number, indent = ''): boolean {
@@ -55,7 +68,7 @@ function detachTags(lines: Bytes[], repairs: RepairLog): void {
   const open = new Set<string>();
   for (const [at, line] of lines.entries()) {
     if (opensDiff(lines, at)) break;
-    const tag = /<([\w-]{1,40})> ?(?=\r?\n|diff --git |--- )/.exec(line);
+    const tag = /<([\w-]{1,40})(?: [\w-]{1,40}="[^"]{0,200}"){0,5}> ?(?=\r?\n|diff --git |--- )/.exec(line);
     if (!tag) continue;
     open.add(tag[1] as string);
     repairs.add('text_skipped');
@@ -81,11 +94,15 @@ function trimFirstLine(lines: Bytes[], repairs: RepairLog): void {
 
 /** Takes a closing fence off the diff's last line. */
 function detachFence(lines: Bytes[]): void {
-  const last = lines.findLastIndex((line) => !isEmpty(line));
-  const line = withoutLineEnd(lines[last] ?? '');
-  const isOpen = lines.filter((each) => isFence(each)).length % 2 === 1;
-  if (isOpen && isHunkLine(line) && line.length > 4 && /[^` ]```$/.test(line))
-    lines.splice(last, Infinity, line.slice(0, -3));
+  if (lines.filter((line) => isFence(line)).length % 2 === 0) return;
+  const endsInFence = (line: Bytes) =>
+    isHunkLine(line) && /^.[^` ]```$/s.test(withoutLineEnd(line).slice(-5));
+  const last = lines.findLastIndex((line) => endsInFence(line) || (isChange(line) && !couldBeProse(line)));
+  const [line = '', next] = [lines[last], lines[last + 1]];
+  if (!endsInFence(line) || !(next === undefined || isEmpty(next))) return;
+  const detached = withoutLineEnd(line).slice(0, -3);
+  if (next === undefined) lines[last] = detached;
+  else lines.splice(last, 2, detached + next, `\`\`\`${next}`);
 }
 
 function endLastLine(lines: Bytes[], repairs: RepairLog): void {

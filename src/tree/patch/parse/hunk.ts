@@ -5,6 +5,7 @@ import { startsHeader, startsHeadlessFields } from './header.js';
 import { nameOneFile } from './labels.js';
 import {
   couldBeProse,
+  isAfterthought,
   isBinaryStub,
   isBlank,
   isChange,
@@ -21,7 +22,7 @@ import {
   malformed,
   startsCommit,
 } from './syntax.js';
-import type { Hunk } from './types.js';
+import type { Hunk, Mark } from './types.js';
 
 type Range = Hunk['range'];
 
@@ -64,20 +65,20 @@ export function readHunk(
     const trimmed = withoutTrailingBlanks(lines, start, end);
     const extended = withoutTrailingBlanks(lines, end, contextEnd);
     const [body] = hunk.bodies;
-    const endsInChange = body.lines.at(-1)?.mark !== ' ' && !body.oldEndsBare && !body.newEndsBare;
+    const endsInChange = body.marks.at(-1) !== ' ' && !body.oldEndsBare && !body.newEndsBare;
     if (extended > end && endsInChange && body.before.length > 0) hunk.bodies.unshift(read(extended));
     if (trimmed < end) hunk.bodies.push(read(trimmed));
   } else {
     assertNoMarkLost(lines, end, limit, hunk);
+    if (end > changesEnd && isAfterthought(lines[end - 1])) hunk.bodies.push(read(end - 1));
   }
 
   const listEnd = lastWhere(end, runEnd(lines, end, limit), (at) => isChange(lines[at]));
   const [body] = hunk.bodies;
   if (listEnd > end && !body.newEndsBare && !body.oldEndsBare) {
-    const items = readBody(lines, end, listEnd, undefined, around.crlf).lines.filter(
-      ({ mark }) => mark !== ' ',
-    );
-    hunk.list = { items, body: read(listEnd) };
+    const items = lines.slice(end, listEnd);
+    const marked = (mark: Mark) => items.filter((line) => line[0] === mark).map((line) => line.slice(1));
+    hunk.list = { removed: marked('-'), added: marked('+'), body: read(listEnd) };
   }
   assertWhole(lines, limit);
   return { hunk, end: spareContextEnd(lines, end, contextEnd) };
@@ -112,7 +113,7 @@ function nextBoundary(lines: Bytes[], start: number, inMail: boolean): number {
     if (isSignature || isHunkHeader(line) || isFence(line) || startsHeader(lines, at)) return at;
     if (isToolNote(line) || isBinaryStub(line) || startsCommit(line) || startsHeadlessFields(lines, at))
       return at;
-    if (/^(?:<\/(?:patch|diff|answer|solution)>|\*\*\* |Subject: )/.test(line)) return at;
+    if (/^(?:<\/(?:patch|diff|answer|solution)>|\*\*\* |Subject: |EOF\r?\n)/.test(line)) return at;
   }
   return lines.length;
 }

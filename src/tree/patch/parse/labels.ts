@@ -6,6 +6,8 @@ import type { Label } from './types.js';
 /** Room for two quoted paths of the greatest length. What is cut here is still too long to be a path. */
 const MAX_HEADER_BYTES = 10_000;
 const TIMESTAMP = /[ \t](\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)(\.\d+)?(?: ([-+]\d\d):?(\d\d))?$/;
+// Git ends a name that has a space with a tab, so without one this is no part of the name.
+const REMARK = /(?<=\.\w{1,10}) \((?:original|old|before|new|after|fixed|modified|updated|patched)\)$/i;
 
 export function headerText(line: Bytes): Bytes {
   return withoutLineEnd(line).slice(0, MAX_HEADER_BYTES);
@@ -20,7 +22,8 @@ export function readLabel(line: Bytes): Label {
   const text = headerText(line).slice(4).replace(/^ +/, '');
   const stamp = TIMESTAMP.exec(text);
   const tab = text.indexOf('\t');
-  const bare = tab === -1 ? withoutTrailingSpace(text.slice(0, stamp?.index)) : text.slice(0, tab);
+  const bare =
+    tab === -1 ? withoutTrailingSpace(text.slice(0, stamp?.index)).replace(REMARK, '') : text.slice(0, tab);
   const name = unquoteName(text)?.name ?? bare;
   if (name.startsWith(`${NO_FILE} `)) return { name: NO_FILE };
   return { name, atEpoch: stamp !== null && isEpoch(stamp) };

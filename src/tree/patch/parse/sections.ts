@@ -83,7 +83,7 @@ class SectionReader {
     if (crlf) this.repairs.add('crlf_removed');
     this.current = section;
     this.at = readHeader(lines, start, section);
-    if (section.newLabel) while (isEmpty(lines[this.at])) this.at++;
+    if (section.newLabel) while (isEmpty(lines[this.at]) || lines[this.at]?.startsWith('index ')) this.at++;
     this.readContent(section, crlf);
     if (!this.saysSomething(section)) return;
     this.budget.spend('sections', 1);
@@ -144,6 +144,7 @@ class SectionReader {
     this.assertUnifiedFormat();
     if (!this.current)
       throw malformed(this.at, 'starts a hunk, but no "---" and "+++" lines above it name its file');
+    this.budget.spend('hunks', 1);
     const header = this.lines[this.at] as Bytes;
     const around = { crlf: header.endsWith('\r\n'), inMail: this.commit > 0 };
     const { hunk, end } = readHunk(this.lines, this.at + 1, readRange(header), around);

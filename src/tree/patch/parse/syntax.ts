@@ -35,6 +35,11 @@ export function couldBeProse(line: Bytes): boolean {
   );
 }
 
+/** An ellipsis, perhaps in a comment, or a fence that got a space: it ends a hunk, unless the file has it too. */
+export function isAfterthought(line: Bytes = ''): boolean {
+  return /^[ \t]{0,80}(?:(?:# ?|\/\/ ?)?\.\.\.|```\r?\n)/.test(line);
+}
+
 export function isHunkHeader(line: Bytes = ''): boolean {
   return line.startsWith('@@');
 }

@@ -1,16 +1,15 @@
 import type { FileMode } from '../../files.js';
 import type { Bytes } from '../bytes.js';
 
-export interface HunkLine {
-  mark: ' ' | '-' | '+';
-  /** Always ends in a line feed; the body says when the file's last line has none. */
-  text: Bytes;
-}
+export type Mark = ' ' | '-' | '+';
 
 /** One reading of a hunk's lines. */
 export interface Body {
-  lines: HunkLine[];
-  /** The lines that the file must have, and those that it has afterwards. */
+  marks: Mark[];
+  /**
+   * The lines that the file must have, and those that it has afterwards. Each ends in a line feed; the
+   * flags below say when the file's last line has none.
+   */
   before: Bytes[];
   after: Bytes[];
   oldEndsBare: boolean;
@@ -26,7 +25,7 @@ export interface Hunk {
   /** Readings that make the same change with more or less context, the likeliest first. */
   bodies: [Body, ...Body[]];
   /** What follows the hunk and looks like a Markdown list, and the hunk with it. Only the file can tell which it is. */
-  list?: { items: HunkLine[]; body: Body };
+  list?: { removed: Bytes[]; added: Bytes[]; body: Body };
 }
 
 /** A name from a header, prefix and all. */
