@@ -19,18 +19,15 @@ export function isObject(value: unknown): value is JsonObject {
 /** JSON.parse, for data that recursive code will walk: past the depth limit it throws a RangeError. */
 export function parseBounded(text: string): unknown {
   const value: unknown = JSON.parse(text);
-  let level = [value];
-  for (let depth = 0; level.length > 0; depth++) {
-    if (depth > MOST_LEVELS) throw new RangeError(`nested past the limit of ${MOST_LEVELS} levels`);
-    const below: unknown[] = [];
-    for (const node of level) {
-      for (const child of Object.values(typeof node === 'object' ? (node ?? {}) : {})) {
-        if (typeof child === 'object') below.push(child);
-      }
-    }
-    level = below;
-  }
+  assertShallow(value, 0);
   return value;
+}
+
+function assertShallow(node: unknown, depth: number): void {
+  if (typeof node !== 'object') return;
+  if (depth > MOST_LEVELS) throw new RangeError(`nested past the limit of ${MOST_LEVELS} levels`);
+  if (Array.isArray(node)) for (const child of node) assertShallow(child, depth + 1);
+  else for (const key in node) assertShallow((node as JsonObject)[key], depth + 1);
 }
 
 export function parseExact(text: string): unknown {

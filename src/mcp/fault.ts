@@ -12,7 +12,7 @@ export interface RpcError {
   data?: unknown;
 }
 
-/** Why one more try, on a new connection, can succeed. */
+/** Why one more try, with a new handshake, can succeed. */
 export type Retry = 'session-expired' | 'process-exited' | 'late-discovery' | 'old-sse';
 
 interface FaultFacts {

@@ -17,7 +17,22 @@ export function isSecretName(name: string): boolean {
 export function keepSecret(secret: string | undefined): void {
   const bare = secret?.replace(/^(bearer|basic|token) +/i, '');
   if (!bare || bare.length < SHORTEST_SECRET) return;
-  secrets.add(bare).add(JSON.stringify(bare).slice(1, -1)).add(encodeURIComponent(bare.toWellFormed()));
+  for (const spelling of spellingsOf(bare)) if (spelling.length >= SHORTEST_SECRET) secrets.add(spelling);
+}
+
+/** Servers echo a secret inside JSON or a URL, and each library escapes other characters. */
+function spellingsOf(secret: string): string[] {
+  const json = JSON.stringify(secret).slice(1, -1);
+  const hex = (character: string): string => character.charCodeAt(0).toString(16);
+  return [
+    secret,
+    json,
+    json.replaceAll('/', '\\/'), // PHP
+    json.replace(/[<>&=']/g, (character) => `\\u00${hex(character)}`), // Gson
+    json.replace(/[<>&+']/g, (character) => `\\u00${hex(character).toUpperCase()}`), // .NET
+    encodeURIComponent(secret.toWellFormed()),
+    new URLSearchParams(`key=${secret.replaceAll('&', '%26')}`).get('key') as string,
+  ];
 }
 
 export function masked(text: string): string {

@@ -32,6 +32,7 @@ export class Session {
   gate: Gate = 1;
   tools: Tool[] = [];
   private way?: Reach;
+  private wire?: Wire;
   private link?: Link;
   private readonly retried = new Set<Retry>();
   private isClosed = false;
@@ -58,6 +59,14 @@ export class Session {
     this.way = await reach(this.target, this.options);
     await this.cross(2, () => this.connect());
     await this.cross(3, () => this.listTools());
+  }
+
+  /** The tools as the server wrote them: the SDK rounds long numbers, and drops fields that it does not know. */
+  definitions(): Tool[] {
+    const usable = new Set(this.tools.map(({ name }) => name));
+    return (this.link as Link).witness.pages
+      .flatMap((page) => (parseExact(page) as { result: { tools: Tool[] } }).result.tools)
+      .filter(({ name }) => usable.has(name));
   }
 
   toolNamed(name: string): Tool {
@@ -88,6 +97,13 @@ export class Session {
 
   async close(): Promise<void> {
     this.isClosed = true;
+    await this.hangUp();
+  }
+
+  private async hangUp(): Promise<void> {
+    const { wire } = this;
+    this.wire = undefined;
+    await wire?.close();
     await this.link?.witness.close();
   }
 
@@ -114,7 +130,7 @@ export class Session {
       if (this.retried.has(retry))
         throw new Fault(fault.layer, `${fault.message} (in a new session too)`, fault.facts);
       this.retried.add(retry);
-      await this.link?.witness.close();
+      if (retry !== 'late-discovery') await this.hangUp();
       if (this.gate > 2) await this.persist(() => this.connect());
       return this.persist(work);
     }
@@ -133,9 +149,10 @@ export class Session {
   }
 
   private async connect(): Promise<void> {
-    const witness = new Witness(await this.openWire());
+    this.wire ??= await this.openWire();
+    const witness = new Witness(this.wire);
     this.link = { client: this.newClient(), witness };
-    if (this.isClosed) return witness.close();
+    if (this.isClosed) return this.hangUp();
     await this.link.client.connect(witness, NO_SDK_TIMEOUT);
   }
 
@@ -146,7 +163,7 @@ export class Session {
       return new (this.retried.has('old-sse') ? OldSseWire : HttpWire)(way.url, way.credential, trace);
     const { StdioWire } = await import('./wire/stdio.js');
     const patience = Math.min(PROBE_PATIENCE_MILLISECONDS, timeout * 500);
-    return new StdioWire(way, this.retried.has('late-discovery') ? undefined : patience, trace);
+    return new StdioWire(way, patience, trace);
   }
 
   private newClient(): Client {

@@ -41,10 +41,11 @@ export class Witness implements Transport {
   lastResultText = '';
   /** Every name in `tools/list`, those of tools that the SDK leaves out included. */
   readonly toolNames = new Set<string>();
+  /** The server's own text of each page of `tools/list`. */
+  readonly pages: string[] = [];
   private readonly cursors = new Set<unknown>();
   private listedSize = 0;
   private probeFault?: Fault;
-  private closed?: Promise<void>;
 
   constructor(readonly wire: Wire) {
     wire.onAside = (message) => this.onmessage?.(message as JSONRPCMessage);
@@ -70,9 +71,9 @@ export class Witness implements Transport {
     }
   }
 
-  close(): Promise<void> {
-    this.closed ??= this.wire.close().finally(() => this.onclose?.());
-    return this.closed;
+  /** Ends the client's waits. The wire is the session's to close, since it may serve another client. */
+  async close(): Promise<void> {
+    this.onclose?.();
   }
 
   private async ask(request: Outgoing, given: Record<string, string> = {}): Promise<{ result: JsonObject }> {
@@ -85,6 +86,7 @@ export class Witness implements Transport {
     const problem = this.problemWith(answer, request.method);
     if (problem) throw new Fault('protocol', `${request.method} ${problem}`);
     this.lastResultText = answer.text;
+    if (request.method === 'tools/list') this.pages.push(answer.text);
     return { result: answer.result };
   }
 

@@ -100,3 +100,13 @@ test('a receipt that could not be saved stops the call before it is made', async
   expect((await trvs(['mcp', 'call', server.url, 'echo', '--save', scratch()])).code).toBe(2);
   expect(server.seen).toEqual([]);
 });
+
+test('tools --json keeps the digits and the fields of a definition', async () => {
+  const tool =
+    '{"name":"t","x-cost":1,"inputSchema":{"type":"object","properties":{"id":{"maximum":9223372036854775807}}}}';
+  const server = await scripted({
+    'tools/list': ({ send, message }) =>
+      send(200, `{"jsonrpc":"2.0","id":${message.id},"result":{"tools":[${tool}]}}`),
+  });
+  expect((await trvs(['mcp', 'tools', server.url, '--json'])).stdout.replace(/\s/g, '')).toContain(tool);
+});

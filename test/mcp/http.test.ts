@@ -3,6 +3,7 @@ import net from 'node:net';
 import fc from 'fast-check';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { callTool } from '../../src/mcp/receipt.js';
+import { keepSecret } from '../../src/mcp/secrets.js';
 import { urlTarget } from '../../src/mcp/target.js';
 import { ACCESS, check, ECHO, HANDSHAKE, ownHome, scripted } from './support/server.js';
 
@@ -221,4 +222,32 @@ describe('a legal oddity is green and complete', () => {
     });
     await fc.assert(property, { seed: 5, numRuns: 20 });
   });
+});
+
+test.each([
+  ['over several data lines', 'data: {"jsonrpc":"2.0",\ndata: "error":{"code":1,"message":"no"}}\n\n'],
+  ['after a priming event', 'id: 1\ndata: \n\ndata: {"jsonrpc":"2.0","error":{"code":1,"message":"no"}}\n\n'],
+  ['in a batch', '[{"jsonrpc":"2.0","error":{"code":1,"message":"no"}}]'],
+])('a refusal of the notification %s is red', async (_, body) => {
+  const type = body.startsWith('[') ? 'application/json' : 'text/event-stream';
+  const server = await scripted({ 'notifications/initialized': ({ send }) => send(200, body, type) });
+  expect(await check(server.url)).toMatchObject({
+    ok: false,
+    gate: 2,
+    cause: expect.stringContaining('error 1: no'),
+  });
+});
+
+test.each(['ab\\/cd+ef==', 'ab/cd+ef\\u003d\\u003d', 'ab/cd\\u002Bef==', 'ab/cd+ef=='])(
+  'a token that a refusal echoes as %s is masked',
+  async (echo) => {
+    keepSecret('ab/cd+ef==');
+    const server = await scripted({ '*': ({ send }) => send(401, `{"bad":"${echo}"}`) });
+    expect((await check(server.url)).cause).toContain('{"bad":"***"}');
+  },
+);
+
+test('a token in the URL is masked when it is echoed decoded', async () => {
+  const server = await scripted({ '*': ({ send }) => send(401, 'bad gh/ij+kl=') });
+  expect((await check(`${server.url}?token=gh%2Fij%2Bkl%3D`)).cause).toContain('bad ***');
 });

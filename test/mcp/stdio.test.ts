@@ -26,6 +26,7 @@ test.each([
   ['a missing program', resolveTarget(undefined, ['/no/such/server']), 2, 'process', /cannot start.*ENOENT/],
   ['an early exit', resolveTarget(undefined, ['sh', '-c', 'echo no API key >&2; exit 3']), 2, 'process', /code 3.*stderr: no API key$/],
   ['noise on stdout', server(`console.log('Listening')`), 2, 'protocol', /stdout is not JSON: Listening/],
+  ['a prompt with no newline', server(`return process.stdout.write('API key: ')`), 2, 'protocol', /stdout is not JSON: API key:/],
   ['a refused notification', server(`if (id === undefined) console.log('{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":"no"}}')`), 2, 'protocol', /initialized was refused/],
   ['a partial line', atList(`return process.stdout.write('{"jsonrpc"', () => process.exit())`), 3, 'process', /partial line/],
   ['a closed stdout', atList(`return require('fs').closeSync(1)`), 3, 'process', /closed its stdout/],
@@ -44,14 +45,22 @@ test.each([
   expect(await check(server(first))).toMatchObject({ cause: null, protocol: '2025-11-25', tool_count: 1 });
 });
 
-test('a stateless server that is slow to start is still met in its own era', async () => {
-  const sdkServer = `${import.meta.dirname}/support/sdk-server.mjs`;
-  const slowOnce = '[ -e "$0" ] || { touch "$0"; sleep 2; }; exec "$@"';
-  const command = ['sh', '-c', slowOnce, `${scratch()}/started`, process.execPath, sdkServer];
-  expect(await check(resolveTarget(undefined, command))).toMatchObject({
-    cause: null,
-    protocol: '2026-07-28',
-  });
+test.each([
+  ['both eras', 'serve', '2025-11-25'],
+  ['the stateless era alone', 'reject', '2026-07-28'],
+])('a server of %s that is slow to start is started once', async (_, legacy, protocol) => {
+  const [sdkServer, starts] = [`${import.meta.dirname}/support/sdk-server.mjs`, `${scratch()}/starts`];
+  const command = [
+    'sh',
+    '-c',
+    'echo >> "$0"; sleep 2; exec "$@"',
+    starts,
+    process.execPath,
+    sdkServer,
+    legacy,
+  ];
+  expect(await check(resolveTarget(undefined, command))).toMatchObject({ cause: null, protocol });
+  expect(fs.readFileSync(starts, 'utf8')).toBe('\n');
 });
 
 test('the server gets no HTTP token, and is ended even when it will not go', async () => {

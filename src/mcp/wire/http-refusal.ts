@@ -1,16 +1,22 @@
 import type { IncomingMessage } from 'node:http';
-import { isObject, parseBounded } from '../exact-json.js';
+import { createParser } from 'eventsource-parser';
+import { isObject, type JsonObject, parseBounded } from '../exact-json.js';
 import { excerpt, Fault } from '../fault.js';
 import { withoutSecrets } from '../secrets.js';
 import { describeRpcError, isRpcError } from './wire.js';
 
-/** The `error` member of a JSON body, or of the first event of a stream. */
+/** The first `error` member in a JSON body, a batch, or the events of a stream. */
 export function errorIn(body: string): unknown {
+  const texts = [body];
+  createParser({ onEvent: ({ data }) => texts.push(data) }).feed(`${body}\n\n`);
+  return texts.flatMap(messagesIn).find(({ error }) => error != null)?.error;
+}
+
+function messagesIn(text: string): JsonObject[] {
   try {
-    const message: unknown = parseBounded(/^data:(.+)/m.exec(body)?.[1] ?? body);
-    return isObject(message) ? (message.error ?? undefined) : undefined;
+    return [parseBounded(text)].flat().filter(isObject);
   } catch {
-    return undefined;
+    return [];
   }
 }
 

@@ -24,8 +24,13 @@ function passOn(signal: NodeJS.Signals): void {
 
 function spawnGroup(launch: Launch): ChildProcessWithoutNullStreams {
   const [program = '', ...args] = launch.command;
-  // These two are for HTTP servers, and no business of a local program's.
-  const { MCP_BEARER_TOKEN: _token, MCP_TOKEN_FILE: _file, ...inherited } = process.env;
+  // These are for HTTP servers, and no business of a local program's.
+  const {
+    MCP_BEARER_TOKEN: _token,
+    MCP_TOKEN_FILE: _file,
+    MCP_CLIENT_SECRET: _secret,
+    ...inherited
+  } = process.env;
   try {
     return spawn(program, args, { cwd: launch.cwd, env: { ...inherited, ...launch.env }, detached: true });
   } catch (error) {

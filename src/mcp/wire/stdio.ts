@@ -26,6 +26,8 @@ interface Pending {
 }
 
 const LINE = "a line on the server's stdout";
+const LONGEST_PROMPT = 1000;
+const UNSUPPORTED_VERSION = -32022;
 
 /** A server that we start, with one JSON-RPC message a line on its stdin and stdout. */
 export class StdioWire implements Wire {
@@ -38,6 +40,7 @@ export class StdioWire implements Wire {
   private pending?: Pending;
   private ended?: Fault;
   private overdueProbe?: Outgoing;
+  private knowsProbe = false;
   /** A notification that no answer has yet followed, and that an error without an id must mean. */
   private lastNotification?: string;
   private partial = '';
@@ -47,7 +50,7 @@ export class StdioWire implements Wire {
   /** Older servers may ignore the era probe, so after `probePatience` milliseconds it counts as refused. */
   constructor(
     launch: Launch,
-    private readonly probePatience: number | undefined,
+    private probePatience: number | undefined,
     private readonly trace?: Trace,
   ) {
     this.child = startServer(launch);
@@ -67,6 +70,7 @@ export class StdioWire implements Wire {
       const fault = this.strayFault ?? this.ended;
       if (fault) return reject(fault);
       this.pending = { request, resolve, reject };
+      if (request.method === PROBE) this.knowsProbe = false;
       this.write(request);
       if (request.method === PROBE && this.probePatience) {
         setTimeout(() => this.giveUpProbe(request), this.probePatience).unref();
@@ -98,6 +102,7 @@ export class StdioWire implements Wire {
   private giveUpProbe(request: Outgoing): void {
     if (this.pending?.request !== request) return;
     this.overdueProbe = request;
+    this.probePatience = undefined;
     this.settle()?.resolve({
       kind: 'error',
       id: request.id,
@@ -118,6 +123,9 @@ export class StdioWire implements Wire {
         this.partial = next;
         this.partialBytes = Buffer.byteLength(next);
       }
+      // A prompt has no newline, and nothing that follows could make a message of it.
+      const isShort = this.partialBytes < LONGEST_PROMPT;
+      if (isShort && /^\s*[^\s{]/.test(this.partial)) this.receiveLine(this.partial);
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
       this.strayFault = error;
@@ -130,10 +138,8 @@ export class StdioWire implements Wire {
     const message = readMessage(line, LINE);
     if (message.kind === 'aside') this.onAside(message.message);
     else if (this.overdueProbe && message.id === this.overdueProbe.id) {
-      // The server was only slow to start. If it speaks the stateless era, we have greeted it wrongly.
-      if (message.kind === 'result' || message.error.code === -32022) {
-        throw new Fault('protocol', `${PROBE} was answered late`, { retry: 'late-discovery' });
-      }
+      this.overdueProbe = undefined;
+      this.knowsProbe = message.kind === 'result' || message.error.code === UNSUPPORTED_VERSION;
     } else if (message.kind === 'error' && message.id == null && this.lastNotification) {
       throw new Fault(
         'protocol',
@@ -143,8 +149,18 @@ export class StdioWire implements Wire {
     } else if (this.pending) {
       this.lastNotification = undefined;
       const answer = matchAnswer(message, this.pending.request);
-      this.settle()?.resolve(answer);
+      if (!this.wasGreetedWrongly(answer)) this.settle()?.resolve(answer);
+      else
+        this.settle()?.reject(
+          new Fault('protocol', `${PROBE} was answered late`, { retry: 'late-discovery' }),
+        );
     } else throw new Fault('protocol', `a response came that no request was waiting for: ${excerpt(line)}`);
+  }
+
+  /** A server of the stateless era alone that was slow to start refuses the `initialize` that followed the probe. */
+  private wasGreetedWrongly(answer: Answer): boolean {
+    if (answer.kind !== 'error' || this.pending?.request.method !== 'initialize') return false;
+    return this.knowsProbe || (this.overdueProbe !== undefined && answer.error.code === UNSUPPORTED_VERSION);
   }
 
   private settle(): Pending | undefined {

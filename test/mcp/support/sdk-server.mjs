@@ -16,4 +16,4 @@ export function sdkServer() {
   return server;
 }
 
-if (process.argv[1] === import.meta.filename) serveStdio(sdkServer);
+if (process.argv[1] === import.meta.filename) serveStdio(sdkServer, { legacy: process.argv[2] });

@@ -31,7 +31,8 @@ export function registerCall(mcp: Command): void {
 /** The server is left out when a command follows `--` or MCP_SERVER names it. */
 function nameWords(words: string[], hasCommand: boolean): (string | undefined)[] {
   const [first = '', second = ''] = words;
-  const startsWithServer = first.includes('://') || words.length === 3 || (!hasCommand && /^\w/.test(second));
+  const startsWithServer =
+    first.includes('://') || words.length === 3 || (!hasCommand && /^[\p{L}\p{N}_./]/u.test(second));
   return startsWithServer ? words : [undefined, ...words];
 }
 

@@ -19,7 +19,9 @@ async function listTools(words: string[], options: VisitOptions & { limit?: numb
   const { visit, verdictLine } = await import('../../../mcp/visit.js');
   const { excerpt } = await import('../../../mcp/fault.js');
   const { maskedData } = await import('../../../mcp/secrets.js');
-  const { verdict, value: all } = await visit(target, await accessOf(options), (session) => session.tools);
+  const { verdict, value: all } = await visit(target, await accessOf(options), (session) =>
+    session.definitions(),
+  );
   if (!all) return printAnswer(options, verdict, () => [verdictLine(verdict)]);
 
   const limit = options.limit ?? (options.json ? 0 : SHOWN_BY_DEFAULT);
