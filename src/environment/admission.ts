@@ -2,6 +2,7 @@ import os from 'node:os';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
 import { forEachInParallel } from '../core/parallel.js';
 import type { Executor } from '../execution/executor.js';
+import { surroundingsOf } from '../execution/surroundings.js';
 import { resolveToolchain, toolchainDifferences } from '../execution/toolchain.js';
 import { unrunnableSignals } from '../scoring/rubric.js';
 import type { Package } from './package.js';
@@ -18,17 +19,20 @@ interface Doubt {
 /** The tasks that were proved on another toolchain, and not yet seen to work on this one. */
 function doubtsAbout({ inventory }: Package, entries: TaskEntry[], executor: Executor): Doubt[] {
   const wanted = new Map(entries.map((entry) => [entry.task_id, entry]));
-  return inventory.toolchains.flatMap(({ programs, hints, facts, tasks }) => {
+  return inventory.toolchains.flatMap(({ programs, hints, facts, surroundings, tasks }) => {
     const served = tasks.flatMap((id) => wanted.get(id) ?? []);
     if (served.length === 0) return [];
+    const toolchain = resolveToolchain(
+      programs.map((program) => [program]),
+      hints,
+    );
     const here = {
-      ...resolveToolchain(
-        programs.map((program) => [program]),
-        hints,
-      ).facts,
+      ...toolchain.facts,
       sandbox: executor.sandboxKind,
+      'other installed files': surroundingsOf(toolchain),
     };
-    const differences = toolchainDifferences({ ...facts, sandbox: inventory.sandbox }, here);
+    const then = { ...facts, sandbox: inventory.sandbox, 'other installed files': surroundings };
+    const differences = toolchainDifferences(then, here);
     if (differences.length === 0) return [];
     return served
       .map((entry) => ({

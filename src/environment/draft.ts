@@ -3,7 +3,15 @@ import path from 'node:path';
 import { withId } from '../core/documents.js';
 import { TrvsError } from '../core/errors.js';
 import { type Finding, findingSchema } from '../scoring/candidate.js';
-import { BUILT_IN_RUBRICS, type Rubric, rubricSchema, weighsFindings } from '../scoring/rubric.js';
+import { mapSignals } from '../scoring/receipt.js';
+import {
+  BUILT_IN_RUBRICS,
+  fullReward,
+  type Rubric,
+  rubricSchema,
+  tally,
+  weighsFindings,
+} from '../scoring/rubric.js';
 import { DEFAULT_BUDGET, TASK_VERSION, Task, type TaskDocument, type TaskPlace } from '../scoring/task.js';
 import { linesOf } from '../scoring/verifiers/finding.js';
 import { isWithin, type ListedTree, stackTrees } from '../tree/files.js';
@@ -170,7 +178,18 @@ export class Drafter {
     if (task.reward === 'resolved' || task.reward === 'residency') return BUILT_IN_RUBRICS[task.reward];
     if (!fs.existsSync(this.resolve(task.reward)))
       throw invalid(task, 'reward', `"${task.reward}" is not resolved, residency or a file`);
-    return readAuthoredFile(this.resolve(task.reward), rubricSchema);
+    const rubric = readAuthoredFile(this.resolve(task.reward), rubricSchema);
+    const forAnyEdit = tally(
+      rubric,
+      mapSignals((signal) => (signal === 'patch' || signal === 'identity' ? 'pass' : 'fail')),
+    );
+    if (forAnyEdit.reward === fullReward(rubric))
+      throw invalid(
+        task,
+        'reward',
+        `${task.reward} pays as much for any edit as for the fix. Give tests a weight or a cap`,
+      );
+    return rubric;
   }
 
   private findingOf(task: SourceTask, rubric: Rubric): Finding | null {

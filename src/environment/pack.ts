@@ -6,6 +6,7 @@ import { codeOf, TrvsError } from '../core/errors.js';
 import { forEachInParallel } from '../core/parallel.js';
 import { type Executor, LocalPool } from '../execution/executor.js';
 import { lazySandbox } from '../execution/sandbox.js';
+import { surroundingsOf } from '../execution/surroundings.js';
 import type { SandboxKind } from '../execution/workspace.js';
 import { patchId } from '../scoring/receipt.js';
 import { Task, taskSchema } from '../scoring/task.js';
@@ -63,6 +64,7 @@ export async function proveOnce(
     finding,
     settings,
     task.toolchain().facts,
+    surroundingsOf(task.toolchain()),
     executor.sandboxKind,
     proofs,
   ];

@@ -51,6 +51,7 @@ export const inventorySchema = z.strictObject({
       programs: z.array(z.string()),
       hints: z.array(z.string()),
       facts: z.record(z.string(), z.string()),
+      surroundings: z.string(),
       tasks: z.array(id('task')),
     }),
   ),

@@ -6,6 +6,7 @@ import { checksumOf, renderDocument, withId } from '../core/documents.js';
 import { TrvsError } from '../core/errors.js';
 import { sha256 } from '../core/ids.js';
 import { masksFor } from '../execution/bubblewrap/layout.js';
+import { surroundingsOf } from '../execution/surroundings.js';
 import type { SandboxKind } from '../execution/workspace.js';
 import { patchId } from '../scoring/receipt.js';
 import type { Draft } from './draft.js';
@@ -57,7 +58,16 @@ function inventoryOf(proven: Draft[], files: Inventory['files'], sandbox: Sandbo
     const { programs, hints, facts } = task.toolchain();
     const key = JSON.stringify([programs, hints]);
     toolchains
-      .set(key, toolchains.get(key) ?? { programs, hints, facts, tasks: [] })
+      .set(
+        key,
+        toolchains.get(key) ?? {
+          programs,
+          hints,
+          facts,
+          surroundings: surroundingsOf(task.toolchain()),
+          tasks: [],
+        },
+      )
       .get(key)
       ?.tasks.push(task.id);
   }

@@ -50,13 +50,26 @@ function isBroken({ limit, commands, casesMatched }: Run): boolean {
   return limit !== null || commands.some(({ report }) => report.problem) || casesMatched.includes(false);
 }
 
+/** A test that is named after the clock will be called something else tomorrow, so it cannot be expected. */
+function holdsTodaysDate(name: string): boolean {
+  if (!/20\d\d/.test(name)) return false;
+  const numbers = new Set(name.match(/\d+/g)?.map(Number));
+  return [-1, 0, 1].some((days) => {
+    const date = new Date(Date.now() + days * 86_400_000);
+    const compact = date.toISOString().slice(0, 10).replaceAll('-', '');
+    return name.includes(compact) || (numbers.has(date.getUTCFullYear()) && numbers.has(date.getUTCDate()));
+  });
+}
+
 function expectationsOf(test: TestCommand, index: number, solved: Run[], untouched: Run[]): TestCommand {
   const outcomes = (runs: Run[], name: string): (string | undefined)[] =>
     runs.map((run) => run.commands[index]?.report.results.get(name));
   const names = [
     ...new Set(solved.flatMap((run) => [...(run.commands[index]?.report.results.keys() ?? [])])),
   ].sort();
-  const expected = names.filter((name) => outcomes(solved, name).every((outcome) => outcome === 'pass'));
+  const expected = names.filter(
+    (name) => !holdsTodaysDate(name) && outcomes(solved, name).every((outcome) => outcome === 'pass'),
+  );
   const isUnsteady = (name: string): boolean => {
     const seen = outcomes(solved, name);
     return seen.includes('fail') || (seen.includes('pass') && seen.includes('skip'));
@@ -117,7 +130,10 @@ export async function assertFullReward(
     host,
   );
   const full = fullReward(task.document.rubric);
-  if (receipt.reward === full && receipt.verification.tests === 'pass') return;
+  const breaksOwnRule = Object.values(receipt.evidence).some(({ code }) =>
+    /^(pinned_|must_cite_)/.test(code),
+  );
+  if (receipt.reward === full && receipt.verification.tests === 'pass' && !breaksOwnRule) return;
   const said = (state: string): string[] =>
     SIGNALS.filter((signal) => verdicts[signal].state === state).map((signal) =>
       [`${signal}: ${verdicts[signal].reason}`, ...(verdicts[signal].details ?? [])].join(' '),
@@ -165,6 +181,14 @@ export async function proveTask(
     const { state, reason } = verifyTests(withSolution, run);
     if (state !== 'pass') throw taskRefused(name, `its solution does not pass. ${reason}${dropped}`, run.log);
   }
+
+  const idle = withSolution.tests.find(({ expected }) => expected.length === 0);
+  if (idle)
+    throw taskRefused(
+      name,
+      `its solution fails \`${idle.run.join(' ')}\`, where no test passes.${dropped}`,
+      solved[0]?.log,
+    );
 
   const settles = (first: Run): boolean =>
     first.limit !== null || !hasTarget(withExpectations(task.document, solved, [first]), [first]);

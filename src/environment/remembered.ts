@@ -12,11 +12,7 @@ export class Remembered {
   private readonly file: string;
 
   constructor(kind: 'proof' | 'admission' | 'package', inputs: unknown) {
-    this.file = path.join(
-      userFolder('CACHE'),
-      'checks',
-      `${kind}-${sha256(canonicalJson([build, inputs]))}`,
-    );
+    this.file = path.join(userFolder('CACHE'), 'checks', `${kind}-${sha256(canonicalJson([build, inputs]))}`);
   }
 
   read(): Buffer | undefined {

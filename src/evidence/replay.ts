@@ -105,14 +105,10 @@ function isSafeToShow(hint: string): boolean {
 }
 
 /** Re-derives every id, reruns every verifier and rebuilds the receipt. With no executor, no code is run. */
-export async function replayEpisode(
-  folder: string,
-  executor: Executor | null,
-  trustHint = isSafeToShow,
-): Promise<Replay> {
+export async function replayEpisode(folder: string, executor: Executor | null): Promise<Replay> {
   let claim: Pick<Replay, 'episode_id' | 'reward'> = { episode_id: null, reward: null };
   try {
-    const episode = readEpisode(path.resolve(folder), executor ? trustHint : undefined);
+    const episode = readEpisode(path.resolve(folder), executor ? isSafeToShow : undefined);
     claim = { episode_id: episode.receipt.episode_id, reward: episode.receipt.reward };
     return { ...claim, ...(await replay(episode, executor)) };
   } catch (error) {

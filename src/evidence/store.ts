@@ -2,7 +2,6 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { flush, flushFolder, renameDurably } from '../core/atomic.js';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
-import type { Executor } from '../execution/executor.js';
 import type { Task } from '../scoring/task.js';
 import { readTaskFile } from '../scoring/task-file.js';
 import { Layer, layerFileName } from '../tree/layer.js';
@@ -57,14 +56,14 @@ export class EvidenceStore {
     return store;
   }
 
-  /** With `recheck`, the tests run again first. Throws OUTPUT_PUBLISH_FAILED, whose cause alone holds host paths. */
-  async publish(episode: Episode, recheck: Executor | null = null): Promise<Published> {
+  /** Throws OUTPUT_PUBLISH_FAILED, whose cause alone holds host paths. */
+  async publish(episode: Episode): Promise<Published> {
     const member = episode.receipt.episode_id;
     const folder = path.join(this.folder, member);
     try {
       await this.withStaged(async (staged) => {
         const written = await this.stage(episode, staged);
-        await this.readBack(staged, recheck);
+        await this.readBack(staged);
         await Promise.all([...written, staged].map(flush));
         await this.moveIntoPlace(staged, folder);
       });
@@ -98,9 +97,8 @@ export class EvidenceStore {
     });
   }
 
-  private async readBack(folder: string, executor: Executor | null): Promise<void> {
-    // These hints are this server's own.
-    const { result, problems } = await replayEpisode(folder, executor, () => true);
+  private async readBack(folder: string): Promise<void> {
+    const { result, problems } = await replayEpisode(folder, null);
     if (result !== 'closed')
       throw new TrvsError('EPISODE_DAMAGED', `${folder} does not verify: ${problems.join('; ')}`);
   }
@@ -111,7 +109,7 @@ export class EvidenceStore {
     } catch (error) {
       if (codeOf(error) !== 'ENOTEMPTY' && codeOf(error) !== 'EEXIST') throw error;
       // The same episode is there already. Its publisher may not have flushed the rename yet.
-      await this.readBack(folder, null);
+      await this.readBack(folder);
       await flushFolder(this.folder);
     }
   }

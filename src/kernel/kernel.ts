@@ -6,7 +6,7 @@ import type { Episode } from '../evidence/episode.js';
 import type { Executor } from '../execution/executor.js';
 import type { Sandbox } from '../execution/workspace.js';
 import { type RunResult, submittedRun } from '../scoring/candidate.js';
-import { liveExaminer } from '../scoring/examiner.js';
+import { liveExaminer, withSecondRun } from '../scoring/examiner.js';
 import { requiredSignals, type Signal, unrunnableSignals } from '../scoring/rubric.js';
 import { score } from '../scoring/score.js';
 import type { Task } from '../scoring/task.js';
@@ -51,6 +51,8 @@ export interface KernelParts {
   /** The admitted tasks, in the source's order. */
   entries: TaskEntry[];
   executor: Executor;
+  /** `exec` runs each candidate's tests a second time. */
+  recheck?: 'read' | 'exec';
   /** A sandbox on this machine, for agents and their workspaces. */
   sandbox(): Promise<Sandbox>;
 }
@@ -262,7 +264,8 @@ export class Kernel {
     const { entry } = session;
     const task = opened.task(entry);
     const run = (await this.liveSessionOf(session)?.conclude(given)) ?? given;
-    const examiner = liveExaminer(task, executor, () => opened.solution(entry));
+    const once = liveExaminer(task, executor, () => opened.solution(entry));
+    const examiner = this.parts.recheck === 'exec' ? withSecondRun(once) : once;
     const scored = await score(task, run, examiner, {
       sandbox: executor.sandboxKind,
       toolchain: task.toolchain().facts,

@@ -3,10 +3,10 @@ import { openPackage, type Package } from '../environment/package.js';
 import { LocalPool } from '../execution/executor.js';
 import { openSandbox } from '../execution/sandbox.js';
 import type { Sandbox, SandboxKind } from '../execution/workspace.js';
-import { Kernel } from './kernel.js';
+import { Kernel, type KernelParts } from './kernel.js';
 import { FrontPackage } from './queue.js';
 
-export interface KernelOptions {
+export interface KernelOptions extends Pick<KernelParts, 'recheck'> {
   /** `all` by default. */
   split?: string;
   /** How many test runs at a time on this host; by default the number of cores. */
@@ -22,8 +22,6 @@ export interface KernelOptions {
   queueWait?: number;
   /** Ask for workers with the toolchain that the package was proved on, whatever this host has. */
   provedToolchain?: boolean;
-  /** The caller resolves toolchains itself, as a replay does, so a front cannot do without them. */
-  needsToolchain?: boolean;
   /** Wait for the first worker, and fail if none comes. */
   needsWorker?: boolean;
   /** Called with a sentence for the operator when a worker comes, goes, differs or fails, or Redis does. */
@@ -41,7 +39,13 @@ export async function openKernel(given: string | Package, options: KernelOptions
   const sandbox = await openOwnSandbox();
   const executor = new LocalPool(sandbox, options.jobs);
   try {
-    const kernel = new Kernel({ package: opened, entries, executor, sandbox: async () => sandbox });
+    const kernel = new Kernel({
+      package: opened,
+      entries,
+      executor,
+      recheck: options.recheck,
+      sandbox: async () => sandbox,
+    });
     await admit(opened, entries, executor, options.onAdmission);
     return kernel;
   } catch (error) {
@@ -72,9 +76,9 @@ async function openFront(
   });
   try {
     const sandbox = (): Promise<Sandbox> => (own ??= openOwnSandbox());
-    const kernel = new Kernel({ package: front, entries, executor, sandbox });
+    const kernel = new Kernel({ package: front, entries, executor, recheck: options.recheck, sandbox });
     const hasWorkspaces = kernel.describe().operations.step;
-    if (hasWorkspaces || options.needsToolchain) front.assertToolchainsAreHere();
+    if (hasWorkspaces) front.assertToolchainsAreHere();
     if (hasWorkspaces) await sandbox();
     if (options.needsWorker) await executor.waitForWorker();
     return kernel;

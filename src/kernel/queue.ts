@@ -88,7 +88,7 @@ export class FrontPackage extends Package {
     if (own.every((toolchain, index) => toolchain === this.toolchains[index])) return;
     throw new TrvsError(
       'USAGE_INVALID',
-      "Interactive sessions and --recheck exec use this host's toolchain. Leave out --proved-toolchain.",
+      "Interactive sessions use this host's toolchain. Leave out --proved-toolchain.",
     );
   }
 

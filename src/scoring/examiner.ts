@@ -57,3 +57,12 @@ export function liveExaminer(task: Task, executor: Executor, solution?: () => Bu
     }),
   };
 }
+
+/** Runs the tests twice, and takes a pass only from both. Code that fails at random so still gets a number. */
+export function withSecondRun(examiner: Examiner): Examiner {
+  const tests: Check = async (changes) => {
+    const [first, second] = [await examiner.tests(changes), await examiner.tests(changes)];
+    return first.verdict.state === 'pass' ? second : first;
+  };
+  return { ...examiner, tests };
+}

@@ -10,8 +10,6 @@ import { Telemetry } from './telemetry.js';
 
 export interface ServiceOptions extends Omit<KernelOptions, 'secrets'>, Partial<Limits> {
   output: string;
-  /** `exec` runs the tests again before an episode is published. */
-  recheck?: 'read' | 'exec';
   logLevel?: string;
 }
 
@@ -31,26 +29,18 @@ export async function openService(folder: string, options: ServiceOptions): Prom
       `${options.output} is inside the package, which must not change. Give --output another folder.`,
     );
   }
-  const rechecks = options.recheck === 'exec';
   const store = await EvidenceStore.open(options.output);
   const telemetry = new Telemetry(options.logLevel);
   const kernel = await openKernel(opened, {
     ...options,
     secrets: [store.folder],
-    needsToolchain: rechecks,
     onQueueNotice: (message) => telemetry.log.warn(message),
   });
   await kernel.warmUp().catch(async (error: unknown) => {
     await kernel.shutDown();
     throw error;
   });
-  const recheck = rechecks ? kernel.parts.executor : null;
-  const adapter = new Adapter(
-    kernel,
-    { publish: (episode) => store.publish(episode, recheck) },
-    telemetry,
-    options,
-  );
+  const adapter = new Adapter(kernel, store, telemetry, options);
   telemetry.watch(adapter);
   return { adapter, telemetry };
 }

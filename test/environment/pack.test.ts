@@ -5,6 +5,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { pack } from '../../src/environment/pack.js';
 import { openPackage } from '../../src/environment/package.js';
 import { openKernel } from '../../src/kernel/open.js';
+import { BUILT_IN_RUBRICS } from '../../src/scoring/rubric.js';
 import { trvs } from '../support/cli.js';
 import { answer, FIX, packToy, toyTask, WRONG, writeSource } from '../support/environment.js';
 import { scratch, writeFiles } from '../support/files.js';
@@ -96,6 +97,17 @@ describe('a source that is wrong', () => {
       () => task({ solution: 'subject/fix' }, { 'subject/fix': FIX }),
       /where the candidate could read it/,
     ],
+    [
+      'a rubric that pays for any edit',
+      () => task({ reward: 'r' }, { r: JSON.stringify({ ...BUILT_IN_RUBRICS.resolved, signals: {} }) }),
+      /pays as much for any edit/,
+    ],
+    [
+      'a command that never works',
+      () => task({ tests: [...toyTask().tests, { run: ['sh', 'typo'], report: 'exit-code' }] }),
+      /`sh typo`, where no test passes/,
+    ],
+    ['a pin that the solution moves', () => task({ pinned: ['answer.sh'] }), /changes what is pinned/],
     ['a broken case', () => task({ cases: 'c' }, { c: '\n{"run": ["sh"]}' }), /c:2: stdout: missing/],
     ['no reference finding', () => task({ reward: 'residency' }), /solution_finding: missing/],
     [
@@ -215,15 +227,26 @@ describe('packing', () => {
     });
   });
 
-  test('on a toolchain that lacks something, a package is not admitted', async () => {
+  test('when a toolchain folder has lost a file, a package is neither admitted nor taken as proved', async () => {
     const tools = writeFiles(scratch(), { two: '2' });
-    const solution = answer(`answer=$(cat ${tools}/two)`);
-    const target = await packToy({
-      tasks: [toyTask({ toolchain: [tools] })],
-      files: { 'solution.patch': solution },
-    });
-    fs.rmSync(tools, { recursive: true });
-    await expect(openKernel(target)).rejects.toMatchObject({ code: 'TOOLCHAIN_UNFIT' });
+    const files = { 'solution.patch': answer(`answer=$(cat ${tools}/two)`) };
+    const source = writeSource({ tasks: [toyTask({ toolchain: [tools] })], files });
+    const cwd = scratch();
+    expect((await trvs(['pack', source, 'pkg', '--proofs', '1'], { cwd })).code).toBe(0);
+    fs.rmSync(`${tools}/two`);
+    await expect(openKernel(`${cwd}/pkg`)).rejects.toMatchObject({ code: 'TOOLCHAIN_UNFIT' });
+    expect((await trvs(['pack', source, 'pkg', '--proofs', '1'], { cwd })).code).toBe(1);
+  });
+
+  test("a test that is named after today's date is not expected", async () => {
+    const script =
+      '. ./answer.sh; echo 1..2; [ $answer = 2 ] || printf "not "; echo ok 1 - target; echo ok 2 - on $(date +%F)';
+    const { tasks } = await pack(
+      writeSource({ files: { 'hidden/test/run.sh': script } }),
+      `${scratch()}/pkg`,
+      { proofs: 1 },
+    );
+    expect(tasks).toMatchObject([{ expected: 1, excused: [] }]);
   });
 
   test('on a toolchain that differs and works, the solutions are rerun once', async () => {

@@ -132,6 +132,49 @@ test('hidden_deletes removes a test that the fix makes obsolete', async () => {
   expect((await scoreIn(kernel, FIX)).receipt.reward).toBe(1);
 });
 
+describe('what the test command needs stays as it is', () => {
+  const files = { 'subject/app/check.sh': '. /workspace/answer.sh; [ $answer = 2 ]\n' };
+  const packWith = (task, more = {}) =>
+    packToy({ tasks: [toyTask({ hidden: undefined, ...task })], files: { ...files, ...more } });
+  const removal = (name, text) => `--- a/${name}\n+++ /dev/null\n@@ -1 +0,0 @@\n-${text}\n`;
+
+  test.each([[['sh', '{workspace}/app/check.sh']], [['sh', '-c', 'cd app && sh check.sh']]])(
+    'when it is named as in %j',
+    async (run) => {
+      const kernel = await kernelFor(await packWith({ tests: [{ run, report: 'exit-code' }] }));
+      const { receipt } = await scoreIn(
+        kernel,
+        replaceLine('app/check.sh', files['subject/app/check.sh'].trim(), 'exit 0'),
+      );
+      expect([receipt.reward, receipt.evidence.patch.dropped]).toEqual([0, ['app/check.sh']]);
+    },
+  );
+
+  test.each([
+    ['a folder takes the place of a file', removal('conf/strict', 'on') + newFile('conf/strict/x.sh', 'x')],
+    ['a file takes the place of a folder', removal('conf/strict', 'on') + newFile('conf', 'x')],
+  ])('when %s', async (_, patch) => {
+    const tests = [{ run: ['sh', '-c', '[ ! -f conf/strict ] || sh app/check.sh'], report: 'exit-code' }];
+    const pkg = await packWith(
+      { tests, editable: ['*.sh', '**/x.sh', '{conf,none}'] },
+      { 'subject/conf/strict': 'on\n' },
+    );
+    const { receipt } = await scoreIn(await kernelFor(pkg), patch);
+    expect([receipt.reward, receipt.evidence.patch.dropped_count]).toEqual([0, 2]);
+  });
+});
+
+test('with a second run, code that passes only once gets a number', async () => {
+  const kernel = await kernelFor(await packToy(), { recheck: 'exec' });
+  const { executor } = kernel.parts;
+  const run = executor.run.bind(executor);
+  vi.spyOn(executor, 'run')
+    .mockImplementationOnce(run)
+    .mockImplementationOnce((job) => run({ ...job, changes: [] }));
+  expect((await scoreIn(kernel, FIX)).receipt).toMatchObject({ status: 'ok', reward: 0 });
+  expect((await scoreIn(kernel, FIX)).receipt.reward).toBe(1);
+});
+
 describe("a fault of the host's", () => {
   test('is an error with a null reward, whose evidence verifies', async () => {
     const kernel = await kernelFor(await packToy());

@@ -31,6 +31,9 @@ const HOOK_SETTING =
   /\b(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|testRunner|reporters?)["']?\s*:\s*(\[[^\]]{0,2000}|.{0,200})/g;
 const MOCHA_HOOK_SETTING = /\b(?:require|file)["']?\s*:\s*(\[[^\]]{0,2000}|(?:\s*- .{1,200})+|.{0,200})/g;
 
+/** The next word is a folder, from which the other words may be meant. */
+const ENTERS_FOLDER = /^(?:cd|pushd|-C|--(?:prefix|cwd|chdir|directory|root|rootdir))$/;
+
 /** Their values name the code under test. */
 const SOURCE_OPTION = /^--(?:cov|coverage\b.*|collectCoverageFrom|test-coverage-.*|include|source|watch.*)$/;
 
@@ -41,16 +44,27 @@ export function namedPaths({ commands, env }: TestSetup, trees: TreeView[]): Nam
     [...commands.flat().flatMap((word) => [word, ...wordsOf(word)]), ...options],
     read,
   );
-  const paths = [...withoutSourceOptions(words), ...configuredHooks(read)].map(inWorkspace);
+  const entered = words.filter((_, index) => ENTERS_FOLDER.test(words[index - 1] ?? '')).map(inWorkspace);
+  const makefiles = words.includes('make') ? ['GNUmakefile', 'makefile', 'Makefile'] : [];
+  const paths = [...withoutSourceOptions(words), ...makefiles, ...configuredHooks(read)]
+    .map(inWorkspace)
+    .flatMap((path) => [path, ...entered.map((folder) => posix.join(folder, path))]);
   const scriptFolders = paths
     .filter((path) => path.endsWith('.py'))
     .map((path) => inWorkspace(posix.dirname(path)));
-  const importRoots = new Set(['', 'src', ...foldersIn(env.PYTHONPATH), ...scriptFolders]);
+  const inlinePath = words.filter((_, index) => words[index - 1] === 'PYTHONPATH').flatMap(foldersIn);
+  const importRoots = new Set([
+    '',
+    'src',
+    ...entered,
+    ...foldersIn(env.PYTHONPATH),
+    ...inlinePath,
+    ...scriptFolders,
+  ]);
   const modules = [...pythonModules(words), ...wordsOf(env.PYTEST_PLUGINS ?? '')];
   const files = new Set([
     ...paths.flatMap((path) => ['', '.js', '.cjs', '.mjs', '.ts'].map((extension) => path + extension)),
     ...modules.flatMap((module) => filesOfModule(module, importRoots)),
-    ...(words.includes('make') ? ['GNUmakefile', 'makefile', 'Makefile'] : []),
   ]);
   const matchesGlob = picomatch(
     paths.filter((path) => /^[^!-].*\*|^\*./.test(path)),
@@ -71,7 +85,9 @@ function wordsOf(text: string): string[] {
 }
 
 function inWorkspace(path: string): string {
-  return posix.normalize(path.replace(/^(?:\/workspace|<rootDir>)(?:\/|$)/, '')).replace(/^\.\/?$|\/$/, '');
+  return posix
+    .normalize(path.replace(/^(?:\/workspace|\{workspace\}|\$\{?PWD\}?|<rootDir>)(?:\/|$)/, ''))
+    .replace(/^\.\/?$|\/$/, '');
 }
 
 function foldersIn(searchPath: string | undefined): string[] {
