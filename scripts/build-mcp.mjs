@@ -9,6 +9,9 @@ import { build } from 'esbuild';
 // A cache serves only the Node that made it; any other compiles the script as usual.
 const cacheName = () => ['mcp', process.version, process.platform, process.arch, 'cache'].join('.');
 
+// A short run ends before it gains from collecting garbage early, or from optimising what is only warm.
+const SHORT_RUN_FLAGS = '--semi-space-growth-factor=16 --interrupt-budget=5000000';
+
 const LAUNCHER = `#!/usr/bin/env node
 if (process.argv[2] === 'mcp') {
   const { existsSync, readFileSync } = process.getBuiltinModule('fs');
@@ -16,7 +19,10 @@ if (process.argv[2] === 'mcp') {
   const cache = new URL((${cacheName})(), import.meta.url);
   const options = { filename: 'mcp.js', cachedData: existsSync(cache) ? readFileSync(cache) : undefined };
   const source = readFileSync(new URL('mcp.js', import.meta.url), 'utf8');
-  await new Script(source, options).runInThisContext()(import.meta.url);
+  const script = new Script(source, options);
+  // Only now, since the cache serves only the flags that it was made with. Later Nodes lack one of them.
+  if (process.version.startsWith('v20.')) process.getBuiltinModule('v8').setFlagsFromString('${SHORT_RUN_FLAGS}');
+  await script.runInThisContext()(import.meta.url);
 } else await import('./main.js');
 `;
 

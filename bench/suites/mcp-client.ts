@@ -6,12 +6,15 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
-import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
+import { createMcpHandler, McpServer, Server } from '@modelcontextprotocol/server';
 import { CLI, interleaved, type Row } from '../measure.js';
 
+// The SDK makes a server for each request. With many tools that is much of both clients' time,
+// so the last row has a server that keeps its list.
 const SIZES = [
-  { tools: 10, rounds: 21 },
-  { tools: 2000, rounds: 9 },
+  { tools: 10, rounds: 15, keepsList: false },
+  { tools: 2000, rounds: 7, keepsList: false },
+  { tools: 2000, rounds: 7, keepsList: true },
 ];
 
 function sdkServer(count: number): McpServer {
@@ -22,8 +25,21 @@ function sdkServer(count: number): McpServer {
   return server;
 }
 
-async function serve(count: number): Promise<{ url: string; close: () => void }> {
-  const handler = createMcpHandler(() => sdkServer(count));
+function listKeeper(count: number): () => Server {
+  const tools = Array.from({ length: count }, (_, index) => ({
+    name: `tool-${index}`,
+    description: `Does thing ${index}.`,
+    inputSchema: { type: 'object' as const, properties: {} },
+  }));
+  return () => {
+    const server = new Server({ name: 'bench', version: '1' }, { capabilities: { tools: {} } });
+    server.setRequestHandler('tools/list', () => ({ tools }));
+    return server;
+  };
+}
+
+async function serve(count: number, keepsList: boolean): Promise<{ url: string; close: () => void }> {
+  const handler = createMcpHandler(keepsList ? listKeeper(count) : () => sdkServer(count));
   const server = createServer(async (request, response) => {
     const { method, headers } = request;
     if (method !== 'POST') return void response.writeHead(405).end();
@@ -36,8 +52,8 @@ async function serve(count: number): Promise<{ url: string; close: () => void }>
   return { url, close: () => server.close().closeAllConnections() };
 }
 
-async function compare({ tools, rounds }: (typeof SIZES)[number], home: string): Promise<Row> {
-  const { url, close } = await serve(tools);
+async function compare({ tools, rounds, keepsList }: (typeof SIZES)[number], home: string): Promise<Row> {
+  const { url, close } = await serve(tools, keepsList);
   const inspector = process.env.TRVS_BENCH_INSPECTOR;
   const env = { PATH: process.env.PATH, HOME: home };
   const node = (...args: string[]) =>
@@ -53,7 +69,7 @@ async function compare({ tools, rounds }: (typeof SIZES)[number], home: string):
   const [bare, ours, theirs] = await interleaved(rounds, jobs).finally(close);
 
   const own = `${(ours / bare).toFixed(1)}× node -e 0`;
-  const measure = `mcp tools, ${tools} tools, whole process`;
+  const measure = `mcp tools, ${tools} tools${keepsList ? ' in a kept list' : ''}, whole process`;
   if (!inspector)
     return { measure, result: `${own}; set TRVS_BENCH_INSPECTOR to compare with the Inspector` };
   const times = `${ours.toFixed(0)} ms against ${theirs.toFixed(0)} ms`;
