@@ -1,4 +1,5 @@
 import { printableLine } from '../core/text.js';
+import { stringifyExact } from './exact-json.js';
 import { masked } from './secrets.js';
 
 export type Layer = 'process' | 'connection' | 'tls' | 'http' | 'auth' | 'protocol' | 'tool';
@@ -71,5 +72,5 @@ export function excerpt(text: string, limit = 200): string {
 
 /** The start of a JSON value, for a message. */
 export function shown(value: unknown): string {
-  return value === undefined ? 'missing' : excerpt(JSON.stringify(value), 100);
+  return value === undefined ? 'missing' : excerpt(stringifyExact(value), 100);
 }

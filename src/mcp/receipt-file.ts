@@ -20,6 +20,7 @@ const observationSchema = z.object({
     tool: z.string(),
     arguments: jsonObject,
     answer: jsonObject.optional(),
+    input_masked: z.literal(true).optional(),
     dclass: z.enum(['D0', 'D1', 'D2']),
     declared: z.boolean(),
     stable_until: isoTime.nullable(),

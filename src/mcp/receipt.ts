@@ -34,6 +34,8 @@ export interface Receipt {
   tool: string;
   arguments: JsonObject;
   answer?: JsonObject;
+  /** Present when a secret in the arguments or the answer was masked, so that the call cannot be made again. */
+  input_masked?: true;
   dclass: DeterminismClass;
   declared: boolean;
   stable_until: string | null;
@@ -62,6 +64,7 @@ function withoutEnvelope({ resultType: _type, _meta, ...result }: JsonObject): J
 async function observe(session: Session, tool: Tool, call: Call): Promise<Observation> {
   const result = maskedData(withoutEnvelope(await session.call(tool, call.arguments)));
   const { name, saved, entry } = session.target;
+  const input = [call.arguments, call.answer];
   const receipt: Receipt = {
     receipt_version: RECEIPT_VERSION,
     server: name,
@@ -71,6 +74,7 @@ async function observe(session: Session, tool: Tool, call: Call): Promise<Observ
     tool: tool.name,
     arguments: maskedData(call.arguments),
     answer: maskedData(call.answer),
+    input_masked: stringifyExact(maskedData(input)) !== stringifyExact(input) || undefined,
     dclass: call.dclass ?? 'D2',
     declared: call.dclass !== undefined,
     stable_until: call.stable_until ?? null,

@@ -60,6 +60,10 @@ async function repeat(
   options: ReplayOptions,
 ): Promise<Omit<Replay, 'file'>> {
   const { receipt } = recorded;
+  if (receipt.input_masked) {
+    const problem = "A secret was masked in the receipt's arguments, so this would be another call.";
+    throw new TrvsError('MCP_REPLAY_REFUSED', `${problem} Make it again with trvs mcp call.`);
+  }
   const target = options.target ?? targetOf(receipt);
   const tokens = options.target ? 'any' : target.saved ? 'own' : 'none';
   const dclass = receipt.declared ? receipt.dclass : undefined;

@@ -12,7 +12,8 @@ interface Issue {
 function describeIssue({ path, message, errors = [] }: Issue, above: Issue['path'] = []): string {
   const place = [...above, ...path];
   const nearest = errors.toSorted((a, b) => a.length - b.length)[0]?.[0];
-  return nearest ? describeIssue(nearest, place) : `${place.join('.')}: ${message}`;
+  if (nearest) return describeIssue(nearest, place);
+  return place.length > 0 ? `${place.join('.')}: ${message}` : message;
 }
 
 /** The SDK may put its schema's issues into a message as JSON. The first of them says enough. */
@@ -35,6 +36,8 @@ export function faultOf(error: unknown): Fault {
       `unsupported protocol version: the server offers ${shown(error.supported)}: ${cause}`,
     );
   }
+  if (cause.startsWith('Failed to validate structured content'))
+    return new Fault('tool', `the tool's outputSchema cannot be used to check its result: ${cause}`);
   if (!cause.startsWith('Invalid result') && /output ?schema|structured content/i.test(cause)) {
     return new Fault('tool', `the tool does not keep to its outputSchema for structuredContent: ${cause}`);
   }

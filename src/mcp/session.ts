@@ -160,7 +160,12 @@ export class Session {
     const way = this.way as Reach;
     const { trace, timeout } = this.options;
     if ('url' in way)
-      return new (this.retried.has('old-sse') ? OldSseWire : HttpWire)(way.url, way.credential, trace);
+      return new (this.retried.has('old-sse') ? OldSseWire : HttpWire)(
+        way.url,
+        way.credential,
+        timeout,
+        trace,
+      );
     const { StdioWire } = await import('./wire/stdio.js');
     const patience = Math.min(PROBE_PATIENCE_MILLISECONDS, timeout * 500);
     return new StdioWire(way, patience, trace);

@@ -28,6 +28,12 @@ function isUnknownMethod({ facts }: Fault): boolean {
   return facts.rpcError?.code === METHOD_NOT_FOUND;
 }
 
+/** A 403 with no challenge may come from a gateway that lets only the methods it knows pass. */
+function endsHandshake({ layer, facts }: Fault): boolean {
+  if (layer === 'auth') return facts.status !== 403 || Boolean(facts.challenge);
+  return layer === 'tls' || layer === 'process';
+}
+
 /**
  * The transport that the SDK's client talks through. The SDK drops a message that it cannot place
  * and fills in fields that are missing; the witness sees each answer first, and fails at once instead.
@@ -102,8 +108,7 @@ export class Witness implements Transport {
       );
       return { result };
     } catch (error) {
-      const isFinal = !(error instanceof Fault) || ['auth', 'tls', 'process'].includes(error.layer);
-      if (isFinal || this.wire.strayFault) throw error;
+      if (!(error instanceof Fault) || endsHandshake(error) || this.wire.strayFault) throw error;
       this.probeFault = error;
       return { error: error.facts.rpcError ?? { code: METHOD_NOT_FOUND, message: error.message } };
     }

@@ -110,3 +110,26 @@ test('tools --json keeps the digits and the fields of a definition', async () =>
   });
   expect((await trvs(['mcp', 'tools', server.url, '--json'])).stdout.replace(/\s/g, '')).toContain(tool);
 });
+
+test('a call whose arguments were masked is not replayed with the mask', async () => {
+  const [server, file, env] = [await scripted(), `${scratch()}/r.json`, { MCP_BEARER_TOKEN: 'the-secret' }];
+  await trvs(['mcp', 'call', server.url, 'echo', '{"text":"the-secret"}', '--dclass', 'D0', '--save', file], {
+    env,
+  });
+  expect(await trvs(['mcp', 'replay', file])).toMatchObject({
+    code: 2,
+    stdout: expect.stringContaining('was masked'),
+  });
+  expect(server.count('tools/call')).toBe(1);
+});
+
+test("a schema that cannot be used is not called the result's fault", async () => {
+  const outputSchema = { type: 'object', properties: { a: { pattern: '(' } } };
+  const server = await scripted({
+    'tools/list': ({ result }) => result({ tools: [{ ...ECHO, name: '.é', outputSchema }] }),
+    'tools/call': ({ say }) => say('', { structuredContent: { a: 'x' } }),
+  });
+  expect((await trvs(['mcp', 'call', server.url, '.é'])).stdout).toContain(
+    "gate4 tool: the tool's outputSchema cannot be used",
+  );
+});

@@ -251,3 +251,37 @@ test('a token in the URL is masked when it is echoed decoded', async () => {
   const server = await scripted({ '*': ({ send }) => send(401, 'bad gh/ij+kl=') });
   expect((await check(`${server.url}?token=gh%2Fij%2Bkl%3D`)).cause).toContain('bad ***');
 });
+
+test.each([
+  ['a message with no data field', (x) => x.stream(`${x.envelope({ result: {} })}\n`), /without "data:"/],
+  [
+    'the same, unended',
+    (x) => x.send(200, x.envelope({ result: {} }), 'text/event-stream'),
+    /without "data:"/,
+  ],
+  [
+    'a wait past the time limit',
+    (x) => x.send(200, 'id: 1\nretry: 900000\ndata: \n\n', 'text/event-stream'),
+    /asks for 900 s/,
+  ],
+  [
+    'an error with a long number',
+    (x) => x.send(200, '{"jsonrpc":"2.0","error":{"code":1,"message":"m","data":9007199254740993}}'),
+    /data: 9007199254740993/,
+  ],
+])('%s is named at once', async (_, handler, cause) => {
+  expect((await check((await scripted({ 'tools/list': handler })).url)).cause).toMatch(cause);
+});
+
+test.each([
+  [
+    'a 202 whose body stays open',
+    { 'notifications/initialized': (x) => x.response.writeHead(202).flushHeaders() },
+  ],
+  [
+    'a gateway that forbids the probe',
+    { 'server/discover': (x) => x.send(403, 'unknown method', 'text/plain') },
+  ],
+])('%s is green', async (_, script) => {
+  expect((await check((await scripted(script)).url)).cause).toBeNull();
+});

@@ -23,6 +23,7 @@ export class EventStream {
     const decode = utf8Decoder(this.what);
     const parser = createParser({
       onEvent: (event) => this.note(event, events),
+      onError: ({ line = '' }) => this.assertNoBareMessage(line),
       onRetry: (milliseconds) => {
         this.retryMilliseconds = milliseconds;
       },
@@ -40,14 +41,20 @@ export class EventStream {
       this.ending = error;
       return;
     }
-    // The parser holds back a last CR, in case an LF follows.
-    if (tail.endsWith('\r')) parser.feed('\n');
+    // The parser holds back a last line that has no end, and a last CR in case an LF follows.
+    if (tail !== '' && !tail.endsWith('\n')) parser.feed('\n');
     yield events;
     const isWhole = tail === '' || /(\n\r?\n|\r\r)$/.test(tail);
     const how = isWhole
       ? 'ended without a response'
       : 'was cut in the middle of an event, before the response';
     this.ending = new Fault('protocol', `${this.what} ${how}`);
+  }
+
+  /** A stream may have unknown fields, but a message among them will never be read. */
+  private assertNoBareMessage(line: string): void {
+    if (!line.startsWith('{') || !line.includes('"jsonrpc"')) return;
+    throw new Fault('protocol', `${this.what} has a message without "data:" before it: ${excerpt(line)}`);
   }
 
   private note(event: EventSourceMessage, events: EventSourceMessage[]): void {

@@ -36,6 +36,7 @@ export class HttpWire implements Wire {
   constructor(
     protected url: URL,
     private readonly credential: Credential,
+    private readonly timeout: number,
     trace?: Trace,
   ) {
     this.client = new HttpClient(trace);
@@ -63,9 +64,9 @@ export class HttpWire implements Wire {
   async tell(message: Outgoing): Promise<void> {
     if (message.method) this.waitingFor = message.method;
     const response = await this.post(message, {});
-    // A stream may stay open for ever. Any other body is awaited, since it may hold a refusal.
-    const isStream = mediaTypeOf(response) === 'text/event-stream';
-    const body = await (isStream
+    // A stream or a 202 may stay open for ever. Any other body is awaited, since it may hold a refusal.
+    const mayStayOpen = response.statusCode === 202 || mediaTypeOf(response) === 'text/event-stream';
+    const body = await (mayStayOpen
       ? this.glance(response)
       : this.readText(response, `the reply to ${message.method ?? 'our response'}`));
     if (errorIn(body) === undefined) return;
@@ -202,7 +203,11 @@ export class HttpWire implements Wire {
 
   private async resume(stream: EventStream): Promise<IncomingMessage> {
     const { ending, lastEventId = '' } = stream;
-    await sleep(Math.min(stream.retryMilliseconds, 2 ** 31 - 1), undefined, { signal: this.closing.signal });
+    if (stream.retryMilliseconds >= this.timeout * 1000) {
+      const wait = `the server asks for ${stream.retryMilliseconds / 1000} s before resuming it, which is past the time limit`;
+      throw new Fault(ending?.layer ?? 'protocol', `${ending?.message}, and ${wait}`);
+    }
+    await sleep(stream.retryMilliseconds, undefined, { signal: this.closing.signal });
     const headers = { accept: 'text/event-stream', 'last-event-id': lastEventId };
     // Whatever goes wrong here, the request has been taken, so it must not be sent again.
     const response = await this.send('GET', headers).catch(() => undefined);

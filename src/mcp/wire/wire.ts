@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, parseBounded } from '../exact-json.js';
+import { isObject, type JsonObject, parseBounded, parseExact } from '../exact-json.js';
 import { excerpt, Fault, type RpcError, shown } from '../fault.js';
 
 export const REPLY_LIMIT = 64 * 1024 * 1024;
@@ -88,7 +88,10 @@ export function readMessage(text: string, what: string): Incoming {
   }
   if (result !== undefined && error !== undefined) throw broken('has both result and error');
   if (isObject(result)) return { kind: 'result', id, result, text };
-  if (isRpcError(error)) return { kind: 'error', id, error, text };
+  if (isRpcError(error)) {
+    const { data } = (parseExact(text) as { error: RpcError }).error;
+    return { kind: 'error', id, error: { ...error, data }, text };
+  }
   throw broken(
     error === undefined ? 'has a result that is not an object' : 'has an error without a code and a message',
   );
