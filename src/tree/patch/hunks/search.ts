@@ -47,9 +47,15 @@ export class LineSearch {
   ): Generator<number, undefined> {
     if (run.length === 0 || run.length > this.lines.length) return;
     const index = this.index(likeness);
-    const wanted = run.map((line) => index.hashOf(line));
-    const sizeAt = (offset: number) => index.groupSize(wanted[offset] as number);
-    const rarest = wanted.reduce((best, _, offset) => (sizeAt(offset) < sizeAt(best) ? offset : best), 0);
+    const wanted: number[] = [];
+    let [rarest, fewest] = [0, Infinity];
+    for (const line of run) {
+      const hash = index.hashOf(line);
+      const size = index.groupSize(hash);
+      if (size === 0) return;
+      if (size < fewest) [rarest, fewest] = [wanted.length, size];
+      wanted.push(hash);
+    }
     const anchors = index.groupOf(wanted[rarest] as number);
     const startOf = (anchor: number) => (anchors[anchor] as number) - rarest;
 
