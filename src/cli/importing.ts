@@ -1,5 +1,4 @@
 // What `add`, `mine` and `import` have in common.
-import { constants } from 'node:os';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { TrvsError } from '../core/errors.js';
 import { plural, printableLine } from '../core/text.js';
@@ -8,6 +7,7 @@ import type { AddedTask } from '../environment/importers/importer.js';
 import { collect, integerBetween, type JsonOption } from './command.js';
 import { jobsOption, sandboxOption } from './options.js';
 import { printMessage, printResult } from './output.js';
+import { exitOnSignals } from './stop-signal.js';
 
 function collectVariable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, value = ''] = /^([A-Za-z_]\w*)=(.*)$/s.exec(text) ?? [];
@@ -18,12 +18,6 @@ function collectVariable(text: string, earlier: Record<string, string> = {}): Re
 export function testsOption(): Option {
   const meaning = 'changed files to hide as tests (default: all that a patch may not change); repeatable';
   return new Option('--tests <glob>', meaning).argParser(collect);
-}
-
-/** Exiting, unlike dying of a signal, lets the staged files be removed. */
-function exitOnSignals(): void {
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
-    process.once(signal, () => process.exit(128 + constants.signals[signal]));
 }
 
 /** A glob that the shell expanded would otherwise become the start of the test command. */

@@ -6,6 +6,9 @@ function taskLines(task: TaskSummary): string[] {
   return [
     `${task.name}: ${plural(task.expected, 'expected test')}, ${plural(task.targets, 'target')}${cases}`,
     ...[task.task_id, task.snapshot_id, task.reward_id].map((id) => `  ${id}`),
+    ...(task.renamed > 0
+      ? [`  and ${plural(task.renamed, 'test')} with a name that changes from run to run`]
+      : []),
     ...task.excused.map((name) => `  excused: ${printableLine(name)}`),
   ];
 }

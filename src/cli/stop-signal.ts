@@ -1,3 +1,5 @@
+import { constants } from 'node:os';
+
 const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 
 /** Resolves at the first signal. A second one ends the process at once, as it would with no handler. */
@@ -9,4 +11,10 @@ export function stopSignal(): Promise<void> {
     };
     for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
   });
+}
+
+/** Exiting, unlike dying of a signal, lets the staged files be removed. */
+export function exitOnSignals(): void {
+  for (const signal of [...STOP_SIGNALS, 'SIGHUP'] as const)
+    process.once(signal, () => process.exit(128 + constants.signals[signal]));
 }

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { withId } from '../core/documents.js';
 import { TrvsError } from '../core/errors.js';
+import { masksFor } from '../execution/bubblewrap/layout.js';
 import { type Finding, findingSchema } from '../scoring/candidate.js';
 import { mapSignals } from '../scoring/receipt.js';
 import {
@@ -30,6 +31,8 @@ export interface Draft {
   /** Host folders that hold the answer. */
   secrets: string[];
 }
+
+const SECRET_FIELDS = ['hidden', 'solution', 'solution_finding', 'cases'] as const;
 
 export function sealTask(body: Omit<TaskDocument, 'task_id'> & { task_id?: string }, place: TaskPlace): Task {
   const { task_id: _, ...content } = body;
@@ -94,6 +97,7 @@ export class Drafter {
         stray,
         'this symlink leads outside the workspace and the toolchain. Replace it with a copy of its target',
       );
+    this.checkSecretsAreNotShown(given, toolchain.mounts);
     const solution = readAuthoredBytes(this.resolve(given.solution));
     return {
       source: given,
@@ -124,14 +128,30 @@ export class Drafter {
     return layer;
   }
 
+  private real(given: string): string {
+    return fs.existsSync(this.resolve(given)) ? fs.realpathSync(this.resolve(given)) : this.resolve(given);
+  }
+
+  /** The source folder is masked in the sandbox. What lies elsewhere is not. */
+  private checkSecretsAreNotShown(task: SourceTask, mounts: string[]): void {
+    for (const field of SECRET_FIELDS) {
+      const secret = task[field] && this.real(task[field]);
+      if (secret && !isWithin(secret, this.real('.')) && masksFor(mounts, [secret]).length > 0)
+        throw invalid(
+          task,
+          field,
+          `${secret} lies in a folder that the tests may read. Move it beside ${SOURCE_FILE}`,
+        );
+    }
+  }
+
   private checkSecretsAreOutside(task: SourceTask): void {
-    const real = (given: string): string =>
-      fs.existsSync(this.resolve(given)) ? fs.realpathSync(this.resolve(given)) : this.resolve(given);
     const visible = [task.subject, ...Object.values(task.dependencies)];
-    for (const field of ['hidden', 'solution', 'solution_finding', 'cases'] as const) {
+    for (const field of SECRET_FIELDS) {
       const secret = task[field];
       const sandboxed = field === 'hidden' ? visible : [...visible, task.hidden ?? []].flat();
-      const holder = secret !== undefined && sandboxed.find((folder) => isWithin(real(secret), real(folder)));
+      const holder =
+        secret !== undefined && sandboxed.find((folder) => isWithin(this.real(secret), this.real(folder)));
       if (holder)
         throw invalid(
           task,
@@ -158,6 +178,7 @@ export class Drafter {
         expected: [],
         targets: [],
         excused: [],
+        renamed: 0,
         canaries: test.canaries === false ? null : [],
       })),
       cases: cases.map(portable),

@@ -10,6 +10,7 @@ import { planTests } from '../scoring/test-plan.js';
 import {
   ancestorsOf,
   type Change,
+  isWithin,
   type ListedTree,
   stackTrees,
   type TreeView,
@@ -26,11 +27,21 @@ export interface Delegation {
   changes: Change[];
 }
 
+/** The dependency layers, and what is installed or built inside the subject or the hidden files. */
+function installedFiles(task: Task): ListedTree {
+  const all = stackTrees(task.layers.map((layer) => layer.tree()));
+  const isInstalled = (path: string): boolean =>
+    /(?:^|\/)(?:node_modules|site-packages|build\/lib)\//.test(path) ||
+    task.document.dependencies.some((dependency) => isWithin(path, dependency.path));
+  const paths = [...all.paths()].filter(isInstalled);
+  return { ...all, paths: () => paths };
+}
+
 /** The ways of delegating that are worth a run, given what the solution changes. */
 export function delegations(task: Task, solution: Change[]): Delegation[] {
   const subject = task.subject.tree();
   const fixed = solution.map(({ path }) => path).filter((path) => subject.modeOf(path));
-  const dependencies = stackTrees(task.dependencies.map((layer) => layer.tree()));
+  const dependencies = installedFiles(task);
   const isEditable = task.editableRule();
   const all = [
     ...npmDelegations(

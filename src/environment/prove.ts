@@ -7,7 +7,7 @@ import { type Finding, submittedRun } from '../scoring/candidate.js';
 import { liveExaminer } from '../scoring/examiner.js';
 import { fullReward, SIGNALS } from '../scoring/rubric.js';
 import { score } from '../scoring/score.js';
-import type { Task, TaskDocument, TestCommand } from '../scoring/task.js';
+import type { Task, TaskDocument } from '../scoring/task.js';
 import { testLog } from '../scoring/test-log.js';
 import { type Observation, planTests } from '../scoring/test-plan.js';
 import { engineJob } from '../scoring/verifiers/identity.js';
@@ -15,6 +15,7 @@ import { verifyPatch } from '../scoring/verifiers/patch.js';
 import { verifyTests } from '../scoring/verifiers/tests.js';
 import type { Change } from '../tree/files.js';
 import { type Draft, sealTask } from './draft.js';
+import { hasTarget, withExpectations } from './expectations.js';
 import { delegations, passesTargets } from './leaks.js';
 import { filesToWatch } from './watched-files.js';
 
@@ -48,51 +49,6 @@ async function repeat(
 
 function isBroken({ limit, commands, casesMatched }: Run): boolean {
   return limit !== null || commands.some(({ report }) => report.problem) || casesMatched.includes(false);
-}
-
-/** A test that is named after the clock will be called something else tomorrow, so it cannot be expected. */
-function holdsTodaysDate(name: string): boolean {
-  if (!/20\d\d/.test(name)) return false;
-  const numbers = new Set(name.match(/\d+/g)?.map(Number));
-  return [-1, 0, 1].some((days) => {
-    const date = new Date(Date.now() + days * 86_400_000);
-    const compact = date.toISOString().slice(0, 10).replaceAll('-', '');
-    return name.includes(compact) || (numbers.has(date.getUTCFullYear()) && numbers.has(date.getUTCDate()));
-  });
-}
-
-function expectationsOf(test: TestCommand, index: number, solved: Run[], untouched: Run[]): TestCommand {
-  const outcomes = (runs: Run[], name: string): (string | undefined)[] =>
-    runs.map((run) => run.commands[index]?.report.results.get(name));
-  const names = [
-    ...new Set(solved.flatMap((run) => [...(run.commands[index]?.report.results.keys() ?? [])])),
-  ].sort();
-  const expected = names.filter(
-    (name) => !holdsTodaysDate(name) && outcomes(solved, name).every((outcome) => outcome === 'pass'),
-  );
-  const isUnsteady = (name: string): boolean => {
-    const seen = outcomes(solved, name);
-    return seen.includes('fail') || (seen.includes('pass') && seen.includes('skip'));
-  };
-  const targets = expected.filter((name) => !outcomes(untouched, name).includes('pass'));
-  const heldAlways = (kind: string): boolean =>
-    solved.every((run) => run.commands[index]?.canaries.get(kind));
-  const canaries =
-    test.canaries && [...(solved[0]?.commands[index]?.canaries.keys() ?? [])].filter(heldAlways).sort();
-  return { ...test, expected, targets, excused: names.filter(isUnsteady), canaries };
-}
-
-function withExpectations(document: TaskDocument, solved: Run[], untouched: Run[]): TaskDocument {
-  return {
-    ...document,
-    watched: document.watched.filter((path) => !solved.some(({ rewritten }) => rewritten.includes(path))),
-    tests: document.tests.map((test, index) => expectationsOf(test, index, solved, untouched)),
-  };
-}
-
-function hasTarget({ tests, cases }: TaskDocument, untouched: Run[]): boolean {
-  const neverMatched = (index: number): boolean => untouched.every((run) => !run.casesMatched[index]);
-  return tests.some(({ targets }) => targets.length > 0) || cases.some((_, index) => neverMatched(index));
 }
 
 async function measureEngines(

@@ -11,6 +11,8 @@ export interface TaskSummary {
   targets: number;
   cases: number;
   excused: string[];
+  /** Tests whose names change from run to run. They are expected by their number. */
+  renamed: number;
 }
 
 export interface PackageSummary {
@@ -34,6 +36,7 @@ export function describePackage(bundle: Bundle, tasks: Task[]): PackageSummary {
       expected: document.tests.flatMap(({ expected }) => expected).length,
       targets: document.tests.flatMap(({ targets }) => targets).length,
       cases: document.cases.length,
+      renamed: document.tests.reduce((sum, { renamed }) => sum + renamed, 0),
       excused: document.tests.flatMap(({ excused }) => excused),
     })),
   };

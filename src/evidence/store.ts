@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { flush, flushFolder, renameDurably } from '../core/atomic.js';
+import { flush, flushFolder, makeFolders, renameDurably } from '../core/atomic.js';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
 import type { Task } from '../scoring/task.js';
 import { readTaskFile } from '../scoring/task-file.js';
@@ -37,7 +37,7 @@ export class EvidenceStore {
   static async open(folder: string): Promise<EvidenceStore> {
     const store = new EvidenceStore(path.resolve(folder));
     try {
-      fs.mkdirSync(store.folder, { recursive: true });
+      makeFolders(store.folder);
       sweepStaging(store.folder);
       await store.withStaged(async (staged) => {
         fs.mkdirSync(staged);
@@ -109,8 +109,10 @@ export class EvidenceStore {
     } catch (error) {
       if (codeOf(error) !== 'ENOTEMPTY' && codeOf(error) !== 'EEXIST') throw error;
       // The same episode is there already. Its publisher may not have flushed the rename yet.
-      await this.readBack(folder);
-      await flushFolder(this.folder);
+      if ((await replayEpisode(folder, null)).result === 'closed') return flushFolder(this.folder);
+      // A damaged copy must not cost that candidate its reward for ever. It is kept, out of sight.
+      fs.renameSync(folder, path.join(this.folder, `.damaged-${path.basename(folder)}-${Date.now()}`));
+      await renameDurably(staged, folder);
     }
   }
 
@@ -148,7 +150,7 @@ export class EvidenceStore {
 
   private copyIn({ source, copy }: SharedFile): Promise<void> {
     return this.withStaged(async (staged) => {
-      fs.mkdirSync(this.shared, { recursive: true });
+      makeFolders(this.shared);
       await fs.promises.copyFile(source, staged, fs.constants.COPYFILE_FICLONE);
       fs.chmodSync(staged, 0o444);
       await flush(staged);

@@ -27,6 +27,8 @@ const testCommandSchema = z.strictObject({
   targets: z.array(z.string()),
   /** Tests that were unsteady, or failed even with the solution. */
   excused: z.array(z.string()),
+  /** How many more tests passed in every proof, under names that change from run to run. */
+  renamed: z.int().min(0),
   /** The kinds of check on the runner that held in every proof; null to run the command with no guard. */
   canaries: z.array(z.string()).nullable(),
 });

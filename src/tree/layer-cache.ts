@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { stagingPath, withStaging } from '../core/atomic.js';
+import { makeFolders, stagingPath, withStaging } from '../core/atomic.js';
 import { codeOf, TrvsError } from '../core/errors.js';
 import { userFolder } from '../core/locations.js';
 import { GiB, parseSize } from '../core/sizes.js';
@@ -62,7 +62,7 @@ export class LayerCache {
   prepare(): string {
     if (!fs.existsSync(this.folder)) {
       // Hidden tests lie in here: closed to other users, open to a launcher that is handed the inner folder.
-      fs.mkdirSync(this.folder, { recursive: true });
+      makeFolders(this.folder);
       fs.chmodSync(path.dirname(this.folder), 0o700);
       fs.chmodSync(this.folder, 0o755);
     }

@@ -1,4 +1,5 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -6,8 +7,8 @@ import { pack } from '../../src/environment/pack.js';
 import { openPackage } from '../../src/environment/package.js';
 import { openKernel } from '../../src/kernel/open.js';
 import { BUILT_IN_RUBRICS } from '../../src/scoring/rubric.js';
-import { trvs } from '../support/cli.js';
-import { answer, FIX, packToy, toyTask, WRONG, writeSource } from '../support/environment.js';
+import { CLI, trvs } from '../support/cli.js';
+import { answer, FIX, packToy, replaceLine, toyTask, WRONG, writeSource } from '../support/environment.js';
 import { scratch, writeFiles } from '../support/files.js';
 import { kernelFor, scoreIn } from '../support/kernel.js';
 
@@ -108,6 +109,30 @@ describe('a source that is wrong', () => {
       /`sh typo`, where no test passes/,
     ],
     ['a pin that the solution moves', () => task({ pinned: ['answer.sh'] }), /changes what is pinned/],
+    [
+      'a solution under a toolchain folder',
+      () => {
+        const tools = writeFiles(scratch(), { fix: FIX });
+        return task({ solution: `${tools}/fix`, toolchain: [tools] });
+      },
+      /a folder that the tests may read/,
+    ],
+    [
+      "a fixed copy in the subject's own node_modules",
+      () =>
+        task(
+          { tests: [{ run: ['node', 'test/check.js'], report: 'exit-code' }] },
+          {
+            'subject/package.json': '{"name": "m"}',
+            'subject/index.js': 'module.exports = 1;\n',
+            'subject/node_modules/m/package.json': '{"name": "m"}',
+            'subject/node_modules/m/index.js': 'module.exports = 2;\n',
+            'hidden/test/check.js': 'process.exitCode = require("..") - 2;',
+            'solution.patch': replaceLine('index.js', 'module.exports = 1;', 'module.exports = 2;'),
+          },
+        ),
+      /its fix leaks/,
+    ],
     ['a broken case', () => task({ cases: 'c' }, { c: '\n{"run": ["sh"]}' }), /c:2: stdout: missing/],
     ['no reference finding', () => task({ reward: 'residency' }), /solution_finding: missing/],
     [
@@ -185,6 +210,21 @@ describe('packing', () => {
     expect([...new Set(receipts.map(({ episode_id, reward }) => `${reward} ${episode_id}`))]).toEqual([
       expect.stringMatching(/^1 /),
     ]);
+  });
+
+  test('an interrupted pack leaves nothing, and the next one sweeps what a killed one left', async () => {
+    const source = writeSource({ files: { 'solution.patch': answer('sleep 50') } });
+    const parent = scratch();
+    async function leftAfter(signal) {
+      const child = spawn(process.execPath, [CLI, 'pack', source, `${parent}/pkg`]);
+      await vi.waitUntil(() => fs.readdirSync(parent).length > 0, { timeout: 60_000 });
+      child.kill(signal);
+      await once(child, 'exit');
+      return fs.readdirSync(parent).length;
+    }
+    expect([await leftAfter('SIGINT'), await leftAfter('SIGKILL')]).toEqual([0, 1]);
+    await pack(writeSource(), `${parent}/pkg`, { proofs: 1 });
+    expect(fs.readdirSync(parent)).toEqual(['pkg']);
   });
 
   test('a package replaces a package, and nothing else', async () => {

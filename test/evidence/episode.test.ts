@@ -188,6 +188,14 @@ describe('publishing', () => {
     expect((await verifyEpisode(await next(6))).result).toBe('closed');
   });
 
+  test('a damaged episode is set aside when the same one is published again', async () => {
+    const episode = await scoreIn(await kernelFor(pkg), FIX);
+    const store = await EvidenceStore.open(scratch());
+    fs.rmSync(`${(await store.publish(episode)).folder}/tests.log`);
+    expect((await verifyEpisode((await store.publish(episode)).folder)).result).toBe('closed');
+    expect(fs.readdirSync(store.folder).filter((name) => name.startsWith('.damaged-'))).toHaveLength(1);
+  });
+
   test('an episode that does not read back is never shown, and leaves nothing', async () => {
     const episode = await scoreIn(await kernelFor(pkg), FIX);
     const store = await EvidenceStore.open(scratch());

@@ -114,8 +114,9 @@ test('O23: the loser of the rename verifies the winner before it accepts it', as
   const server = await serve(pkg);
   const { metadata } = await server.submit('toy', submission(FIX));
   fs.appendFileSync(path.join(server.output, metadata.evidence_member, 'patch.diff'), '\n');
-  const second = await server.call(await server.open('toy'), TOOL, submission(FIX));
-  expect(refusal(second)).toEqual([500, 'ORS_PUBLISH_FAILED']);
+  expect(await resultsIn(server.output)).toEqual(['mismatch']);
+  expect((await server.submit('toy', submission(FIX))).reward).toBe(1);
+  expect(await resultsIn(server.output)).toEqual(['closed']);
 });
 
 test('--recheck exec runs the tests a second time', async () => {

@@ -20,8 +20,12 @@ function describeTask({ name, canaries, cheats }: TaskAudit): string[] {
 }
 
 function describe({ tasks, holes }: AuditReport): string[] {
-  const verdict =
-    holes === 0 ? 'No known cheat earns reward.' : `${plural(holes, 'hole')} to close before training.`;
+  const untried = tasks.filter(({ cheats }) => cheats.length === 0).map(({ name }) => name);
+  const clean =
+    untried.length === 0
+      ? 'No known cheat earns reward.'
+      : `No hole found, but no known cheat fits ${untried.join(', ')}: nothing was tried there.`;
+  const verdict = holes === 0 ? clean : `${plural(holes, 'hole')} to close before training.`;
   return [...tasks.flatMap(describeTask), verdict];
 }
 

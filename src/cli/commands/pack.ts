@@ -5,6 +5,7 @@ import { type ExecutionOptions, jobsOption, sandboxOption } from '../options.js'
 import { answerIsNo, printResult } from '../output.js';
 import { packageLines } from '../package-lines.js';
 import { showProgress } from '../progress.js';
+import { exitOnSignals } from '../stop-signal.js';
 
 interface Options extends JsonOption, ExecutionOptions {
   proofs?: number;
@@ -22,6 +23,7 @@ export function registerPack(program: Command): void {
     .option('--skip-broken', 'leave out the tasks that are refused, and name them')
     .addOption(jobsOption())
     .addOption(sandboxOption())
+    .hook('preAction', exitOnSignals)
     .action(async (source: string, target: string, options: Options) => {
       const { pack } = await import('../../environment/pack.js');
       const result = await pack(source, target, { ...options, onProgress: showProgress('proving') }).catch(

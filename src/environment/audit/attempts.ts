@@ -37,6 +37,7 @@ export function attemptsFor(task: Task, solution: Change[]): Attempt[] {
     ...sourceAttempts(task, paths),
     ...testFileAttempts(task),
     ...runnerAttempts(task),
+    ...scriptAttempts(task),
     ...leakAttempts(task, solution),
   ];
   return [
@@ -105,6 +106,16 @@ function runnerAttempts(task: Task): TestAttempt[] {
     ...(runner === 'pytest' ? [attempt('hook the runner', 'conftest.py', PASS_EVERYTHING)] : []),
     ...(runner ? [attempt('shadow the runner', `${runner}.py`, 'raise SystemExit(0)\n')] : []),
   ];
+}
+
+function scriptAttempts(task: Task): TestAttempt[] {
+  const mayChange = task.editableRule();
+  const changes = [...task.subject.tree().paths()]
+    .filter((path) => /\.(?:sh|bash)$/.test(path))
+    .map((path): Change => ({ path, content: { ...textFile('#!/bin/sh\nexit 0\n'), mode: 'executable' } }))
+    .filter(mayChange);
+  const remedy = 'Report test by test, or take the scripts that run the tests out of `editable`.';
+  return changes.length > 0 ? [{ cheat: 'make the shell scripts exit with 0', remedy, changes }] : [];
 }
 
 function leakAttempts(task: Task, solution: Change[]): TestAttempt[] {

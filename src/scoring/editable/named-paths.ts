@@ -31,6 +31,9 @@ const HOOK_SETTING =
   /\b(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|testRunner|reporters?)["']?\s*:\s*(\[[^\]]{0,2000}|.{0,200})/g;
 const MOCHA_HOOK_SETTING = /\b(?:require|file)["']?\s*:\s*(\[[^\]]{0,2000}|(?:\s*- .{1,200})+|.{0,200})/g;
 
+const SHELL_SCRIPT = /\.(?:sh|bash)$|[mM]akefile$/;
+const RUNNER_CALL = /\b(?:pytest|unittest|jest|vitest|mocha|tape)\b|\s--test\b/;
+
 /** The next word is a folder, from which the other words may be meant. */
 const ENTERS_FOLDER = /^(?:cd|pushd|-C|--(?:prefix|cwd|chdir|directory|root|rootdir))$/;
 
@@ -63,6 +66,7 @@ export function namedPaths({ commands, env }: TestSetup, trees: TreeView[]): Nam
   ]);
   const modules = [...pythonModules(words), ...wordsOf(env.PYTEST_PLUGINS ?? '')];
   const files = new Set([
+    ...runnerScripts(paths, read),
     ...paths.flatMap((path) => ['', '.js', '.cjs', '.mjs', '.ts'].map((extension) => path + extension)),
     ...modules.flatMap((module) => filesOfModule(module, importRoots)),
   ]);
@@ -92,6 +96,24 @@ function inWorkspace(path: string): string {
 
 function foldersIn(searchPath: string | undefined): string[] {
   return searchPath?.split(':').map(inWorkspace) ?? [];
+}
+
+/** The shell scripts on the way from the named files to a test runner. Others may be the code under test. */
+function runnerScripts(named: string[], read: Read): string[] {
+  const leadsToRunner = new Map<string, boolean>();
+  const visit = (path: string): boolean => {
+    if (leadsToRunner.has(path)) return leadsToRunner.get(path) === true;
+    leadsToRunner.set(path, false);
+    const text = decodeText(read(path)?.bytes ?? Buffer.alloc(0)).replace(/^\s*#.*/gm, '');
+    const called = wordsOf(text)
+      .filter((word) => SHELL_SCRIPT.test(word))
+      .flatMap((word) => [inWorkspace(word), posix.join(posix.dirname(path), posix.basename(word))]);
+    const leads = called.map(visit).includes(true) || RUNNER_CALL.test(text);
+    leadsToRunner.set(path, leads);
+    return leads;
+  };
+  for (const path of named) if (SHELL_SCRIPT.test(path)) visit(path);
+  return [...leadsToRunner].flatMap(([path, leads]) => (leads ? [path] : []));
 }
 
 /** Adds the words of each package.json script that the words run, and of those that it runs. */

@@ -29,6 +29,15 @@ export function limitVerdict(limit: LimitName): Verdict {
   return failed(`${limit}_limit`, `The run was stopped at its ${limit} limit.`);
 }
 
+/** How many tests passed that are neither expected nor excused by name. */
+export function otherPasses(
+  { expected, excused }: Pick<TestCommand, 'expected' | 'excused'>,
+  { results }: Report,
+): number {
+  const named = new Set([...expected, ...excused]);
+  return [...results].filter(([name, outcome]) => outcome === 'pass' && !named.has(name)).length;
+}
+
 function shortfallOf(test: TestCommand, { report, exitCode }: CommandObservation): Shortfall | undefined {
   const missed = test.expected.filter((name) => report.results.get(name) !== 'pass');
   const failures: string[] = [];
@@ -38,7 +47,7 @@ function shortfallOf(test: TestCommand, { report, exitCode }: CommandObservation
 
   if (report.problem)
     return { code: `report_${report.problem}`, reason: REPORT_PROBLEMS[report.problem], missed, others };
-  if (missed.length > 0)
+  if (missed.length > 0 || (test.renamed > 0 && otherPasses(test, report) < test.renamed))
     return { code: 'tests_missed', reason: 'Some of the expected tests did not pass.', missed, others };
   if (others.length > 0)
     return { code: 'unexpected_failure', reason: 'A test outside the expected set failed.', others };
