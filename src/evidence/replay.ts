@@ -8,6 +8,7 @@ import { type Examiner, liveExaminer } from '../scoring/examiner.js';
 import type { Receipt } from '../scoring/receipt.js';
 import { SIGNALS, type Signal } from '../scoring/rubric.js';
 import { type Scored, score } from '../scoring/score.js';
+import type { Task } from '../scoring/task.js';
 import { readEpisode, type StoredEpisode } from './read.js';
 
 export interface Replay {
@@ -105,12 +106,18 @@ function isSafeToShow(hint: string): boolean {
 }
 
 /** Re-derives every id, reruns every verifier and rebuilds the receipt. With no executor, no code is run. */
-export async function replayEpisode(folder: string, executor: Executor | null): Promise<Replay> {
+export async function replayEpisode(
+  folder: string,
+  executor: Executor | null,
+  loaded?: Task,
+): Promise<Replay> {
   let claim: Pick<Replay, 'episode_id' | 'reward'> = { episode_id: null, reward: null };
   try {
     const episode = readEpisode(path.resolve(folder), executor ? isSafeToShow : undefined);
     claim = { episode_id: episode.receipt.episode_id, reward: episode.receipt.reward };
-    return { ...claim, ...(await replay(episode, executor)) };
+    // The episode's own files were just shown to be this task, which has its rules worked out already.
+    const task = loaded?.id === episode.task.id ? loaded : episode.task;
+    return { ...claim, ...(await replay({ ...episode, task }, executor)) };
   } catch (error) {
     const result = codeOf(error) === 'EPISODE_DAMAGED' ? 'mismatch' : 'unavailable';
     return { ...claim, result, executed: false, problems: [messageOf(error)] };

@@ -63,7 +63,7 @@ export class EvidenceStore {
     try {
       await this.withStaged(async (staged) => {
         const written = await this.stage(episode, staged);
-        await this.readBack(staged);
+        await this.readBack(staged, episode.task);
         await Promise.all([...written, staged].map(flush));
         await this.moveIntoPlace(staged, folder);
       });
@@ -89,7 +89,8 @@ export class EvidenceStore {
   }
 
   private async stage(episode: Episode, staged: string): Promise<string[]> {
-    fs.mkdirSync(staged);
+    // On ext4 this is the slowest call of all, so it is kept off the event loop.
+    await fs.promises.mkdir(staged);
     for (const file of this.sharedFilesOf(episode.task)) await this.link(file, `${staged}/${file.member}`);
     return ownFiles(episode).map(([name, content]) => {
       fs.writeFileSync(`${staged}/${name}`, content);
@@ -97,8 +98,8 @@ export class EvidenceStore {
     });
   }
 
-  private async readBack(folder: string): Promise<void> {
-    const { result, problems } = await replayEpisode(folder, null);
+  private async readBack(folder: string, task: Task): Promise<void> {
+    const { result, problems } = await replayEpisode(folder, null, task);
     if (result !== 'closed')
       throw new TrvsError('EPISODE_DAMAGED', `${folder} does not verify: ${problems.join('; ')}`);
   }

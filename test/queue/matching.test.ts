@@ -83,6 +83,7 @@ describe.concurrent('a worker', () => {
     const words = ['worker', folder, '--jobs', '3', '--sandbox', 'none'];
     await fleet.command(words, /Taking/, { TMPDIR: temporary });
     fs.rmSync(temporary, { recursive: true });
+    fs.writeFileSync(temporary, '');
     await fleet.worker(folder, { sandbox: 'none' });
     const front = await fleet.front(folder, { sandbox: 'none' });
     await eventually(() => expect(front.parts.executor.slots).toBe(4));
