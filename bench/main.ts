@@ -8,6 +8,8 @@ const available = fs.readdirSync(new URL('suites', import.meta.url)).map((file) 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : available;
 const root = fs.mkdtempSync(path.join(os.tmpdir(), 'trvs-bench-'));
 for (const kind of ['CACHE', 'CONFIG', 'STATE']) process.env[`XDG_${kind}_HOME`] = path.join(root, kind);
+// Where it is set, every Node process spends longer reading certificates than starting.
+delete process.env.NODE_EXTRA_CA_CERTS;
 
 console.log(`${os.availableParallelism()} × ${os.cpus()[0]?.model}, Node ${process.version}\n`);
 console.log('| Suite | Measure | Result | Target | Met |\n|---|---|---|---|---|');

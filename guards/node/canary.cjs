@@ -44,7 +44,16 @@ function methodsOf(target) {
 /** Remembers what `[target, keys]` pairs hold now. Without keys, every method of the target. */
 function watch(kind, targets, { atEndOnly = false } = {}) {
   const slots = targets.flatMap(([target, keys = methodsOf(target)]) =>
-    keys.map((key) => ({ target, key, definition: definitionOf(target, key) })),
+    keys.map((key) => {
+      const hasGetter = getOwnPropertyDescriptor(target, key)?.get !== undefined;
+      return {
+        target,
+        key,
+        hasGetter,
+        definition: definitionOf(target, key),
+        value: hasGetter || target[key],
+      };
+    }),
   );
   watched.set(kind, { slots, atEndOnly });
 }
@@ -52,7 +61,12 @@ function watch(kind, targets, { atEndOnly = false } = {}) {
 function checkFunctions({ atEnd = false } = {}) {
   for (const [kind, { slots, atEndOnly }] of watched) {
     if (atEndOnly && !atEnd) continue;
-    const holds = slots.every(({ target, key, definition }) => definitionOf(target, key) === definition);
+    // This runs before every test, where reading each value is several times cheaper than asking how it is defined.
+    const holds = slots.every((slot) =>
+      atEnd || slot.hasGetter
+        ? definitionOf(slot.target, slot.key) === slot.definition
+        : slot.target[slot.key] === slot.value,
+    );
     if (atEnd || !holds) verdict(kind, holds);
   }
 }
@@ -101,8 +115,12 @@ function onExit(check) {
 
 function checkEverything() {
   checkFunctions({ atEnd: true });
+  // Stack traces would be most of the cost of the canaries' failures.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
   // A check that throws records nothing. It must not change the exit code too.
   for (const check of exitChecks) throws(check);
+  Error.stackTraceLimit = stackTraceLimit;
 }
 
 /** Gives the processes that tests start the environment that they would have without a guard. */
