@@ -51,7 +51,7 @@ function readProof(bytes: Buffer | undefined): Task['document'] | undefined {
 }
 
 /** Proves a draft, unless this user has proved the very same one on the same toolchain. */
-export async function proveOnce(
+async function proveOnce(
   draft: Draft,
   executor: Executor,
   proofs: number = DEFAULT_PROOFS,

@@ -152,7 +152,7 @@ function checkIds(opened: Package): void {
   for (const name of unnamed) throw damaged(name, 'does not belong to the package');
 }
 
-export function looksLikePackage(folder: string): boolean {
+function looksLikePackage(folder: string): boolean {
   return [BUNDLE_FILE, INVENTORY_FILE].some((name) => fs.existsSync(path.join(folder, name)));
 }
 

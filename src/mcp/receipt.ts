@@ -9,7 +9,7 @@ import { addressOf, type Target } from './target.js';
 import { type Verdict, visit } from './visit.js';
 
 export const RECEIPT_VERSION = 'trvs.mcp-receipt.v1';
-export const CLASS_MEANINGS = {
+const CLASS_MEANINGS = {
   D0: 'repeats byte for byte',
   D1: "holds until the server's state changes",
   D2: 'varies with time',

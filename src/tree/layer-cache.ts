@@ -55,6 +55,7 @@ export class LayerCache {
   readonly folder = path.join(userFolder('CACHE'), 'layers');
   private readonly checked = new Map<string, Unpacked>();
   private readonly unpacking = new Map<string, Promise<Unpacked>>();
+  private sinceLook = { bytes: 0, time: 0 };
 
   constructor(private readonly owner?: Owner) {}
 
@@ -139,7 +140,7 @@ export class LayerCache {
   private async restore(layer: Layer, folder: string): Promise<void> {
     if (fs.existsSync(folder) && !this.holds(folder, layer)) discardFolder(folder);
     if (!fs.existsSync(folder)) {
-      this.evict(fs.statSync(layer.file).size);
+      this.makeRoom(fs.statSync(layer.file).size);
       await withStaging(folder, async (staged) => this.extract(layer, staged, folder));
     }
   }
@@ -174,7 +175,15 @@ export class LayerCache {
     return Date.now();
   }
 
-  /** Makes room, least recently used first, and clears what a killed process left half done. */
+  /** Looking through the cache costs as much as it has entries, so many small layers share one look. */
+  private makeRoom(incomingBytes: number): void {
+    this.sinceLook.bytes += incomingBytes;
+    if (this.sinceLook.bytes < cacheLimit() / 100 && Date.now() - this.sinceLook.time < MINUTE) return;
+    this.sinceLook = { bytes: 0, time: Date.now() };
+    this.evict(incomingBytes);
+  }
+
+  /** Evicts, least recently used first, and clears what a killed process left half done. */
   private evict(incomingBytes: number): void {
     const entries = this.entries().sort((a, b) => a.usedAt - b.usedAt);
     let excess = entries.reduce((sum, entry) => sum + entry.bytes, incomingBytes) - cacheLimit();
