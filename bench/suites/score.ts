@@ -8,7 +8,7 @@ import { type Corpus, type CorpusTask, corpusPackage } from '../corpus.js';
 import { CLI, interleaved, mustRun, type Row } from '../measure.js';
 
 const TASKS = ['minimist-constructor-pollution', 'fast-uri-path-escapes', 'fastify-content-type-garbage'];
-const SAMPLES = 16;
+const SAMPLES = 40;
 const ROUNDS = 2;
 const JOBS = os.availableParallelism();
 // Runs of one size differ by a few percent, with the moment at which garbage is collected.
@@ -72,7 +72,9 @@ function peakMegabytes(corpus: Corpus, scratch: string, count: number): number {
     index % 500 === 0 ? distinctFix(task, index) : stale(index).replace(/^-(?!--)/gm, '-stale '),
   ]);
   const [probe, peak] = [path.join(scratch, 'probe.cjs'), path.join(scratch, 'peak')];
-  const report = `require('fs').writeFileSync(${JSON.stringify(peak)}, String(process.resourceUsage().maxRSS))`;
+  // Not resourceUsage(), whose peak includes that of the process which forked this one.
+  const highWaterMark = `/VmHWM:\\s+(\\d+)/.exec(require('fs').readFileSync('/proc/self/status', 'utf8'))[1]`;
+  const report = `require('fs').writeFileSync(${JSON.stringify(peak)}, ${highWaterMark})`;
   fs.writeFileSync(probe, `process.on('exit', () => ${report});`);
   const { summary } = score(corpus, file, ['--require', probe]);
   if (summary.episodes !== count || summary.resolved !== count / 500)

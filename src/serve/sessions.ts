@@ -1,8 +1,8 @@
 import { TrvsError } from '../core/errors.js';
 import type { ToolOutput } from './tool-output.js';
 
-/** Enough for a minute of retries at full speed. */
-const MAX_ENDED_KEPT = 50_000;
+/** Enough for a minute of retries, at the pace at which one machine can run tests. */
+const MAX_ENDED_KEPT = 10_000;
 
 /** A call that was accepted. It runs once, however often it is asked for and whether or not anyone listens. */
 export interface AcceptedCall {
