@@ -223,6 +223,17 @@ test('a workspace that the host loses ends the episode with a null reward, and n
   expect((await agent.submit()).receipt.reward).toBe(1);
 });
 
+test('an agent that was given no workspace gets a null reward, unless a later step got one', async () => {
+  const [unlucky, patient] = [agentIn(kernel), agentIn(kernel)];
+  const open = vi.spyOn(await kernel.parts.sandbox(), 'open').mockRejectedValue(new Error('No space left.'));
+  for (const agent of [unlucky, patient])
+    await expect(agent.step('edit_file', MEND)).rejects.toThrow('space');
+  open.mockRestore();
+  expect((await unlucky.submit()).receipt).toMatchObject({ status: 'error', reward: null });
+  await patient.step('edit_file', MEND);
+  expect((await patient.submit()).receipt.reward).toBe(1);
+});
+
 test('layers that are lost just before submit give a null reward, and no patch that deletes them', async () => {
   const own = await interactiveKernel({ files: { 'subject/only-here': 'cleared' } });
   const agent = agentIn(own);

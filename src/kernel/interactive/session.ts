@@ -38,6 +38,8 @@ export class WorkspaceSession implements LiveSession {
   private readonly ledger: Ledger;
   private workspace: Workspace | undefined;
   private isLost = false;
+  /** The host gave no workspace when last asked, so having changed nothing is not the agent's doing. */
+  private wasRefused = false;
   private isClosed = false;
   private lastTurn: Promise<unknown> = Promise.resolve();
 
@@ -106,7 +108,9 @@ export class WorkspaceSession implements LiveSession {
   }
 
   private async perform(tool: StepTool, given: StepArguments): Promise<ToolResult> {
+    this.wasRefused = true;
     const workspace = this.workspace ?? (await this.openWorkspace());
+    this.wasRefused = false;
     const run: RunScript = async (script, { stdin, timeout: asked }) => {
       if (this.isClosed) throw closedError();
       const timeout = this.ledger.timeoutFor(asked);
@@ -168,7 +172,7 @@ export class WorkspaceSession implements LiveSession {
     return {
       ...given,
       ...(isConfined ? {} : { filesystem: 'unconfined', network: 'host' }),
-      termination: this.isLost ? 'host_fault' : ending,
+      termination: this.isLost || this.wasRefused ? 'host_fault' : ending,
     };
   }
 }
