@@ -181,15 +181,16 @@ def score(task: str, completion: Any) -> Score:
     if body is None:
         return Score(0.0, None)
     patience = float(os.environ.get("TRVS_RETRY_SECONDS") or 20)
-    attempt, pause, first_fault = _Attempt(str(task), body), 0.25, None
+    attempt, pause, first_seen = _Attempt(str(task), body), 0.25, {}
     try:
         while True:
             try:
                 return attempt.submit()
             except HostFault as fault:
-                first_fault = first_fault or time.monotonic()
                 is_full = fault.code == "ORS_OVERLOADED"
-                if time.monotonic() - first_fault >= (ANSWER_SECONDS if is_full else patience):
+                # Each has its own clock, or a long wait for room would leave a fault no retry.
+                since = first_seen.setdefault(is_full, time.monotonic())
+                if time.monotonic() - since >= (ANSWER_SECONDS if is_full else patience):
                     raise
                 if fault.code and not is_full:
                     attempt.close()

@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import net from 'node:net';
 import { fileURLToPath } from 'node:url';
-import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { TrvsError } from '../../src/core/errors.js';
 import { run } from '../support/cli.js';
 import { FIX, submission, WRONG } from '../support/environment.js';
 import { FINDING, packToys, serve, TOOL } from './support.js';
@@ -127,6 +128,19 @@ test('overload is waited out, and a passing fault is tried again', async () => {
   expect(await rewards(server.url, 'toy', [FIX, WRONG, FIX])).toEqual([1, 0, 1]);
   server.runs.mockRejectedValueOnce(new Error('The sandbox did not start.'));
   expect(await rewards(server.url, 'toy', [FIX], { TRVS_RETRY_SECONDS: '60' })).toEqual([1]);
+});
+
+test('the wait for room does not use up the time for retries', async () => {
+  const server = await serve(pkg);
+  let firstAsked = 0;
+  const { open } = Object.getPrototypeOf(server.adapter);
+  vi.spyOn(server.adapter, 'open').mockImplementation((task) => {
+    firstAsked ||= performance.now();
+    if (performance.now() - firstAsked < 300) throw new TrvsError('ORS_OVERLOADED', 'Full.');
+    return open.call(server.adapter, task);
+  });
+  server.runs.mockRejectedValueOnce(new Error('The sandbox did not start.'));
+  expect(await rewards(server.url, 'toy', [FIX], { TRVS_RETRY_SECONDS: '0.25' })).toEqual([1]);
 });
 
 test('an answer that is lost on the way is asked for again, and scored once', async () => {
