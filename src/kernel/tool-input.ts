@@ -9,6 +9,7 @@ const SERVER_OWNED = new Set(
   ),
 );
 const MAX_KEYS_NAMED = 20;
+const MAX_VALUES = 50_000;
 
 export function toolNamed<T extends { name: string }>(tools: T[], name: string): T {
   const tool = tools.find((one) => one.name === name);
@@ -58,10 +59,26 @@ function checkKeys(schema: z.ZodObject, input: Record<string, unknown>): void {
   }
 }
 
-/** Checks a tool's arguments: their shape, then their keys, then their types. */
+/** A schema describes every fault that it finds, and one request has room for millions. */
+function checkSize(input: Record<string, unknown>): void {
+  for (const field of Object.keys(input)) {
+    const values = [input[field]];
+    for (const value of values) {
+      if (typeof value !== 'object' || value === null) continue;
+      for (const inner of Object.values(value)) {
+        if (values.push(inner) <= MAX_VALUES) continue;
+        const message = `${field} holds more than ${MAX_VALUES} JSON values.`;
+        throw new TrvsError('ORS_SUBMISSION_TYPE', message, { field });
+      }
+    }
+  }
+}
+
+/** Checks a tool's arguments: their shape, then their keys, then their size and types. */
 export function readToolInput<Schema extends z.ZodObject>(schema: Schema, input: unknown): z.infer<Schema> {
   assertObject(input);
   checkKeys(schema, input);
+  checkSize(input);
   const parsed = schema.safeParse(input);
   if (parsed.success) return parsed.data;
   const issue = parsed.error.issues[0] as z.core.$ZodIssue;

@@ -82,6 +82,18 @@ test('O7: the version is checked before the keys', async () => {
   expect(refusal(answer)).toEqual([400, 'ORS_SUBMISSION_VERSION']);
 });
 
+test('a finding with a flood of citations is refused by its size, before each fault is described', async () => {
+  const server = await serve(pkg);
+  const session = await server.open('toy');
+  const call = (citations) => server.call(session, TOOL, submission(FIX, { summary: 'Many.', citations }));
+  expect((await call(Array(100_000).fill({}))).body.error).toEqual({
+    code: 'ORS_SUBMISSION_TYPE',
+    message: 'finding holds more than 50000 JSON values.',
+    detail: { field: 'finding' },
+  });
+  expect((await call(Array(9000).fill(FINDING.citations[0]))).body.reward).toBe(1);
+});
+
 test('O8: a wrong shape gets a typed 4xx, and spends neither the session nor the key', async () => {
   const server = await serve(pkg);
   const session = await server.open('toy');
