@@ -13,6 +13,7 @@ import type { Task } from '../scoring/task.js';
 import { sessionRun } from '../scoring/transcript.js';
 import { interactive } from './interactive/substrate.js';
 import { oneShot } from './one-shot.js';
+import { StoppablePool } from './stoppable-pool.js';
 import {
   type Action,
   type Call,
@@ -227,6 +228,11 @@ export class Kernel {
 
   get openSessions(): number {
     return this.sessions.size;
+  }
+
+  /** For a host that was told to stop: the signal may have reached the tests that run on it too. */
+  noteStopSignal(): void {
+    if (this.parts.executor instanceof StoppablePool) this.parts.executor.noteStopSignal();
   }
 
   /** Waits for the tests under way, then frees every workspace and sandbox. */

@@ -167,6 +167,7 @@ export class Adapter {
 
   /** Refuses new work, finishes what was accepted, then frees every workspace and sandbox. */
   async shutDown(): Promise<void> {
+    this.kernel.noteStopSignal();
     await this.workload.drain();
     clearInterval(this.sweeper);
     await this.kernel.shutDown();

@@ -69,6 +69,22 @@ test('O26: another address needs --allow-remote, which needs a token', async () 
   expect(await faultOf(['--allow-remote'], { env: { TRVS_TOKEN: ' ' } })).toBe('SERVE_TOKEN_MISSING');
 });
 
+test('a right fix keeps its reward when the signal to stop reaches its tests too', async () => {
+  const server = await startServer(pkg, { args: ['--sandbox', 'none', '--jobs', '1'] });
+  onTestFinished(() => server.stop('SIGKILL'));
+  const [mark, count] = [path.join(scratch(), 'pid'), path.join(scratch(), 'count')];
+  const slowOnce = answer(`test -e ${mark} || { echo $$ >${mark}; exec sleep 50; }; answer=2`);
+  const running = server.submit('toy', submission(slowOnce));
+  await until(() => fs.existsSync(mark) && fs.readFileSync(mark, 'utf8').endsWith('\n'));
+  const waiting = server.submit('toy', submission(answer(`echo ran >>${count}; exit 1`)));
+  await until(async () => /^trvs_test_runs_waiting 1$/m.test((await server.request('GET', '/metrics')).text));
+  server.stop();
+  await until(async () => (await server.request('GET', '/health')).status === 503);
+  process.kill(Number(fs.readFileSync(mark, 'utf8')));
+  expect([(await running).reward, (await waiting).reward, await server.exited]).toEqual([1, 0, 0]);
+  expect(fs.readFileSync(count, 'utf8')).toBe('ran\n');
+});
+
 test('SIGTERM lets a call finish, and the log is JSON with no secret', async () => {
   const token = 'the-token-itself';
   const server = await startServer(pkg, { args: ['--log-level', 'debug'], env: { TRVS_TOKEN: token } });
