@@ -1,15 +1,13 @@
-import { scryptSync } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { TrvsError } from '../../core/errors.js';
-import { sha256 } from '../../core/ids.js';
-import { MiB } from '../../core/sizes.js';
 import { findProgram } from '../../execution/programs.js';
 import { isSystem, resolveToolchain } from '../../execution/toolchain.js';
 import type { SandboxKind } from '../../execution/workspace.js';
 import type { Task } from '../../scoring/task.js';
 import { pathProblem } from '../../tree/files.js';
 import { AgentCommand, type TaskSide } from './command.js';
+import { behaviourFiles, digestOf } from './digest.js';
 import { guardedFolderOf, survey } from './guarded.js';
 import { isFile } from './imports.js';
 import { assertPlaceIsFree, relocator } from './places.js';
@@ -17,9 +15,6 @@ import { AgentVariables } from './secrets.js';
 
 const DEFAULT_TIMEOUT_SECONDS = 3600;
 const INSTALLATION_SEARCH_DEPTH = 2;
-const MAX_HASHED_BYTES = 8 * MiB;
-// A mounted folder's other files, such as logs and state, change without making it another agent.
-const BEHAVIOUR_FILE = /\.([cm]?[jt]s|py|sh|bash|rb|pl|php|ya?ml|toml|md|j2|jinja2?|patch|diff)$/;
 
 export interface AgentOptions {
   /** The command line. Relative paths count from the current folder. */
@@ -61,13 +56,6 @@ function checkedMount(given: string): string {
   throw new TrvsError('AGENT_MOUNT_INVALID', message, { path: given });
 }
 
-/** These are always in sight, and a container may keep its project in one, such as /usr/src/app. */
-
-function fingerprint(file: string): string {
-  const { size, mtimeMs } = fs.statSync(file);
-  return `${file} ${size > MAX_HASHED_BYTES ? `${size} ${mtimeMs}` : sha256(fs.readFileSync(file))}`;
-}
-
 function taskSideOf(tasks: Task[]): TaskSide {
   return {
     hasFile(file) {
@@ -76,13 +64,6 @@ function taskSideOf(tasks: Task[]): TaskSide {
     },
     hasProgram: (name) => tasks.every((task) => findProgram(name, task.toolchain().searchPath)),
   };
-}
-
-function digestOf(settings: object, files: string[]): string {
-  // Slow, so that the digest is no quick test of guesses at a secret.
-  return scryptSync(JSON.stringify([settings, files.sort().map(fingerprint)]), 'trvs agent', 32).toString(
-    'hex',
-  );
 }
 
 /** Finds all that an agent needs, or throws what is missing. It runs nothing of the agent's. */
@@ -104,11 +85,12 @@ export function findAgent(options: AgentOptions, tasks: Task[]): Agent {
 
   const folders = named
     .filter((mount) => path.basename(mount) !== 'node_modules')
-    .map((mount) => survey(mount));
+    .map((mount) => ({ mount, ...survey(mount) }));
+  // System folders are always in sight, and a container may keep its project in one, such as /usr/src/app.
   const installations = [...toolchain.mounts, ...[process.cwd()].filter(isSystem)].map((mount) =>
     survey(mount, INSTALLATION_SEARCH_DEPTH),
   );
-  const code = folders.flatMap(({ files }) => files).filter((file) => BEHAVIOUR_FILE.test(file));
+  const mounted = folders.flatMap(({ mount, files }) => behaviourFiles(mount, files));
   const settings = {
     run: command.run.map(relocate),
     modulePath: command.modulePath.map(relocate),
@@ -122,6 +104,6 @@ export function findAgent(options: AgentOptions, tasks: Task[]): Agent {
     searchPath: toolchain.searchPath,
     guarded: [...folders, ...installations].flatMap((found) => found.guarded),
     withheld: [...command.withheld],
-    digest: () => digestOf([settings, variables.values], [...programs, ...named.filter(isFile), ...code]),
+    digest: () => digestOf([settings, variables.values], [...programs, ...named.filter(isFile), ...mounted]),
   };
 }

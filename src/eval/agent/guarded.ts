@@ -15,7 +15,7 @@ function holdsEvidence(folder: string): boolean {
   return entriesOf(path.join(folder, '.shared')).some(({ name }) => name.startsWith('task-'));
 }
 
-export function entriesOf(folder: string): fs.Dirent[] {
+function entriesOf(folder: string): fs.Dirent[] {
   try {
     return fs.readdirSync(folder, { withFileTypes: true });
   } catch {
