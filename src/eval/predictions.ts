@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { withStaging } from '../core/atomic.js';
 import { messageOf, TrvsError } from '../core/errors.js';
 import type { Package } from '../environment/package.js';
 import type { TaskEntry } from '../environment/package-format.js';
@@ -99,12 +100,9 @@ export async function withPredictions<T>(
     throw new TrvsError('PREDICTIONS_UNREADABLE', message, { file: given });
   }
   // A pipe can be read only once, and the predictions are checked before they are scored.
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'trvs-'));
-  const copy = path.join(folder, 'predictions');
-  try {
-    await pipeline(isStandardInput ? process.stdin : fs.createReadStream(given), fs.createWriteStream(copy));
-    return await work(() => fromFile(opened, copy));
-  } finally {
-    fs.rmSync(folder, { recursive: true });
-  }
+  return withStaging(path.join(os.tmpdir(), 'trvs-predictions'), async (copy) => {
+    const piped = isStandardInput ? process.stdin : fs.createReadStream(given);
+    await pipeline(piped, fs.createWriteStream(copy, { flags: 'wx', mode: 0o600 }));
+    return work(() => fromFile(opened, copy));
+  });
 }

@@ -4,11 +4,13 @@ import path from 'node:path';
 import * as z from 'zod';
 import { flush, renameDurably, stagingPath } from '../core/atomic.js';
 import { TrvsError } from '../core/errors.js';
+import { headOf } from '../environment/records/records.js';
 import { type EpisodeResult, resultSchema } from './result.js';
 import type { RunTask, Summary } from './summary.js';
 
 export const INDEX_FILE = 'run.jsonl';
 const RUN_VERSION = 'traaviis.run.v1';
+const HEADER_LINE = /^\{"run_version":/m;
 
 const headerSchema = z.object({
   run_version: z.literal(RUN_VERSION),
@@ -30,6 +32,14 @@ export interface Run {
   episodes: EpisodeResult[];
 }
 
+/** A file of that name may be the user's own, such as the predictions. */
+function assertReplaceable(file: string): void {
+  const stat = fs.statSync(file, { throwIfNoEntry: false });
+  if (!stat || (stat.isFile() && (stat.size === 0 || HEADER_LINE.test(headOf(file))))) return;
+  const message = `${file} exists and is not a run index of trvs. Move it, or give --output another folder.`;
+  throw new TrvsError('RUN_INDEX_FOREIGN', message, { file });
+}
+
 export class IndexWriter {
   private readonly early = new Map<number, EpisodeResult>();
   private next = 0;
@@ -47,6 +57,7 @@ export class IndexWriter {
     onWritten: (result: EpisodeResult) => void,
   ): Promise<IndexWriter> {
     const file = path.join(folder, INDEX_FILE);
+    assertReplaceable(file);
     const staged = stagingPath(file);
     const index = new IndexWriter(file, fs.openSync(staged, 'ax'), onWritten);
     index.append({ run_version: RUN_VERSION, ...header });

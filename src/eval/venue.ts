@@ -1,9 +1,12 @@
+import path from 'node:path';
+import { TrvsError } from '../core/errors.js';
 import type { Package } from '../environment/package.js';
 import type { Episode } from '../evidence/episode.js';
 import { EvidenceStore } from '../evidence/store.js';
 import type { Kernel } from '../kernel/kernel.js';
 import { type KernelOptions, openKernel } from '../kernel/open.js';
 import type { RunResult } from '../scoring/candidate.js';
+import { isWithin } from '../tree/files.js';
 
 export interface VenueOptions extends KernelOptions {
   /** The folder for the evidence. */
@@ -16,11 +19,19 @@ export interface Venue {
   store: EvidenceStore;
 }
 
+/** Evidence inside a package would make it a damaged one. */
+export function assertOutsidePackage(opened: Package, output: string): void {
+  if (!isWithin(path.resolve(output), opened.folder)) return;
+  const message = `${output} is inside the package, which must not change. Give --output another folder.`;
+  throw new TrvsError('OUTPUT_INSIDE_PACKAGE', message);
+}
+
 export async function withVenue<T>(
   opened: Package,
   options: VenueOptions,
   work: (venue: Venue) => Promise<T>,
 ): Promise<T> {
+  assertOutsidePackage(opened, options.output);
   // The output folder has to exist before a sandbox starts, or it could not be masked.
   const store = await EvidenceStore.open(options.output);
   const kernel = await openKernel(opened, {

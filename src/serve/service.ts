@@ -1,9 +1,7 @@
-import path from 'node:path';
-import { TrvsError } from '../core/errors.js';
 import { openPackage } from '../environment/package.js';
+import { assertOutsidePackage } from '../eval/venue.js';
 import { EvidenceStore } from '../evidence/store.js';
 import { type KernelOptions, openKernel } from '../kernel/open.js';
-import { isWithin } from '../tree/files.js';
 import { Adapter } from './adapter.js';
 import type { Limits } from './limits.js';
 import { Telemetry } from './telemetry.js';
@@ -23,12 +21,7 @@ export interface Service {
 export async function openService(folder: string, options: ServiceOptions): Promise<Service> {
   const opened = await openPackage(folder);
   opened.split(options.split ?? 'all');
-  if (isWithin(path.resolve(options.output), opened.folder)) {
-    throw new TrvsError(
-      'OUTPUT_INSIDE_PACKAGE',
-      `${options.output} is inside the package, which must not change. Give --output another folder.`,
-    );
-  }
+  assertOutsidePackage(opened, options.output);
   const store = await EvidenceStore.open(options.output);
   const telemetry = new Telemetry(options.logLevel);
   const kernel = await openKernel(opened, {

@@ -123,6 +123,36 @@ describe('score', () => {
     await expect(scorePredictions(pkg, file(), { output })).rejects.toMatchObject({ code });
     expect(fs.existsSync(output)).toBe(false);
   });
+
+  test('an output folder inside the package is refused, and the package stays whole', async () => {
+    const output = path.join(pkg, 'run');
+    const refusal = { code: 'OUTPUT_INSIDE_PACKAGE' };
+    await expect(scorePredictions(pkg, 'gold', { output })).rejects.toMatchObject(refusal);
+    await expect(runLocally(pkg, FIXES, { task: 'a', output })).rejects.toMatchObject(refusal);
+    expect(fs.existsSync(output)).toBe(false);
+  });
+
+  test('predictions that lie where the index goes are not replaced', async () => {
+    const text = jsonLines([prediction('a', FIX)]);
+    const output = writeFiles(scratch(), { 'run.jsonl': text });
+    const file = path.join(output, 'run.jsonl');
+    await expect(scorePredictions(pkg, file, { output })).rejects.toMatchObject({
+      code: 'RUN_INDEX_FOREIGN',
+    });
+    expect(fs.readFileSync(file, 'utf8')).toBe(text);
+  });
+
+  test('Ctrl-C leaves no copy of piped predictions', async () => {
+    const temporary = scratch();
+    const child = spawn(process.execPath, [CLI, 'score', pkg, '-', '--output', scratch()], {
+      env: { ...process.env, TMPDIR: temporary },
+    });
+    await vi
+      .waitUntil(() => fs.readdirSync(temporary).length > 0, 100_000)
+      .finally(() => child.kill('SIGINT'));
+    await once(child, 'exit');
+    expect(fs.readdirSync(temporary)).toEqual([]);
+  });
 });
 
 describe('running again', () => {
@@ -154,6 +184,22 @@ describe('running again', () => {
     expect(await run({ agent: [...base.agent, '--flag'] })).toEqual([0, 1]);
     expect(await run({ agentEnv: ['MODEL=small'] })).toEqual([0, 1]);
     expect(await run({ agentEnv: ['MODEL=large'] })).toEqual([0, 1]);
+  });
+
+  test('a prompt or a setting in a mounted folder is part of the agent, and a log is not', async () => {
+    const folder = writeFiles(scratch(), { 'prompt.txt': 'answer=3\n', 'settings.json': '{}' });
+    const agent = ['sh', '-c', `cat ${folder}/prompt.txt >answer.sh`];
+    const options = { output: scratch(), split: 'first', agent, agentMount: [folder] };
+    const runAfter = async (files) => {
+      writeFiles(folder, files);
+      const { reused, summary } = await evaluate(pkg, options);
+      return [reused, summary.resolved];
+    };
+
+    expect(await runAfter({})).toEqual([0, 0]);
+    expect(await runAfter({ 'prompt.txt': 'answer=2\n' })).toEqual([0, 1]);
+    expect(await runAfter({ 'settings.json': '{"model": "large"}' })).toEqual([0, 1]);
+    expect(await runAfter({ 'agent.log': 'x', '.cache/a.json': 'x', 'results.json': '' })).toEqual([1, 1]);
   });
 
   test.each(['SIGKILL', 'SIGINT'])('after %s, only what is left is done', async (signal) => {

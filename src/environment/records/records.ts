@@ -12,7 +12,7 @@ const FIRST_MEMBER = /^\s*\{\s*"([^"\n]*)"\s*: *(\{)?/;
 
 export type FileRecord = { line: number } & ({ value: unknown; key?: string } | { problem: string });
 
-function headOf(file: string): string {
+export function headOf(file: string): string {
   const [descriptor, buffer] = [fs.openSync(file, 'r'), Buffer.allocUnsafe(HEAD_BYTES)];
   try {
     return decodeText(buffer.subarray(0, fs.readSync(descriptor, buffer)));
