@@ -44,6 +44,10 @@ export function taskReward({ samples, scored, rewardSum }: TaskTally): number | 
   return scored === 0 ? null : rewardSum / scored;
 }
 
+export function taskResolvedRate(task: TaskTally): number | null {
+  return taskReward({ ...task, rewardSum: task.resolved });
+}
+
 export function largestReward(tasks: RunTask[]): number {
   return tasks.reduce((most, task) => Math.max(most, task.full_reward), 0);
 }
@@ -94,7 +98,7 @@ export class Tally {
       all.reduce((sum, task) => sum + count(task), 0);
     const measured = all.filter((task) => taskReward(task) !== null);
     const reward = boundedMean(measured.map(taskReward) as number[], largestReward(measured));
-    const rate = boundedMean(measured.map(({ resolved, scored }) => scored && resolved / scored));
+    const rate = boundedMean(measured.map(taskResolvedRate) as number[]);
     return {
       tasks: all.length,
       episodes: total(({ samples }) => samples),

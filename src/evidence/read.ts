@@ -54,8 +54,7 @@ function readDocument<T>(folder: string, name: string, schema: z.ZodType<T>): T 
   return parseDocument(readMember(folder, name), schema, name, 'EPISODE_DAMAGED');
 }
 
-function readReceipt(folder: string): Receipt {
-  const receipt = readDocument(folder, RECEIPT_FILE, receiptSchema);
+export function checkedReceipt(receipt: Receipt, folder: string): Receipt {
   if (!hasOwnId('episode', receipt)) throw damaged(RECEIPT_FILE, 'does not match its episode_id');
   const name = path.basename(folder);
   if (idPattern('episode').test(name) && name !== receipt.episode_id)
@@ -63,8 +62,7 @@ function readReceipt(folder: string): Receipt {
   return receipt;
 }
 
-function readNotes(folder: string, receipt: Receipt): Notes {
-  const notes = readDocument(folder, NOTES_FILE, notesSchema);
+export function checkedNotes(notes: Notes, receipt: Receipt): Notes {
   if (notes.checksum !== checksumOf(notes)) throw damaged(NOTES_FILE, 'does not match its checksum');
   if (notes.episode_id !== receipt.episode_id) throw damaged(NOTES_FILE, 'belongs to another episode');
   return notes;
@@ -119,8 +117,8 @@ export function readEpisode(
   folder: string,
   trustHint: (hint: string) => boolean = () => false,
 ): StoredEpisode {
-  const receipt = readReceipt(folder);
-  const notes = readNotes(folder, receipt);
+  const receipt = checkedReceipt(readDocument(folder, RECEIPT_FILE, receiptSchema), folder);
+  const notes = checkedNotes(readDocument(folder, NOTES_FILE, notesSchema), receipt);
   const file = memberPath(folder, TASK_FILE);
   const document = readTaskFile(file, receipt.task_id, 'EPISODE_DAMAGED');
   const task = new Task(document, {

@@ -12,10 +12,16 @@ export function comparisonOf(a: Snapshot, b: Snapshot): Comparison {
   const [aIds, bIds] = [a, b].map(
     ({ run }) => new Map(run.tasks.map(({ name, task_id }) => [name, task_id])),
   );
+  // A task is paired by its id first, and B may know it under another name.
+  const inB = new Set(b.run.tasks.map(({ task_id }) => task_id));
+  const idsOf = (name: string): { a_id?: string; b_id?: string } => {
+    const a_id = aIds?.get(name);
+    return { a_id, b_id: a_id !== undefined && inB.has(a_id) ? a_id : bIds?.get(name) };
+  };
   const move = (task: TaskComparison): number => (task.why ? -1 : Math.abs(Number(task.b) - Number(task.a)));
   const tasks = comparison.tasks
     .toSorted((one, other) => move(other) - move(one) || (one.task < other.task ? -1 : 1))
     .slice(0, MAX_TASKS)
-    .map((task) => ({ ...task, a_id: aIds?.get(task.task), b_id: bIds?.get(task.task) }));
+    .map((task) => ({ ...task, ...idsOf(task.task) }));
   return { ...comparison, tasks };
 }

@@ -1,5 +1,12 @@
 // The figures behind the overview's charts. The summary is the one that `trvs score` prints.
-import { largestReward, type RunResults, type Summary, type TaskTally, tallyOf } from '../eval/summary.js';
+import {
+  largestReward,
+  type RunResults,
+  type Summary,
+  type TaskTally,
+  tallyOf,
+  taskResolvedRate,
+} from '../eval/summary.js';
 import type { Outcome } from './outcome.js';
 import type { Row, Table } from './table.js';
 
@@ -114,13 +121,13 @@ function failuresOf(samples: Sample[], unattempted: number): Failure[] {
 
 function taskResults(tallies: TaskTally[], all: Sample[]): TaskResult[] {
   const results = new Map<string, TaskResult>();
-  for (const { name, task_id, samples, scored, resolved } of tallies) {
-    const resolved_rate = samples === 0 ? 0 : scored === 0 ? null : resolved / scored;
+  for (const tally of tallies) {
+    const { name, task_id, samples } = tally;
     results.set(task_id, {
       task: name,
       task_id,
       samples,
-      resolved_rate,
+      resolved_rate: taskResolvedRate(tally),
       outcomes: samples ? {} : { no_prediction: 1 },
     });
   }

@@ -1,9 +1,7 @@
-import path from 'node:path';
 import * as z from 'zod';
-import { checksumOf, hasOwnId } from '../core/documents.js';
 import { causeOf } from '../eval/result.js';
 import { NOTES_FILE, type Notes, notesSchema, RECEIPT_FILE, TASK_FILE } from '../evidence/episode.js';
-import { readMember } from '../evidence/read.js';
+import { checkedNotes, checkedReceipt, readMember } from '../evidence/read.js';
 import { type Receipt, receiptSchema } from '../scoring/receipt.js';
 import { fullReward, type Rubric, rubricId, rubricSchema, SIGNALS, tally } from '../scoring/rubric.js';
 import { mention } from '../scoring/verdict.js';
@@ -32,15 +30,14 @@ export function damagedRow(id: string, problem: string): Row {
   };
 }
 
-function readChecked<T>(folder: string, name: string, schema: z.ZodType<T>, holds: (value: T) => boolean): T {
+/** Only opening the episode checks the file's layout, which would cost a second rendering for each row. */
+function readValue<T>(folder: string, name: string, schema: z.ZodType<T>): T {
   const text = readMember(folder, name).toString();
   try {
-    const value = schema.parse(JSON.parse(text));
-    if (holds(value)) return value;
+    return schema.parse(JSON.parse(text));
   } catch {
-    // The episode's own page says more.
+    throw new Error(`${name} is not as trvs wrote it.`);
   }
-  throw new Error(`${name} is not as trvs wrote it.`);
 }
 
 /** The first signal that did not pass, or else the tests. */
@@ -73,16 +70,8 @@ export class RowReader {
 
   /** Throws when the episode is damaged. */
   read(folder: string): Row {
-    const id = path.basename(folder);
-    const receipt = readChecked(folder, RECEIPT_FILE, receiptSchema, (one) => hasOwnId('episode', one));
-    if (receipt.episode_id !== id)
-      throw new Error(`${RECEIPT_FILE} is not the episode that the folder is named for.`);
-    const notes = readChecked(
-      folder,
-      NOTES_FILE,
-      notesSchema,
-      (one) => one.episode_id === id && one.checksum === checksumOf(one),
-    );
+    const receipt = checkedReceipt(readValue(folder, RECEIPT_FILE, receiptSchema), folder);
+    const notes = checkedNotes(readValue(folder, NOTES_FILE, notesSchema), receipt);
     const rubric = this.rubricOf(folder, receipt.reward_id);
     if (receipt.reward !== (receipt.status === 'ok' ? tally(rubric, receipt.verification).reward : null))
       throw new Error('The reward is not what the signals add up to.');
@@ -108,9 +97,10 @@ export class RowReader {
   }
 
   private rubricOf(folder: string, id: string): Rubric {
-    const rubric =
-      this.rubrics.get(id) ??
-      readChecked(folder, TASK_FILE, rubricOfTask, (task) => rubricId(task.rubric) === id).rubric;
+    const known = this.rubrics.get(id);
+    if (known) return known;
+    const { rubric } = readValue(folder, TASK_FILE, rubricOfTask);
+    if (rubricId(rubric) !== id) throw new Error(`${TASK_FILE} does not hold the rubric of the receipt.`);
     this.rubrics.set(id, rubric);
     return rubric;
   }

@@ -91,6 +91,13 @@ test('two runs compare as trvs compare has it', async () => {
   ]);
 });
 
+test('a task that was renamed between two runs still leads to both sides', () => {
+  const sideOf = (name) => ({ run: { tasks: [{ name, task_id: 'task-1', full_reward: 1 }], episodes: [] } });
+  expect(comparisonOf(sideOf('old'), sideOf('new')).tasks).toMatchObject([
+    { a_id: 'task-1', b_id: 'task-1' },
+  ]);
+});
+
 test('an edited reward enters no figure, even under a fresh id', async () => {
   const { wrong, unapplied } = variety.ids;
   const folder = copyEpisodes(variety.folder, [wrong, unapplied]);
