@@ -146,7 +146,8 @@ describe('what an agent sees', () => {
     fs.cpSync(writeSource(), 'env', { recursive: true });
     fs.chmodSync('env', 0o755);
     await pack('env', 'pkg', { proofs: 1 });
-    await runLocally('pkg', FIXES, { output: 'earlier' });
+    const earlier = await runLocally('pkg', FIXES, { output: 'earlier' });
+    fs.cpSync(earlier.folder, 'copied-episode', { recursive: true });
     const withheld = [];
     const options = { output: 'out', agentMount: ['.'], onWithheld: (file) => withheld.push(file) };
 

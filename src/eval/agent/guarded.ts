@@ -1,14 +1,16 @@
-// Folders that hold hidden tests or solutions: any environment's source, any package, any output folder.
+// Folders that hold hidden tests or solutions: any environment's source, any package, any output folder or episode.
 import fs from 'node:fs';
 import path from 'node:path';
 import { BUNDLE_FILE, INVENTORY_FILE } from '../../environment/package-format.js';
 import { SOURCE_FILE } from '../../environment/source-schema.js';
+import { RECEIPT_FILE, TASK_FILE } from '../../evidence/episode.js';
 
+const MARKS = [[SOURCE_FILE], [BUNDLE_FILE, INVENTORY_FILE], [RECEIPT_FILE, TASK_FILE]];
 const NOT_SEARCHED = new Set(['node_modules', 'site-packages', '.git', '__pycache__']);
 
 function isGuarded(folder: string): boolean {
   const has = (name: string): boolean => fs.existsSync(path.join(folder, name));
-  return has(SOURCE_FILE) || (has(BUNDLE_FILE) && has(INVENTORY_FILE)) || holdsEvidence(folder);
+  return MARKS.some((names) => names.every(has)) || holdsEvidence(folder);
 }
 
 function holdsEvidence(folder: string): boolean {
