@@ -39,7 +39,10 @@ function writeModes(before: FileContent | undefined, after: FileContent | undefi
 }
 
 function writeContent(path: string, before: Buffer | undefined, after: Buffer | undefined): Bytes {
-  const hunks = isText(before) && isText(after) ? writeHunks(linesOf(before), linesOf(after)) : undefined;
+  // Hunks are at least as long as the change in size, and making them takes far more memory than the file does.
+  const mayFit = Math.abs((after?.length ?? 0) - (before?.length ?? 0)) <= MAX_TEXT_BYTES;
+  const hunks =
+    mayFit && isText(before) && isText(after) ? writeHunks(linesOf(before), linesOf(after)) : undefined;
   if (hunks === undefined || hunks.length > MAX_TEXT_BYTES) {
     const literal = `literal ${after?.length ?? 0}\n${encodeLines(deflateSync(after ?? NOTHING))}\n`;
     return `index ${blobId(before)}..${blobId(after)}\nGIT binary patch\n${literal}`;
