@@ -25,7 +25,13 @@ export interface Executor {
   readonly runsControls?: boolean;
   run(job: Job): Promise<JobResult>;
   load(): { running: number; waiting: number };
+  /** A service manager may send its stop signal to the tests too, so a run that fails across it is made again. */
+  noteStopSignal?(): void;
   close(): Promise<void>;
+}
+
+function isSound({ outcomes }: JobResult): boolean {
+  return outcomes.every(({ exitCode, limit }) => exitCode === 0 || limit !== null);
 }
 
 async function runJob(sandbox: Sandbox, job: Job): Promise<JobResult> {
@@ -50,6 +56,7 @@ async function runJob(sandbox: Sandbox, job: Job): Promise<JobResult> {
 export class LocalPool implements Executor {
   readonly sandboxKind: SandboxKind;
   private readonly queue: PQueue;
+  private stopSignals = 0;
 
   constructor(
     readonly sandbox: Sandbox,
@@ -60,12 +67,17 @@ export class LocalPool implements Executor {
   }
 
   run(job: Job): Promise<JobResult> {
-    return this.queue.add(() =>
-      runJob(this.sandbox, job).catch((error: unknown) => {
-        if (codeOf(error) !== 'SANDBOX_LAYER_LOST') throw error;
-        return runJob(this.sandbox, job);
-      }),
-    );
+    return this.queue.add(async () => {
+      const signalsBefore = this.stopSignals;
+      const attempt = runJob(this.sandbox, job);
+      const ending = await attempt.then((result) => (isSound(result) ? 'sound' : 'failed'), codeOf);
+      const wasSignalled = ending !== 'sound' && this.stopSignals > signalsBefore;
+      return wasSignalled || ending === 'SANDBOX_LAYER_LOST' ? runJob(this.sandbox, job) : attempt;
+    });
+  }
+
+  noteStopSignal(): void {
+    this.stopSignals++;
   }
 
   load(): { running: number; waiting: number } {

@@ -13,7 +13,6 @@ import type { Task } from '../scoring/task.js';
 import { sessionRun } from '../scoring/transcript.js';
 import { interactive } from './interactive/substrate.js';
 import { oneShot } from './one-shot.js';
-import { StoppablePool } from './stoppable-pool.js';
 import {
   type Action,
   type Call,
@@ -232,7 +231,7 @@ export class Kernel {
 
   /** For a host that was told to stop: the signal may have reached the tests that run on it too. */
   noteStopSignal(): void {
-    if (this.parts.executor instanceof StoppablePool) this.parts.executor.noteStopSignal();
+    this.parts.executor.noteStopSignal?.();
   }
 
   /** Waits for the tests under way, then frees every workspace and sandbox. */

@@ -1,10 +1,10 @@
 import { admit } from '../environment/admission.js';
 import { openPackage, type Package } from '../environment/package.js';
+import { LocalPool } from '../execution/executor.js';
 import { openSandbox } from '../execution/sandbox.js';
 import type { Sandbox, SandboxKind } from '../execution/workspace.js';
 import { Kernel, type KernelParts } from './kernel.js';
 import { FrontPackage } from './queue.js';
-import { StoppablePool } from './stoppable-pool.js';
 
 export interface KernelOptions extends Pick<KernelParts, 'recheck'> {
   /** `all` by default. */
@@ -37,7 +37,7 @@ export async function openKernel(given: string | Package, options: KernelOptions
 
   const entries = opened.split(options.split ?? 'all');
   const sandbox = await openOwnSandbox();
-  const executor = new StoppablePool(sandbox, options.jobs);
+  const executor = new LocalPool(sandbox, options.jobs);
   try {
     const kernel = new Kernel({
       package: opened,

@@ -34,7 +34,7 @@ export interface LocalTask extends Pick<Job, 'layers' | 'toolchain' | 'limits'> 
 
 export interface WorkerOptions {
   profile: Profile;
-  executor: Pick<Executor, 'run' | 'load'>;
+  executor: Pick<Executor, 'run' | 'load' | 'noteStopSignal'>;
   jobs: number;
   task(id: string): LocalTask;
   onNotice(message: string): void;
@@ -50,7 +50,6 @@ export class QueueWorker {
   private readonly roster: Roster;
   private readonly worker: Worker;
   private reportedAt = Number.NEGATIVE_INFINITY;
-  private isDraining = false;
 
   private constructor(
     private readonly server: QueueServer,
@@ -97,7 +96,7 @@ export class QueueWorker {
 
   /** Without Redis a finished job cannot be answered. It is dropped, and its front sends it again. */
   private async drain(): Promise<void> {
-    this.isDraining = true;
+    this.options.executor.noteStopSignal?.();
     this.roster.drain();
     let isClosed = false;
     const closed = this.worker.close().finally(() => {
@@ -155,19 +154,10 @@ export class QueueWorker {
       throw new TrvsError('TOOLCHAIN_UNFIT', `It asks for another toolchain (${differences.join('; ')}).`);
     // What a sandbox may see is never the queue's to say.
     const job = { ...asked, ...own, network: false, mounts: [] };
-    const result = await this.run(job);
-    if (timedOut(result) && timedOut(await this.run({ ...job, changes: solutionChanges() })))
+    const { executor } = this.options;
+    const result = await executor.run(job);
+    if (timedOut(result) && timedOut(await executor.run({ ...job, changes: solutionChanges() })))
       throw new TrvsError('QUEUE_WORKER_OVERLOADED', "The task's own solution timed out too. Lower --jobs.");
     return result;
-  }
-
-  /** A service manager may send its stop signal to the tests too, so a run that fails across it is made again. */
-  private async run(job: Job): Promise<JobResult> {
-    const { executor } = this.options;
-    const wasDraining = this.isDraining;
-    const attempt = executor.run(job);
-    const result = await attempt.catch(() => undefined);
-    const isSound = result?.outcomes.every(({ exitCode, limit }) => exitCode === 0 || limit !== null);
-    return isSound || wasDraining === this.isDraining ? attempt : executor.run(job);
   }
 }
