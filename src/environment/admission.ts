@@ -3,7 +3,7 @@ import { codeOf, messageOf, TrvsError } from '../core/errors.js';
 import { forEachInParallel } from '../core/parallel.js';
 import type { Executor } from '../execution/executor.js';
 import { surroundingsOf } from '../execution/surroundings.js';
-import { resolveToolchain, toolchainDifferences } from '../execution/toolchain.js';
+import { resolveToolchain, type Toolchain, toolchainDifferences } from '../execution/toolchain.js';
 import { unrunnableSignals } from '../scoring/rubric.js';
 import type { Package } from './package.js';
 import type { TaskEntry } from './package-format.js';
@@ -16,16 +16,21 @@ interface Doubt {
   admitted: Remembered;
 }
 
+/** This host's counterpart of a toolchain that a package records. */
+export function toolchainHere({ programs, hints }: Pick<Toolchain, 'programs' | 'hints'>): Toolchain {
+  return resolveToolchain(
+    programs.map((program) => [program]),
+    hints,
+  );
+}
+
 /** The tasks that were proved on another toolchain, and not yet seen to work on this one. */
 function doubtsAbout({ inventory }: Package, entries: TaskEntry[], executor: Executor): Doubt[] {
   const wanted = new Map(entries.map((entry) => [entry.task_id, entry]));
   return inventory.toolchains.flatMap(({ programs, hints, facts, surroundings, tasks }) => {
     const served = tasks.flatMap((id) => wanted.get(id) ?? []);
     if (served.length === 0) return [];
-    const toolchain = resolveToolchain(
-      programs.map((program) => [program]),
-      hints,
-    );
+    const toolchain = toolchainHere({ programs, hints });
     const here = {
       ...toolchain.facts,
       sandbox: executor.sandboxKind,

@@ -1,18 +1,10 @@
 import fs from 'node:fs';
 import { sha256 } from '../core/ids.js';
+import { entriesOf } from '../tree/folder.js';
 import { packageFoldersOf } from './python.js';
 import { isInstallation, isSystem, type Toolchain } from './toolchain.js';
 
 const MAX_NAMES = 20_000;
-
-function entriesOf(folder: string): fs.Dirent[] {
-  try {
-    return fs.readdirSync(folder, { withFileTypes: true });
-  } catch {
-    // Missing, unreadable, or a file.
-    return [];
-  }
-}
 
 function namesAndSizesUnder(root: string): string[] {
   const lines: string[] = [];

@@ -2,11 +2,12 @@
 import { codeOf, TrvsError } from '../core/errors.js';
 import { sha256 } from '../core/ids.js';
 import { trvsVersion } from '../core/locations.js';
+import { toolchainHere } from '../environment/admission.js';
 import { Package } from '../environment/package.js';
 import type { Inventory, TaskEntry } from '../environment/package-format.js';
 import type { Profile } from '../execution/queue/profile.js';
 import type { LocalTask } from '../execution/queue/worker.js';
-import { resolveToolchain, type Toolchain } from '../execution/toolchain.js';
+import type { Toolchain } from '../execution/toolchain.js';
 import type { SandboxKind } from '../execution/workspace.js';
 import { Task } from '../scoring/task.js';
 import { verifyPatch } from '../scoring/verifiers/patch.js';
@@ -15,13 +16,6 @@ import type { Kernel } from './kernel.js';
 const MAX_LISTED_VALUES = 3;
 
 type Proof = Inventory['toolchains'][number];
-
-function toolchainHere({ programs, hints }: Proof): Toolchain {
-  return resolveToolchain(
-    programs.map((program) => [program]),
-    hints,
-  );
-}
 
 function toolchainProved({ programs, hints, facts }: Proof): Toolchain {
   return { programs, hints, facts, mounts: [], searchPath: [] };

@@ -14,6 +14,15 @@ function unsupported(file: string, problem: string): TrvsError {
   return new TrvsError('LAYER_FILE_UNSUPPORTED', `${file} ${problem}. Rename or remove it.`, { file });
 }
 
+/** A folder's entries; none when it is missing, unreadable or a file. */
+export function entriesOf(folder: string): fs.Dirent[] {
+  try {
+    return fs.readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
 /** Every file and symlink under a folder, outside `.git`, sorted. */
 export function listFolder(root: string): string[] {
   const paths: string[] = [];

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { BUNDLE_FILE, INVENTORY_FILE } from '../../environment/package-format.js';
 import { SOURCE_FILE } from '../../environment/source-schema.js';
 import { RECEIPT_FILE, TASK_FILE } from '../../evidence/episode.js';
+import { entriesOf } from '../../tree/folder.js';
 
 const MARKS = [[SOURCE_FILE], [BUNDLE_FILE, INVENTORY_FILE], [RECEIPT_FILE, TASK_FILE]];
 const NOT_SEARCHED = new Set(['node_modules', 'site-packages', '.git', '__pycache__']);
@@ -15,15 +16,6 @@ function isGuarded(folder: string): boolean {
 
 function holdsEvidence(folder: string): boolean {
   return entriesOf(path.join(folder, '.shared')).some(({ name }) => name.startsWith('task-'));
-}
-
-function entriesOf(folder: string): fs.Dirent[] {
-  try {
-    return fs.readdirSync(folder, { withFileTypes: true });
-  } catch {
-    // What this user cannot list, the agent cannot either.
-    return [];
-  }
 }
 
 /** The guarded folder that a path is, or lies in. */
