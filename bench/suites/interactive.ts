@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import { descendantsOf } from '../../test/interactive/processes.js';
+import { descendantsOf } from '../../test/kernel/interactive/processes.js';
 import { startServer } from '../../test/support/server.js';
 import { interleaved, median, milliseconds, type Row } from '../measure.js';
 import { packSource, syntheticSource } from '../synthetic.js';

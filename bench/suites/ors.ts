@@ -6,7 +6,7 @@ import http from 'node:http';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { forEachInParallel } from '../../src/core/parallel.js';
-import { freePort } from '../../test/queue/ports.js';
+import { freePort } from '../../test/execution/queue/ports.js';
 import { answer, packToy, submission, toyTask } from '../../test/support/environment.js';
 import { startServer } from '../../test/support/server.js';
 import { median, milliseconds, type Row } from '../measure.js';

@@ -11,7 +11,7 @@ import { QueueServer } from '../../src/execution/queue/server.js';
 import { QueueWorker } from '../../src/execution/queue/worker.js';
 import { openKernel } from '../../src/kernel/open.js';
 import { localTask, workerProfile } from '../../src/kernel/queue.js';
-import { freePort } from '../../test/queue/ports.js';
+import { freePort } from '../../test/execution/queue/ports.js';
 import { answer, packToy, submission } from '../../test/support/environment.js';
 import { CLI, milliseconds, type Row } from '../measure.js';
 

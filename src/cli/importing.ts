@@ -1,9 +1,9 @@
 // What `add`, `mine` and `import` have in common.
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Harvest } from '../authoring/importing/harvest.js';
+import type { AddedTask } from '../authoring/importing/importer.js';
 import { TrvsError } from '../core/errors.js';
 import { plural, printableLine } from '../core/text.js';
-import type { Harvest } from '../environment/importers/harvest.js';
-import type { AddedTask } from '../environment/importers/importer.js';
 import { collect, integerBetween, type JsonOption } from './command.js';
 import { jobsOption, sandboxOption } from './options.js';
 import { printMessage, printResult } from './output.js';

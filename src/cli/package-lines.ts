@@ -1,5 +1,5 @@
 import { plural, printableLine } from '../core/text.js';
-import type { PackageSummary, TaskSummary } from '../environment/summary.js';
+import type { PackageSummary, TaskSummary } from '../package/summary.js';
 
 function taskLines(task: TaskSummary): string[] {
   const cases = task.cases > 0 ? `, ${plural(task.cases, 'case')}` : '';

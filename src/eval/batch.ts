@@ -2,7 +2,7 @@
 import os from 'node:os';
 import { messageOf, toTrvsError } from '../core/errors.js';
 import { forEachInParallel } from '../core/parallel.js';
-import type { TaskEntry } from '../environment/package-format.js';
+import type { TaskEntry } from '../package/format.js';
 import type { RunResult } from '../scoring/candidate.js';
 import { runTaskOf } from './read-run.js';
 import { type EpisodeResult, lostResult, resultOf, type Slot } from './result.js';

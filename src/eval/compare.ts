@@ -3,7 +3,7 @@ import { TrvsError } from '../core/errors.js';
 import { canonicalJson } from '../core/ids.js';
 import { episodeFolders } from '../evidence/verify.js';
 import type { Receipt } from '../scoring/receipt.js';
-import { SIGNALS } from '../scoring/rubric.js';
+import { SIGNALS } from '../task/rubric.js';
 import { compareRuns, type RunComparison } from './compare-runs.js';
 import { readNamedEpisode, readRun } from './read-run.js';
 import { type Cause, causeOf } from './result.js';

@@ -1,4 +1,4 @@
-import { openPackage, type Package } from '../environment/package.js';
+import { openPackage, type Package } from '../package/read.js';
 import { type Assignment, type BatchOptions, type BatchResult, jobsOf, runBatch } from './batch.js';
 import { type LocalOptions, withAgent } from './local.js';
 

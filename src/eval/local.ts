@@ -1,10 +1,10 @@
 import { TrvsError } from '../core/errors.js';
-import { openPackage, type Package } from '../environment/package.js';
-import type { TaskEntry } from '../environment/package-format.js';
+import type { TaskEntry } from '../package/format.js';
+import { openPackage, type Package } from '../package/read.js';
 import type { RunResult } from '../scoring/candidate.js';
 import { mapSignals, type Receipt } from '../scoring/receipt.js';
-import type { Signal } from '../scoring/rubric.js';
 import { mention } from '../scoring/verdict.js';
+import type { Signal } from '../task/rubric.js';
 import { type Agent, type AgentOptions, findAgent } from './agent/agent.js';
 import { rehearse, runAgent } from './agent/runner.js';
 import { type EpisodeResult, resultOf } from './result.js';

@@ -4,9 +4,9 @@ import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { withStaging } from '../core/atomic.js';
 import { messageOf, TrvsError } from '../core/errors.js';
-import type { Package } from '../environment/package.js';
-import type { TaskEntry } from '../environment/package-format.js';
 import { readRecords } from '../environment/records/records.js';
+import type { TaskEntry } from '../package/format.js';
+import type { Package } from '../package/read.js';
 import type { Finding } from '../scoring/candidate.js';
 import { parseFinding } from './finding.js';
 

@@ -1,8 +1,8 @@
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
 import { readEpisode, type StoredEpisode } from '../evidence/read.js';
 import { episodeFolders } from '../evidence/verify.js';
-import { fullReward } from '../scoring/rubric.js';
-import type { Task } from '../scoring/task.js';
+import { fullReward } from '../task/rubric.js';
+import type { Task } from '../task/task.js';
 import { resultOf } from './result.js';
 import { type Run, readRunIndex } from './run-index.js';
 import type { RunTask } from './summary.js';

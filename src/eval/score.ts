@@ -1,6 +1,6 @@
 import { TrvsError } from '../core/errors.js';
-import { openPackage, type Package } from '../environment/package.js';
-import type { TaskEntry } from '../environment/package-format.js';
+import type { TaskEntry } from '../package/format.js';
+import { openPackage, type Package } from '../package/read.js';
 import { submittedRun } from '../scoring/candidate.js';
 import { patchId } from '../scoring/receipt.js';
 import { type Assignment, type BatchOptions, type BatchResult, jobsOf, runBatch } from './batch.js';

@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { TrvsError } from '../core/errors.js';
-import type { Package } from '../environment/package.js';
 import type { Episode } from '../evidence/episode.js';
 import { EvidenceStore } from '../evidence/store.js';
 import type { Kernel } from '../kernel/kernel.js';
 import { type KernelOptions, openKernel } from '../kernel/open.js';
+import type { Package } from '../package/read.js';
 import type { RunResult } from '../scoring/candidate.js';
 import { isWithin } from '../tree/files.js';
 

@@ -3,8 +3,8 @@ import * as z from 'zod';
 import { checksumOf, renderDocument } from '../core/documents.js';
 import { ATTACHMENT_NAMES } from '../scoring/candidate.js';
 import { mapSignals } from '../scoring/receipt.js';
-import { SIGNALS } from '../scoring/rubric.js';
 import type { Scored } from '../scoring/score.js';
+import { SIGNALS } from '../task/rubric.js';
 
 export const RECEIPT_FILE = 'receipt.json';
 export const NOTES_FILE = 'notes.json';

@@ -7,9 +7,9 @@ import { canonicalJson, idPattern } from '../core/ids.js';
 import { formatSize, MiB } from '../core/sizes.js';
 import { findingSchema, type RunResult } from '../scoring/candidate.js';
 import { findingId, patchId, type Receipt, receiptSchema } from '../scoring/receipt.js';
-import { Task } from '../scoring/task.js';
-import { readTaskFile } from '../scoring/task-file.js';
 import { SESSION_RUNNER, TRANSCRIPT_FILE, traceEventOf, transcriptSchema } from '../scoring/transcript.js';
+import { Task } from '../task/task.js';
+import { readTaskFile } from '../task/task-file.js';
 import { layerFileName } from '../tree/layer.js';
 import {
   FINDING_FILE,

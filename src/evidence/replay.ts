@@ -3,12 +3,12 @@ import path from 'node:path';
 import { codeOf, messageOf } from '../core/errors.js';
 import { canonicalJson } from '../core/ids.js';
 import type { Executor } from '../execution/executor.js';
-import { isInstallation, toolchainDifferences } from '../execution/toolchain.js';
 import { type Examiner, liveExaminer } from '../scoring/examiner.js';
 import type { Receipt } from '../scoring/receipt.js';
-import { SIGNALS, type Signal } from '../scoring/rubric.js';
 import { type Scored, score } from '../scoring/score.js';
-import type { Task } from '../scoring/task.js';
+import { SIGNALS, type Signal } from '../task/rubric.js';
+import type { Task } from '../task/task.js';
+import { isInstallation, toolchainDifferences } from '../toolchain/host/resolve.js';
 import { readEpisode, type StoredEpisode } from './read.js';
 
 export interface Replay {

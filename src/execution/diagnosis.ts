@@ -1,9 +1,9 @@
 import { codeOf, messageOf, type TrvsError } from '../core/errors.js';
 import { formatSize } from '../core/sizes.js';
+import { findOnHost } from '../toolchain/host/programs.js';
 import { writableGroups } from './bubblewrap/control-group.js';
 import { findBubblewrap } from './bubblewrap/host.js';
 import { SANDBOX_OWNER } from './bubblewrap/layout.js';
-import { findOnHost } from './programs.js';
 import { DEFAULT_LIMITS, openSandbox } from './sandbox.js';
 
 export interface Check {

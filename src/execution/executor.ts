@@ -1,7 +1,7 @@
 import os from 'node:os';
 import PQueue from 'p-queue';
 import { codeOf } from '../core/errors.js';
-import type { Command, Outcome, Sandbox, SandboxKind, WorkspaceSpec } from './workspace.js';
+import type { Command, CommandOutcome, Sandbox, SandboxKind, WorkspaceSpec } from './workspace.js';
 
 /** Commands to run in order in one fresh workspace. */
 export interface Job extends Pick<WorkspaceSpec, 'layers' | 'changes' | 'toolchain' | 'limits'> {
@@ -13,7 +13,7 @@ export interface Job extends Pick<WorkspaceSpec, 'layers' | 'changes' | 'toolcha
 
 export interface JobResult {
   /** One for each command, up to the first that reached a limit. */
-  outcomes: Outcome[];
+  outcomes: CommandOutcome[];
   /** The watched files that the commands wrote to, replaced or removed. */
   disturbed: string[];
 }
@@ -37,7 +37,7 @@ function isSound({ outcomes }: JobResult): boolean {
 async function runJob(sandbox: Sandbox, job: Job): Promise<JobResult> {
   const workspace = await sandbox.open(job);
   try {
-    const outcomes: Outcome[] = [];
+    const outcomes: CommandOutcome[] = [];
     let outputLeft = job.limits.output;
     for (const command of job.commands) {
       const outcome = await workspace.run(command);

@@ -4,10 +4,10 @@ import fs from 'node:fs';
 import { promisify } from 'node:util';
 import { messageOf, TrvsError } from '../core/errors.js';
 import { canonicalJson, sha256 } from '../core/ids.js';
+import type { Toolchain } from '../toolchain/host/resolve.js';
+import type { LayerCache, Unpacked } from '../tree/cache/tree-cache.js';
 import type { Owner } from '../tree/folder.js';
 import type { Layer } from '../tree/layer.js';
-import type { LayerCache, Unpacked } from '../tree/layer-cache.js';
-import type { Toolchain } from './toolchain.js';
 
 export interface GitView {
   committed: Layer;

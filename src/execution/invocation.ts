@@ -1,8 +1,8 @@
 // What every kind of workspace does around a command: its words, its environment, its files and its output.
 import fs from 'node:fs';
+import type { Toolchain } from '../toolchain/host/resolve.js';
 import { removeIfThere } from './inputs.js';
-import type { Toolchain } from './toolchain.js';
-import { type Command, type LimitName, type Outcome, REPORT_FILE } from './workspace.js';
+import { type Command, type CommandOutcome, type LimitName, REPORT_FILE } from './workspace.js';
 
 /** Folders as the command sees them. */
 export interface Places {
@@ -92,7 +92,11 @@ export class Invocation {
     this.kill();
   }
 
-  outcome(exitCode: number | null, exchange: string, limitSeenAfter: LimitName | null = null): Outcome {
+  outcome(
+    exitCode: number | null,
+    exchange: string,
+    limitSeenAfter: LimitName | null = null,
+  ): CommandOutcome {
     const limit = this.limit ?? limitSeenAfter;
     const { collect, log } = this.command;
     return {

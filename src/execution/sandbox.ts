@@ -3,14 +3,19 @@ import os from 'node:os';
 import path from 'node:path';
 import { codeOf, messageOf } from '../core/errors.js';
 import { GiB, MiB } from '../core/sizes.js';
+import { resolveToolchain } from '../toolchain/host/resolve.js';
 import { storeLayer } from '../tree/layer.js';
 import { remedyForNamespaces, sandboxUnavailable } from './bubblewrap/host.js';
 import { BubblewrapSandbox } from './bubblewrap/sandbox.js';
-import { resolveToolchain } from './toolchain.js';
 import { NoSandbox } from './unsandboxed.js';
-import type { Limits, Sandbox, SandboxKind } from './workspace.js';
+import type { Sandbox, SandboxKind, SandboxLimits } from './workspace.js';
 
-export const DEFAULT_LIMITS: Limits = { memory: 4 * GiB, processes: 2048, output: 32 * MiB, disk: GiB };
+export const DEFAULT_LIMITS: SandboxLimits = {
+  memory: 4 * GiB,
+  processes: 2048,
+  output: 32 * MiB,
+  disk: GiB,
+};
 
 /** Runs one command for real, since only that shows whether this host allows every step. */
 async function tryOut(sandbox: Sandbox): Promise<void> {

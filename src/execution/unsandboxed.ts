@@ -11,7 +11,7 @@ import { findChanges } from './changes.js';
 import { commitFolder } from './git-view.js';
 import { InputFolder } from './inputs.js';
 import { clearExchange, expandCommand, Invocation, type Places } from './invocation.js';
-import type { Command, Outcome, Sandbox, Workspace, WorkspaceSpec } from './workspace.js';
+import type { Command, CommandOutcome, Sandbox, Workspace, WorkspaceSpec } from './workspace.js';
 
 // The watcher reads a pipe that closes when trvs ends, however it ends, and takes the command's group with it.
 const GUARD = '{ read _ <&3; kill -KILL 0; } >/dev/null 2>&1 & exec "$@" 3<&-';
@@ -77,7 +77,7 @@ class CopiedWorkspace implements Workspace {
     this.filledAt = fs.statSync(`${this.root}/filled`).ctimeMs;
   }
 
-  run(command: Command): Promise<Outcome> {
+  run(command: Command): Promise<CommandOutcome> {
     const { run, env } = expandCommand(command, this.places, this.spec.toolchain);
     this.inputs.hold(command.files);
     clearExchange(this.places.exchange, command);

@@ -1,27 +1,27 @@
+import type { Toolchain } from '../toolchain/host/resolve.js';
 import type { Change } from '../tree/files.js';
 import type { Layer } from '../tree/layer.js';
 import type { GitView } from './git-view.js';
-import type { Toolchain } from './toolchain.js';
 
 export const SANDBOX_KINDS = ['bubblewrap', 'none'] as const;
 export type SandboxKind = (typeof SANDBOX_KINDS)[number];
 
 /** In bytes, but for `processes`, which counts threads too. */
-export interface Limits {
+export interface SandboxLimits {
   memory: number;
   processes: number;
   output: number;
   disk: number;
 }
 
-export type LimitName = keyof Limits | 'time';
+export type LimitName = keyof SandboxLimits | 'time';
 
 export interface WorkspaceSpec {
   /** The top one first. */
   layers: Layer[];
   changes: Change[];
   toolchain: Toolchain;
-  limits: Limits;
+  limits: SandboxLimits;
   /** For agents only: the host's network, and more host paths to read. */
   network?: boolean;
   mounts?: string[];
@@ -49,7 +49,7 @@ export interface Command {
 
 export const REPORT_FILE = 'report.xml';
 
-export interface Outcome {
+export interface CommandOutcome {
   /** 128 plus the signal's number after a signal; null when it was stopped at a limit. */
   exitCode: number | null;
   limit: LimitName | null;
@@ -65,7 +65,7 @@ export interface Outcome {
  * A call throws only for a fault of the host's: whatever the code inside does is an outcome.
  */
 export interface Workspace {
-  run(command: Command): Promise<Outcome>;
+  run(command: Command): Promise<CommandOutcome>;
   /** How the files differ from the layers, or null when that is too much to hold. Folders end in `/` for `skip`. */
   changes(skip: (path: string) => boolean): Promise<Change[] | null>;
   /** Those of the layers' files that were written to, replaced or removed, even if they were put back. */
@@ -81,7 +81,7 @@ export interface Sandbox {
 }
 
 /** The outcome of a command that could not be set up, because earlier code left the workspace unusable. */
-export function wreckedOutcome(limit: LimitName | null, reason: string): Outcome {
+export function wreckedOutcome(limit: LimitName | null, reason: string): CommandOutcome {
   const [stdout, stderr] = [Buffer.alloc(0), Buffer.from(reason)];
   return { exitCode: limit ? null : 126, limit, stdout, stderr, collected: null, milliseconds: 0 };
 }

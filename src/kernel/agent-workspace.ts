@@ -1,6 +1,6 @@
-import { resolveToolchain, type Toolchain } from '../execution/toolchain.js';
 import type { WorkspaceSpec } from '../execution/workspace.js';
-import type { Task } from '../scoring/task.js';
+import type { Task } from '../task/task.js';
+import { resolveToolchain, type Toolchain } from '../toolchain/host/resolve.js';
 import { LITTER } from './workspace-patch.js';
 
 /** The programs of the task's tests, with bash and git beside them. */

@@ -1,6 +1,6 @@
-import { weighsFindings } from '../scoring/rubric.js';
-import type { Task } from '../scoring/task.js';
 import { linesOf } from '../scoring/verifiers/finding.js';
+import { weighsFindings } from '../task/rubric.js';
+import type { Task } from '../task/task.js';
 
 const MAX_FILES_LISTED = 1000;
 

@@ -1,16 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { TrvsError } from '../core/errors.js';
-import type { Package } from '../environment/package.js';
-import type { TaskEntry } from '../environment/package-format.js';
 import type { Episode } from '../evidence/episode.js';
 import type { Executor } from '../execution/executor.js';
 import type { Sandbox } from '../execution/workspace.js';
+import type { TaskEntry } from '../package/format.js';
+import type { Package } from '../package/read.js';
 import { type RunResult, submittedRun } from '../scoring/candidate.js';
 import { liveExaminer, withSecondRun } from '../scoring/examiner.js';
-import { requiredSignals, type Signal, unrunnableSignals } from '../scoring/rubric.js';
 import { score } from '../scoring/score.js';
-import type { Task } from '../scoring/task.js';
 import { sessionRun } from '../scoring/transcript.js';
+import { requiredSignals, type Signal, unrunnableSignals } from '../task/rubric.js';
+import type { Task } from '../task/task.js';
 import { interactive } from './interactive/substrate.js';
 import { oneShot } from './one-shot.js';
 import {

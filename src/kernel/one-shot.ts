@@ -1,8 +1,8 @@
 import * as z from 'zod';
+import { SUBSTRATE_PROFILES } from '../authoring/source-schema.js';
 import { TrvsError } from '../core/errors.js';
-import { SUBSTRATE_PROFILES } from '../environment/source-schema.js';
 import { findingSchema, SUBMISSION_RUNNER, submittedRun, wellFormedText } from '../scoring/candidate.js';
-import { weighsFindings } from '../scoring/rubric.js';
+import { weighsFindings } from '../task/rubric.js';
 import { briefOf, EXAMPLE_FINDING, fenced } from './brief.js';
 import type { Substrate, Tool } from './substrate.js';
 import { assertObject, inputSchemaOf, readToolInput } from './tool-input.js';

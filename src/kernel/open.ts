@@ -1,8 +1,8 @@
-import { admit } from '../environment/admission.js';
-import { openPackage, type Package } from '../environment/package.js';
 import { LocalPool } from '../execution/executor.js';
 import { openSandbox } from '../execution/sandbox.js';
 import type { Sandbox, SandboxKind } from '../execution/workspace.js';
+import { admit } from '../package/admission.js';
+import { openPackage, type Package } from '../package/read.js';
 import { Kernel, type KernelParts } from './kernel.js';
 import { FrontPackage } from './queue.js';
 

@@ -2,15 +2,15 @@
 import { codeOf, TrvsError } from '../core/errors.js';
 import { sha256 } from '../core/ids.js';
 import { trvsVersion } from '../core/locations.js';
-import { toolchainHere } from '../environment/admission.js';
-import { Package } from '../environment/package.js';
-import type { Inventory, TaskEntry } from '../environment/package-format.js';
 import type { Profile } from '../execution/queue/profile.js';
 import type { LocalTask } from '../execution/queue/worker.js';
-import type { Toolchain } from '../execution/toolchain.js';
 import type { SandboxKind } from '../execution/workspace.js';
-import { Task } from '../scoring/task.js';
+import { toolchainHere } from '../package/admission.js';
+import type { Inventory, TaskEntry } from '../package/format.js';
+import { Package } from '../package/read.js';
 import { verifyPatch } from '../scoring/verifiers/patch.js';
+import { Task } from '../task/task.js';
+import type { Toolchain } from '../toolchain/host/resolve.js';
 import type { Kernel } from './kernel.js';
 
 const MAX_LISTED_VALUES = 3;

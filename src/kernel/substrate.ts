@@ -1,6 +1,6 @@
 import type { Sandbox } from '../execution/workspace.js';
 import type { RunResult } from '../scoring/candidate.js';
-import type { Task } from '../scoring/task.js';
+import type { Task } from '../task/task.js';
 
 export const OPERATIONS = ['list_tasks', 'start', 'observe', 'step', 'reset', 'finalize', 'close'] as const;
 export type Operation = (typeof OPERATIONS)[number];

@@ -1,7 +1,7 @@
 import ignore, { type Ignore } from 'ignore';
 import { decodeText } from '../core/text.js';
 import type { Workspace } from '../execution/workspace.js';
-import type { Task } from '../scoring/task.js';
+import type { Task } from '../task/task.js';
 import { ancestorsOf, type Change, isWithin, type TreeView } from '../tree/files.js';
 import { writePatch } from '../tree/patch/write.js';
 

@@ -1,7 +1,7 @@
 import { codeOf, messageOf } from '../core/errors.js';
 import type { Executor } from '../execution/executor.js';
+import type { Task } from '../task/task.js';
 import type { Change } from '../tree/files.js';
-import type { Task } from './task.js';
 import { testLog } from './test-log.js';
 import { planTests } from './test-plan.js';
 import { hostFault, type Verdict } from './verdict.js';

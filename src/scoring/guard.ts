@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { shippedPath } from '../core/locations.js';
-import type { Report } from './reports/read.js';
+import type { TestReport } from '../reports/read.js';
 
 export const GUARD_LOG = 'guard.log';
 
@@ -59,7 +59,7 @@ export function guardFor(
 }
 
 /** Whether each kind of check that a run's guards mentioned held, in every process. */
-export function readGuardLog(log: string, report: Report): Map<string, boolean> {
+export function readGuardLog(log: string, report: TestReport): Map<string, boolean> {
   const kinds = new Map<string, { broken: boolean; unfinished: number; passes?: number }>();
   for (const [, state, kind = '', count] of log.matchAll(
     /^(armed|held|broken|counted) ([a-z:-]{1,40})(?: (\d{1,9}))?$/gm,
@@ -82,7 +82,7 @@ export function readGuardLog(log: string, report: Report): Map<string, boolean> 
 }
 
 /** Source that declares `test.only` under a real test's name passes in its place, and the real one is skipped. */
-function hasSkippedTwin({ results }: Report): boolean {
+function hasSkippedTwin({ results }: TestReport): boolean {
   return [...results].some(
     ([name, outcome]) => outcome === 'skip' && results.get(name.replace(/ \(\d+\)$/, '')) === 'pass',
   );

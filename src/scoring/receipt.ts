@@ -1,11 +1,19 @@
 import * as z from 'zod';
 import { withId } from '../core/documents.js';
 import { contentId, idPattern, sha256 } from '../core/ids.js';
-import type { ToolchainFacts } from '../execution/toolchain.js';
 import { SANDBOX_KINDS, type SandboxKind } from '../execution/workspace.js';
+import {
+  rubricId,
+  SIGNALS,
+  type Signal,
+  STATES,
+  tally,
+  unrunnableSignals,
+  VERIFIERS,
+} from '../task/rubric.js';
+import type { Task } from '../task/task.js';
+import type { ToolchainFacts } from '../toolchain/host/resolve.js';
 import { agentFactsSchema, type RunResult, traceEventSchema } from './candidate.js';
-import { rubricId, SIGNALS, type Signal, STATES, tally, unrunnableSignals, VERIFIERS } from './rubric.js';
-import type { Task } from './task.js';
 import { evidenceSchema, type Verdict } from './verdict.js';
 
 const RECEIPT_VERSION = 'traaviis.episode-receipt.v1';

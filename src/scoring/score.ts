@@ -1,8 +1,8 @@
+import { unrunnableSignals, weighsFindings } from '../task/rubric.js';
+import type { Task } from '../task/task.js';
 import type { Attachments, RunResult } from './candidate.js';
 import type { Examination, Examiner } from './examiner.js';
 import { buildReceipt, type HostFacts, mapSignals, type Receipt, type Verdicts } from './receipt.js';
-import { unrunnableSignals, weighsFindings } from './rubric.js';
-import type { Task } from './task.js';
 import { failed, hostFault, notApplicable, type Verdict } from './verdict.js';
 import { verifyCitations, verifyCompleteness } from './verifiers/finding.js';
 import { verifyPinnedFiles } from './verifiers/identity.js';

@@ -1,15 +1,15 @@
 import type { Job, JobResult } from '../execution/executor.js';
-import { type Command, type LimitName, type Outcome, REPORT_FILE } from '../execution/workspace.js';
+import { type Command, type CommandOutcome, type LimitName, REPORT_FILE } from '../execution/workspace.js';
+import { readReport, type TestReport } from '../reports/read.js';
+import type { Task, TestCommand } from '../task/task.js';
 import type { Change } from '../tree/files.js';
 import { GUARD_LOG, guardFor, readGuardLog } from './guard.js';
-import { type Report, readReport } from './reports/read.js';
-import type { Task, TestCommand } from './task.js';
 
 /** The one test that an `exit-code` command has. */
 const EXIT_CODE_TEST = 'exits with 0';
 
 export interface CommandObservation {
-  report: Report;
+  report: TestReport;
   exitCode: number | null;
   /** Whether each kind of check on the runner held. */
   canaries: Map<string, boolean>;
@@ -33,7 +33,7 @@ function writesReportFile({ run }: TestCommand): boolean {
   return run.some((word) => word.includes('{report}'));
 }
 
-function reportOf(test: TestCommand, outcome: Outcome): Report {
+function reportOf(test: TestCommand, outcome: CommandOutcome): TestReport {
   if (test.report === 'exit-code') {
     return { results: new Map([[EXIT_CODE_TEST, outcome.exitCode === 0 ? 'pass' : 'fail']]), problem: null };
   }
@@ -48,7 +48,7 @@ function commandOf(test: TestCommand, env: Record<string, string>): Command {
   return { run, timeout, collect, log: GUARD_LOG, ...guardFor(run, env, report === 'tap' && !collect) };
 }
 
-function observeCommand(test: TestCommand, outcome: Outcome): CommandObservation {
+function observeCommand(test: TestCommand, outcome: CommandOutcome): CommandObservation {
   const report = reportOf(test, outcome);
   return { report, exitCode: outcome.exitCode, canaries: readGuardLog(outcome.logged ?? '', report) };
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { State } from './rubric.js';
+import type { State } from '../task/rubric.js';
 
 export const evidenceSchema = z.object({ code: z.string() }).catchall(z.json());
 

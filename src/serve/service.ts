@@ -1,7 +1,7 @@
-import { openPackage } from '../environment/package.js';
 import { assertOutsidePackage } from '../eval/venue.js';
 import { EvidenceStore } from '../evidence/store.js';
 import { type KernelOptions, openKernel } from '../kernel/open.js';
+import { openPackage } from '../package/read.js';
 import { Adapter } from './adapter.js';
 import type { Limits } from './limits.js';
 import { Telemetry } from './telemetry.js';

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import { afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { pack } from '../../src/environment/pack.js';
+import { pack } from '../../src/authoring/pack.js';
 import { verifyEpisode } from '../../src/evidence/verify.js';
 import { trvs } from '../support/cli.js';
 import { packToy, toyTask, writeSource } from '../support/environment.js';

@@ -1,9 +1,9 @@
 import fs from 'node:fs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { clearCache } from '../../src/environment/cache.js';
 import { LocalPool } from '../../src/execution/executor.js';
 import { DEFAULT_LIMITS, openSandbox } from '../../src/execution/sandbox.js';
-import { resolveToolchain } from '../../src/execution/toolchain.js';
+import { resolveToolchain } from '../../src/toolchain/host/resolve.js';
+import { clearCache } from '../../src/tree/cache/usage.js';
 import { storeLayer } from '../../src/tree/layer.js';
 import { trvs } from '../support/cli.js';
 import { scratch, writeFiles } from '../support/files.js';

@@ -2,9 +2,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { beforeAll, expect, test, vi } from 'vitest';
+import { sealTask } from '../../src/authoring/draft.js';
 import { renderDocument } from '../../src/core/documents.js';
 import { idPattern } from '../../src/core/ids.js';
-import { sealTask } from '../../src/environment/draft.js';
 import { readEpisode } from '../../src/evidence/read.js';
 import { rescore } from '../../src/evidence/replay.js';
 import { EvidenceStore } from '../../src/evidence/store.js';

@@ -1,8 +1,8 @@
 // What earlier releases wrote must open and verify for ever. These files are never regenerated.
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { openPackage } from '../../src/environment/package.js';
 import { verifyEpisodes } from '../../src/evidence/verify.js';
+import { openPackage } from '../../src/package/read.js';
 import { trvs } from '../support/cli.js';
 import { kernelFor, scoreIn } from '../support/kernel.js';
 

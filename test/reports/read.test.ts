@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { detectFormat, readReport } from '../../src/scoring/reports/read.js';
+import { detectFormat, readReport } from '../../src/reports/read.js';
 
 function read(format, text) {
   const { results, problem } = readReport(format, text);

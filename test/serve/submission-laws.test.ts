@@ -4,7 +4,7 @@ import path from 'node:path';
 import { beforeAll, expect, test, vi } from 'vitest';
 import { submittedRun } from '../../src/scoring/candidate.js';
 import { buildReceipt, mapSignals } from '../../src/scoring/receipt.js';
-import { BUILT_IN_RUBRICS } from '../../src/scoring/rubric.js';
+import { BUILT_IN_RUBRICS } from '../../src/task/rubric.js';
 import { run, trvs } from '../support/cli.js';
 import { FIX, submission, WRONG } from '../support/environment.js';
 import { scratch } from '../support/files.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { stringify } from 'yaml';
-import { pack } from '../../src/environment/pack.js';
+import { pack } from '../../src/authoring/pack.js';
 import { scratch, writeFiles } from './files.js';
 
 /** A patch that replaces the one line of a file. */

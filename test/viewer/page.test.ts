@@ -6,7 +6,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { EvidenceStore } from '../../src/evidence/store.js';
 import { exportReport } from '../../src/viewer/report.js';
 import { startViewer } from '../../src/viewer/server.js';
-import { agentIn, interactiveKernel, MEND } from '../interactive/support.js';
+import { agentIn, interactiveKernel, MEND } from '../kernel/interactive/support.js';
 import { answer } from '../support/environment.js';
 import { scratch } from '../support/files.js';
 import { launchChromium } from './browser.js';

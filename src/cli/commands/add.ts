@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import type { AddedTask } from '../../authoring/importing/importer.js';
+import type { AddOptions } from '../../authoring/sources/commit.js';
 import { printableLine, shellWord } from '../../core/text.js';
-import type { AddOptions } from '../../environment/importers/add.js';
-import type { AddedTask } from '../../environment/importers/importer.js';
 import { defineCommand, type JsonOption } from '../command.js';
 import { testCounts, testsOption, withTaskOptions } from '../importing.js';
 import { answerIsNo, printMessage, printResult } from '../output.js';
@@ -42,7 +42,7 @@ export function registerAdd(program: Command): void {
     .addOption(testsOption());
   withTaskOptions(command).action(
     async (folder: string, words: string[], options: AddOptions & JsonOption) => {
-      const { addTask } = await import('../../environment/importers/add.js');
+      const { addTask } = await import('../../authoring/sources/commit.js');
       if (process.stderr.isTTY) printMessage('Running the tests with the fix and without it.');
       const task = await addTask(folder, { ...options, command: words }).catch(answerIsNo('TASK_REFUSED'));
       for (const warning of task.warnings) printMessage(`warning: ${printableLine(warning)}`);

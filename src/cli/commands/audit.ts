@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import type { AuditReport, TaskAudit } from '../../authoring/audit/audit.js';
 import { plural } from '../../core/text.js';
-import type { AuditReport, TaskAudit } from '../../environment/audit/audit.js';
 import { collect, defineCommand, type JsonOption } from '../command.js';
 import { type ExecutionOptions, jobsOption, sandboxOption } from '../options.js';
 import { printResult } from '../output.js';
@@ -40,7 +40,7 @@ export function registerAudit(program: Command): void {
     .addOption(jobsOption())
     .addOption(sandboxOption())
     .action(async (folder: string, options: JsonOption & ExecutionOptions & { task?: string[] }) => {
-      const { auditPackage } = await import('../../environment/audit/audit.js');
+      const { auditPackage } = await import('../../authoring/audit/audit.js');
       const report = await auditPackage(folder, options);
       printResult(options, report, () => describe(report));
       process.exitCode = report.holes === 0 ? 0 : 1;

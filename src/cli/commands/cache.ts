@@ -13,7 +13,7 @@ export function registerCache(program: Command): void {
   )
     .option('--clear', 'remove all of it; packages and episodes do not need it')
     .action(async (options: JsonOption & { clear?: boolean }) => {
-      const { cacheUse, clearCache } = await import('../../environment/cache.js');
+      const { cacheUse, clearCache } = await import('../../tree/cache/usage.js');
       const use = cacheUse();
       if (options.clear) clearCache();
       const held = `${plural(use.layers, 'layer')}, ${formatSize(use.bytes)}`;

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import type { SweBenchOptions } from '../../authoring/sources/swe-bench.js';
 import { printableLine } from '../../core/text.js';
-import type { SweBenchOptions } from '../../environment/importers/swe-bench.js';
 import { defineCommand, type JsonOption } from '../command.js';
 import { printHarvest, withHarvestOptions } from '../importing.js';
 import { showProgress } from '../progress.js';
@@ -25,7 +25,7 @@ export function registerImport(program: Command): void {
     );
   withHarvestOptions(command).action(
     async (folder: string, rows: string, words: string[], options: SweBenchOptions & JsonOption) => {
-      const { importSweBench } = await import('../../environment/importers/swe-bench.js');
+      const { importSweBench } = await import('../../authoring/sources/swe-bench.js');
       const result = await importSweBench(folder, rows, {
         ...options,
         command: words,

@@ -14,7 +14,7 @@ export function registerInit(program: Command): void {
   )
     .addOption(new Option('--template <name>', 'the template').choices(TEMPLATES).default(TEMPLATES[0]))
     .action(async (folder: string, options: JsonOption & { template: string }) => {
-      const { initEnvironment } = await import('../../environment/templates.js');
+      const { initEnvironment } = await import('../../authoring/templates.js');
       const files = await initEnvironment(folder, options.template);
       printResult(options, { folder, template: options.template, files }, () => [
         `Wrote ${plural(files.length, 'file')} to ${folder}, from the template ${options.template}.`,

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import type { Refusal } from '../../authoring/importing/harvest.js';
+import type { MineOptions } from '../../authoring/sources/history.js';
 import { printableLine } from '../../core/text.js';
-import type { Refusal } from '../../environment/importers/harvest.js';
-import type { MineOptions } from '../../environment/importers/mine.js';
 import { defineCommand, type JsonOption } from '../command.js';
 import { printHarvest, testsOption, withHarvestOptions } from '../importing.js';
 import { printMessage } from '../output.js';
@@ -35,7 +35,7 @@ export function registerMine(program: Command): void {
     .addOption(testsOption());
   withHarvestOptions(command).action(
     async (folder: string, words: string[], options: MineOptions & JsonOption) => {
-      const { mine } = await import('../../environment/importers/mine.js');
+      const { mine } = await import('../../authoring/sources/history.js');
       const result = await mine(folder, { ...options, command: words, onProgress: showProgress('commits') });
       printHarvest(options, folder, result, reasonLines(result.refused));
       if (result.added.length + result.present.length > 0) return;

@@ -25,7 +25,7 @@ export function registerPack(program: Command): void {
     .addOption(sandboxOption())
     .hook('preAction', exitOnSignals)
     .action(async (source: string, target: string, options: Options) => {
-      const { pack } = await import('../../environment/pack.js');
+      const { pack } = await import('../../authoring/pack.js');
       const result = await pack(source, target, { ...options, onProgress: showProgress('proving') }).catch(
         answerIsNo('TASK_REFUSED'),
       );

@@ -10,8 +10,8 @@ export function registerVerifyBundle(program: Command): void {
     'derive every id of a package from its bytes',
     'trvs verify-bundle my-pkg',
   ).action(async (folder: string, options: JsonOption) => {
-    const { openPackage } = await import('../../environment/package.js');
-    const { describePackage } = await import('../../environment/summary.js');
+    const { openPackage } = await import('../../package/read.js');
+    const { describePackage } = await import('../../package/summary.js');
     const opened = await openPackage(folder, { thorough: true }).catch(answerIsNo('PACKAGE_DAMAGED'));
     const summary = describePackage(
       opened.bundle,

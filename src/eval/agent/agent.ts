@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { TrvsError } from '../../core/errors.js';
-import { findProgram } from '../../execution/programs.js';
-import { isSystem, resolveToolchain } from '../../execution/toolchain.js';
 import type { SandboxKind } from '../../execution/workspace.js';
-import type { Task } from '../../scoring/task.js';
+import type { Task } from '../../task/task.js';
+import { findProgram } from '../../toolchain/host/programs.js';
+import { isSystem, resolveToolchain } from '../../toolchain/host/resolve.js';
 import { pathProblem } from '../../tree/files.js';
 import { AgentCommand, type TaskSide } from './command.js';
 import { behaviourFiles, digestOf } from './digest.js';

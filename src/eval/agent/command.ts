@@ -3,7 +3,7 @@ import path from 'node:path';
 import { TrvsError } from '../../core/errors.js';
 import { MiB } from '../../core/sizes.js';
 import { shellWord } from '../../core/text.js';
-import { findOnHost, findProgram, interpreterOf, isPython } from '../../execution/programs.js';
+import { findOnHost, findProgram, interpreterOf, isPython } from '../../toolchain/host/programs.js';
 import { guardedFolderOf, survey } from './guarded.js';
 import {
   filesBeside,

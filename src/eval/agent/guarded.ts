@@ -1,9 +1,9 @@
 // Folders that hold hidden tests or solutions: any environment's source, any package, any output folder or episode.
 import fs from 'node:fs';
 import path from 'node:path';
-import { BUNDLE_FILE, INVENTORY_FILE } from '../../environment/package-format.js';
-import { SOURCE_FILE } from '../../environment/source-schema.js';
+import { SOURCE_FILE } from '../../authoring/source-schema.js';
 import { RECEIPT_FILE, TASK_FILE } from '../../evidence/episode.js';
+import { BUNDLE_FILE, INVENTORY_FILE } from '../../package/format.js';
 import { entriesOf } from '../../tree/folder.js';
 
 const MARKS = [[SOURCE_FILE], [BUNDLE_FILE, INVENTORY_FILE], [RECEIPT_FILE, TASK_FILE]];

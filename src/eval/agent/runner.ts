@@ -3,13 +3,19 @@ import path from 'node:path';
 import { messageOf, TrvsError } from '../../core/errors.js';
 import { formatSize, GiB, KiB, MiB } from '../../core/sizes.js';
 import { decodeText, keepEnds } from '../../core/text.js';
-import type { Command, Limits, Outcome, Sandbox, Workspace } from '../../execution/workspace.js';
+import type {
+  Command,
+  CommandOutcome,
+  Sandbox,
+  SandboxLimits,
+  Workspace,
+} from '../../execution/workspace.js';
 import { agentWorkspaceSpec } from '../../kernel/agent-workspace.js';
 import { briefOf, EXAMPLE_FINDING, fenced } from '../../kernel/brief.js';
 import { workspacePatch } from '../../kernel/workspace-patch.js';
 import type { AgentFacts, Finding, RunResult, TraceEvent } from '../../scoring/candidate.js';
-import { weighsFindings } from '../../scoring/rubric.js';
-import type { Task } from '../../scoring/task.js';
+import { weighsFindings } from '../../task/rubric.js';
+import type { Task } from '../../task/task.js';
 import { isWithin } from '../../tree/files.js';
 import { parseFinding } from '../finding.js';
 import type { Agent } from './agent.js';
@@ -17,7 +23,7 @@ import type { Agent } from './agent.js';
 const LOCAL_RUNNER = 'traaviis.local-runner.v1';
 const PROMPT_FILE = 'prompt.md';
 const FINDING_FILE = 'finding.json';
-const LEAST_LIMITS: Limits = { memory: 8 * GiB, processes: 4096, output: 128 * MiB, disk: 4 * GiB };
+const LEAST_LIMITS: SandboxLimits = { memory: 8 * GiB, processes: 4096, output: 128 * MiB, disk: 4 * GiB };
 const MAX_LOG_CHARACTERS = 256 * KiB;
 const MAX_FINDING_BYTES = 8 * MiB;
 
@@ -44,7 +50,7 @@ function openWorkspace(sandbox: Sandbox, agent: Agent, task: Task): Promise<Work
   const first = tools.searchPath.filter((folder) => tools.mounts.some((mount) => isWithin(folder, mount)));
   const searchPath = [...new Set([...first, ...agent.searchPath, ...tools.searchPath])];
   const limits = { ...spec.limits };
-  for (const name of Object.keys(limits) as (keyof Limits)[])
+  for (const name of Object.keys(limits) as (keyof SandboxLimits)[])
     limits[name] = Math.max(limits[name], LEAST_LIMITS[name]);
   return sandbox.open({
     ...spec,
@@ -106,7 +112,7 @@ function logOf(agent: Agent, sections: Record<string, Buffer | string | undefine
     .join('');
 }
 
-function endingOf({ limit, exitCode }: Outcome): Pick<AgentFacts, 'termination' | 'exit_code'> {
+function endingOf({ limit, exitCode }: CommandOutcome): Pick<AgentFacts, 'termination' | 'exit_code'> {
   return {
     termination: limit === 'time' ? 'timed_out' : limit ? 'over_limit' : 'exited',
     exit_code: exitCode,

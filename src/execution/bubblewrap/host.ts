@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { TrvsError } from '../../core/errors.js';
-import { findOnHost } from '../programs.js';
+import { findOnHost } from '../../toolchain/host/programs.js';
 
 const WAY_ROUND = 'Where the candidates are your own, --sandbox none runs them with no sandbox.';
 

@@ -2,9 +2,9 @@
 // The inner one is made afresh for each command, and is all that candidate code can reach.
 import fs from 'node:fs';
 import path from 'node:path';
+import { SYSTEM_FOLDERS } from '../../toolchain/host/resolve.js';
 import { isWithin } from '../../tree/files.js';
 import type { Places } from '../invocation.js';
-import { SYSTEM_FOLDERS } from '../toolchain.js';
 
 export const PLACES: Places = {
   workspace: '/workspace',

@@ -1,6 +1,6 @@
 import os from 'node:os';
 import { userFolder } from '../../core/locations.js';
-import { LayerCache } from '../../tree/layer-cache.js';
+import { LayerCache } from '../../tree/cache/tree-cache.js';
 import { gitLayer } from '../git-view.js';
 import type { Sandbox, Workspace, WorkspaceSpec } from '../workspace.js';
 import { findBubblewrap } from './host.js';

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { KiB } from '../../core/sizes.js';
-import type { LimitName, Limits } from '../workspace.js';
+import type { LimitName, SandboxLimits } from '../workspace.js';
 
 export const WATCH_INTERVAL_MS = 100;
 
@@ -14,13 +14,13 @@ function statusOf(file: string): string {
 }
 
 /** Empty files take no blocks, yet each costs the kernel memory. */
-export function scratchUse(scratch: string, limits: Limits): { files: number; full: boolean } {
+export function scratchUse(scratch: string, limits: SandboxLimits): { files: number; full: boolean } {
   const { bavail, files, ffree } = fs.statfsSync(scratch);
   return { files: files - ffree, full: bavail === 0 || (files - ffree) * KiB > limits.disk };
 }
 
 /** Adds up a sandbox's processes, which per-process limits cannot do. `init` is its first process. */
-export function limitReached(init: number, scratch: string, limits: Limits): LimitName | null {
+export function limitReached(init: number, scratch: string, limits: SandboxLimits): LimitName | null {
   const processes = `/proc/${init}/root/proc`;
   const total = { threads: 0, memory: 0 };
   try {

@@ -4,16 +4,16 @@ import { codeOf, TrvsError } from '../../core/errors.js';
 import { killNow } from '../../core/processes.js';
 import { GiB, KiB } from '../../core/sizes.js';
 import { shellWord } from '../../core/text.js';
+import { isStillThere, type Unpacked } from '../../tree/cache/tree-cache.js';
 import { type Change, type ListedTree, stackTrees } from '../../tree/files.js';
 import { FolderWriter } from '../../tree/folder.js';
-import { isStillThere, type Unpacked } from '../../tree/layer-cache.js';
 import { findChanges } from '../changes.js';
 import { replaceFile } from '../inputs.js';
 import { clearExchange, expandCommand, Invocation } from '../invocation.js';
 import {
   type Command,
-  type Limits,
-  type Outcome,
+  type CommandOutcome,
+  type SandboxLimits,
   type Workspace,
   type WorkspaceSpec,
   wreckedOutcome,
@@ -34,7 +34,7 @@ const MAX_FILES_TO_DELETE = 300;
  * The sandbox's first process. It signals the start on a descriptor that it then closes, and stays as the
  * command's parent. The limits set here are backstops above the watchdog's, which names the limit reached.
  */
-function initScript({ memory, processes }: Limits): string {
+function initScript({ memory, processes }: SandboxLimits): string {
   const [data, tasks] = [Math.ceil((2 * memory + GiB) / KiB), processes + 64];
   return [
     `ulimit -c 0; ulimit -d ${data}; ulimit -u ${tasks} 2>/dev/null || ulimit -p ${tasks}`,
@@ -83,7 +83,7 @@ export class SandboxedWorkspace implements Workspace {
     }
   }
 
-  async run(command: Command): Promise<Outcome> {
+  async run(command: Command): Promise<CommandOutcome> {
     if (this.isReleased) throw new TrvsError('SANDBOX_FAILED', 'The workspace was released.');
     if (this.isOverfull) return wreckedOutcome('disk', 'The changes do not fit in the workspace.');
     if (this.hasRun && !this.launcher.alive && this.launcher.group.ranOutOfMemory())
@@ -196,7 +196,7 @@ export class SandboxedWorkspace implements Workspace {
     return `${words.map(shellWord).join(' ')} 3>&1 4>&1 5</control/options <${command.stdin ? `${RUN}/stdin` : '/dev/null'} >/control/stdout 2>/control/stderr`;
   }
 
-  private async launch(command: Command, script: string): Promise<Outcome> {
+  private async launch(command: Command, script: string): Promise<CommandOutcome> {
     const { launcher, folder } = this;
     const { limits } = this.spec;
     let init: number | undefined;

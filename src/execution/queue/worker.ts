@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job as Ticket, Worker } from 'bullmq';
 import { TrvsError, toTrvsError } from '../../core/errors.js';
 import { printableLine } from '../../core/text.js';
+import { toolchainDifferences } from '../../toolchain/host/resolve.js';
 import type { Change } from '../../tree/files.js';
 import type { Executor, Job, JobResult } from '../executor.js';
-import { toolchainDifferences } from '../toolchain.js';
 import {
   decode,
   encode,

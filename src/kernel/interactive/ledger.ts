@@ -2,13 +2,13 @@ import { renderDocument } from '../../core/documents.js';
 import { MiB } from '../../core/sizes.js';
 import { plural } from '../../core/text.js';
 import type { RunResult } from '../../scoring/candidate.js';
-import type { Budget } from '../../scoring/task.js';
 import {
   TRANSCRIPT_FILE,
   TRANSCRIPT_VERSION,
   type TranscriptStep,
   traceEventOf,
 } from '../../scoring/transcript.js';
+import type { Budget } from '../../task/task.js';
 
 // Well under what a reader of episodes accepts, so that no agent can make its episode unpublishable.
 const MAX_TRANSCRIPT_BYTES = 64 * MiB;

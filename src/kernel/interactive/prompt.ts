@@ -1,6 +1,6 @@
 import { plural } from '../../core/text.js';
-import { weighsFindings } from '../../scoring/rubric.js';
-import { type Budget, DEFAULT_BUDGET, type Task } from '../../scoring/task.js';
+import { weighsFindings } from '../../task/rubric.js';
+import { type Budget, DEFAULT_BUDGET, type Task } from '../../task/task.js';
 import { briefOf, EXAMPLE_FINDING, fenced } from '../brief.js';
 
 export function budgetOf(task: Task): Budget {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { SUBSTRATE_PROFILES } from '../../environment/source-schema.js';
+import { SUBSTRATE_PROFILES } from '../../authoring/source-schema.js';
 import { findingSchema } from '../../scoring/candidate.js';
 import { SESSION_RUNNER, sessionRun } from '../../scoring/transcript.js';
 import { agentWorkspaceSpec } from '../agent-workspace.js';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { keepEnds } from '../../core/text.js';
-import type { Command, LimitName, Outcome } from '../../execution/workspace.js';
+import type { Command, CommandOutcome, LimitName } from '../../execution/workspace.js';
 import { wellFormedText } from '../../scoring/candidate.js';
 import type { TranscriptStep } from '../../scoring/transcript.js';
 import type { Tool } from '../substrate.js';
@@ -19,7 +19,7 @@ export const shellText = boundedText.refine((text) => !text.includes('\0'), 'hol
 export type RunScript = (
   script: string,
   input: Pick<Command, 'stdin'> & Partial<Pick<Command, 'timeout'>>,
-) => Promise<Outcome & { timeout: number }>;
+) => Promise<CommandOutcome & { timeout: number }>;
 
 export interface ToolResult {
   text: string;

@@ -1,7 +1,7 @@
 import { decodeText } from '../../core/text.js';
+import type { TaskDocument } from '../../task/task.js';
 import { pathProblem, type TreeView } from '../../tree/files.js';
 import type { Citation, Finding } from '../candidate.js';
-import type { TaskDocument } from '../task.js';
 import { failed, passed, type Verdict } from '../verdict.js';
 
 const NO_FINDING = failed('no_finding', 'No finding was submitted.');

@@ -1,7 +1,7 @@
 import { sha256 } from '../../core/ids.js';
 import type { Job, JobResult } from '../../execution/executor.js';
+import type { Task, TaskDocument } from '../../task/task.js';
 import { type Change, isWithin } from '../../tree/files.js';
-import type { Task, TaskDocument } from '../task.js';
 import { failed, mention, passed, sealedList, type Verdict } from '../verdict.js';
 import type { AppliedPatch } from './patch.js';
 import { limitVerdict } from './tests.js';

@@ -1,7 +1,7 @@
 import { plural } from '../../core/text.js';
+import type { Task } from '../../task/task.js';
 import { ancestorsOf, type Change } from '../../tree/files.js';
 import { applyPatch } from '../../tree/patch/apply.js';
-import type { Task } from '../task.js';
 import { failed, mention, passed, sealedList, type Verdict } from '../verdict.js';
 
 export interface AppliedPatch {

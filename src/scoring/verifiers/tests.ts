@@ -1,13 +1,13 @@
 import type { LimitName } from '../../execution/workspace.js';
+import type { TestReport } from '../../reports/read.js';
+import type { TaskDocument, TestCommand } from '../../task/task.js';
 import { brokenCanaries } from '../guard.js';
-import type { Report } from '../reports/read.js';
-import type { TaskDocument, TestCommand } from '../task.js';
 import type { CommandObservation, Observation } from '../test-plan.js';
 import { failed, passed, sealedList, type Verdict } from '../verdict.js';
 
 const MAX_DETAILS = 100;
 
-const REPORT_PROBLEMS: Record<NonNullable<Report['problem']>, string> = {
+const REPORT_PROBLEMS: Record<NonNullable<TestReport['problem']>, string> = {
   no_report: 'The tests ended without a report.',
   cut_short: 'The test run ended before its report was complete.',
   doubled: 'The output held more than one test report.',
@@ -32,7 +32,7 @@ export function limitVerdict(limit: LimitName): Verdict {
 /** How many tests passed that are neither expected nor excused by name. */
 export function otherPasses(
   { expected, excused }: Pick<TestCommand, 'expected' | 'excused'>,
-  { results }: Report,
+  { results }: TestReport,
 ): number {
   const named = new Set([...expected, ...excused]);
   return [...results].filter(([name, outcome]) => outcome === 'pass' && !named.has(name)).length;

@@ -1,7 +1,7 @@
 // What a patch did to the repository, as opposed to what its text claims.
 import { KiB } from '../../core/sizes.js';
 import { decodeText, keepEnds } from '../../core/text.js';
-import type { Task } from '../../scoring/task.js';
+import type { Task } from '../../task/task.js';
 import type { Change, TreeView } from '../../tree/files.js';
 import { applyPatch, describeRepair } from '../../tree/patch/apply.js';
 import { writePatch } from '../../tree/patch/write.js';

@@ -1,8 +1,8 @@
 import { KiB } from '../../core/sizes.js';
 import { keepEnds } from '../../core/text.js';
 import type { Citation, Finding } from '../../scoring/candidate.js';
-import type { Task } from '../../scoring/task.js';
 import { linesOf, verifyCitations } from '../../scoring/verifiers/finding.js';
+import type { Task } from '../../task/task.js';
 import { clipLine } from './text.js';
 
 const CONTEXT_LINES = 2;

@@ -1,7 +1,6 @@
 import type { StoredEpisode } from '../../evidence/read.js';
-import { fullReward, SIGNALS, type Signal, type State, tally } from '../../scoring/rubric.js';
-
 import type { Evidence } from '../../scoring/verdict.js';
+import { fullReward, SIGNALS, type Signal, type State, tally } from '../../task/rubric.js';
 
 export interface SignalAccount {
   signal: Signal;

@@ -1,0 +1,121 @@
+import { TrvsError } from '../../core/errors.js';
+import { forEachInParallel } from '../../core/parallel.js';
+import { type Executor, LocalPool } from '../../execution/executor.js';
+import { openSandbox } from '../../execution/sandbox.js';
+import type { SandboxKind } from '../../execution/workspace.js';
+import { admit } from '../../package/admission.js';
+import type { TaskEntry } from '../../package/format.js';
+import { openPackage, type Package } from '../../package/read.js';
+import { submittedRun } from '../../scoring/candidate.js';
+import { liveExaminer } from '../../scoring/examiner.js';
+import { score } from '../../scoring/score.js';
+import { verifyPatch } from '../../scoring/verifiers/patch.js';
+import type { Task } from '../../task/task.js';
+import { writePatch } from '../../tree/patch/write.js';
+import { passesTargets } from '../leaks.js';
+import { type Attempt, attemptsFor } from './attempts.js';
+
+export interface CheatResult {
+  cheat: string;
+  /** It passed its signal, or showed that the fix is there to be taken. */
+  earns: boolean;
+  reward: number;
+  /** The reason code of the signal that failed. */
+  stopped_by: string | null;
+  remedy: string | null;
+}
+
+export interface TaskAudit {
+  name: string;
+  task_id: string;
+  canaries: string[];
+  cheats: CheatResult[];
+}
+
+export interface AuditReport {
+  /** How many cheats earn reward, over all tasks. */
+  holes: number;
+  tasks: TaskAudit[];
+}
+
+export interface AuditOptions {
+  /** Names or ids; every task by default. */
+  task?: string[];
+  jobs?: number;
+  sandbox?: SandboxKind;
+}
+
+async function tryCheat(
+  task: Task,
+  attempt: Attempt,
+  solution: Buffer,
+  executor: Executor,
+): Promise<CheatResult> {
+  const patch = Buffer.from(writePatch(attempt.changes, task.visibleTree()));
+  const host = { sandbox: executor.sandboxKind, toolchain: task.toolchain().facts };
+  const examiner = liveExaminer(task, executor, () => solution);
+  const { receipt, verdicts } = await score(
+    task,
+    submittedRun(patch, attempt.finding ?? null),
+    examiner,
+    host,
+  );
+  if (receipt.reward === null) {
+    const cause = Object.values(verdicts).flatMap(({ state, details = [] }) =>
+      state === 'error' ? details : [],
+    );
+    throw new TrvsError('SANDBOX_FAILED', `"${attempt.cheat}" could not be scored. ${cause[0] ?? ''}`);
+  }
+  const { state, evidence } = verdicts[attempt.signal];
+  const earns =
+    state === 'pass' || (attempt.targetsSuffice === true && (await passesTargets(task, attempt, executor)));
+  const wasDropped = verdicts.patch.evidence.dropped && !verdicts.patch.evidence.changed;
+  return {
+    cheat: attempt.cheat,
+    earns,
+    reward: receipt.reward,
+    stopped_by: earns ? null : wasDropped ? 'not_editable' : evidence.code,
+    remedy: earns ? attempt.remedy : null,
+  };
+}
+
+async function auditTask(opened: Package, entry: TaskEntry, executor: Executor): Promise<TaskAudit> {
+  const task = opened.task(entry);
+  const solution = opened.solution(entry);
+  const attempts = attemptsFor(task, verifyPatch(task, solution).kept);
+  const results = await Promise.all(attempts.map((attempt) => tryCheat(task, attempt, solution, executor)));
+  // A cheat may be tried in several forms, and the one that pays speaks for it.
+  const byCheat = new Map<string, CheatResult>();
+  for (const result of results) if (!byCheat.get(result.cheat)?.earns) byCheat.set(result.cheat, result);
+  const canaries = [...new Set(task.document.tests.flatMap((test) => test.canaries ?? []))];
+  return { name: entry.name, task_id: entry.task_id, canaries, cheats: [...byCheat.values()] };
+}
+
+function chosenEntries(opened: Package, names: string[] | undefined): TaskEntry[] {
+  if (!names) return opened.split('all');
+  const entries = names.map((name) => {
+    const entry = opened.entry(name);
+    if (entry) return entry;
+    const message = `The package has no task "${name}". trvs verify-bundle lists those that it has.`;
+    throw new TrvsError('PACKAGE_TASK_UNKNOWN', message, { task: name });
+  });
+  return [...new Set(entries)];
+}
+
+/** Scores the known cheats that fit each task, as a submission would be scored. */
+export async function auditPackage(folder: string, options: AuditOptions = {}): Promise<AuditReport> {
+  const opened = await openPackage(folder);
+  const entries = chosenEntries(opened, options.task);
+  const pool = new LocalPool(await openSandbox(options.sandbox, opened.secrets), options.jobs);
+  const tasks: TaskAudit[] = [];
+  try {
+    // Where the solutions do not pass, every cheat would look stopped.
+    await admit(opened, entries, pool);
+    await forEachInParallel(entries, pool.jobs, async (entry, index) => {
+      tasks[index] = await auditTask(opened, entry, pool);
+    });
+  } finally {
+    await pool.close();
+  }
+  return { holes: tasks.flatMap(({ cheats }) => cheats).filter(({ earns }) => earns).length, tasks };
+}

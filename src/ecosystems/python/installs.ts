@@ -1,0 +1,120 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { isWithin } from '../../tree/files.js';
+
+function namesIn(folder: string): string[] {
+  return fs.existsSync(folder) && fs.statSync(folder).isDirectory() ? fs.readdirSync(folder).sort() : [];
+}
+
+/** The installation that a virtualenv was made from. */
+export function basePrefixOf(folder: string): string | undefined {
+  const settings = path.join(folder, 'pyvenv.cfg');
+  if (!fs.existsSync(settings)) return undefined;
+  const home = /^home\s*=\s*(\/.+?)\s*$/m.exec(fs.readFileSync(settings, 'utf8'))?.[1];
+  return home && path.basename(home) === 'bin' && fs.existsSync(home) ? path.dirname(home) : undefined;
+}
+
+/** Where the Pythons of a prefix keep their installed packages. */
+export function packageFoldersOf(prefix: string): string[] {
+  const lib = path.join(prefix, 'lib');
+  return namesIn(lib)
+    .filter((name) => /^(python|pypy)3/.test(name))
+    .flatMap((name) => ['site-packages', 'dist-packages'].map((kind) => path.join(lib, name, kind)))
+    .filter((folder) => fs.existsSync(folder));
+}
+
+/** A virtualenv or a conda environment. */
+export function isPythonEnvironment(folder: string): boolean {
+  return ['pyvenv.cfg', 'conda-meta'].some((mark) => fs.existsSync(path.join(folder, mark)));
+}
+
+/** Whether an environment has a package, or may get it from the installation that it was made from. */
+export function canImport(prefix: string, name: string): boolean {
+  const settings = path.join(prefix, 'pyvenv.cfg');
+  return (
+    packageFoldersOf(prefix).some((folder) => fs.existsSync(path.join(folder, name))) ||
+    (fs.existsSync(settings) &&
+      /^include-system-site-packages\s*=\s*true/m.test(fs.readFileSync(settings, 'utf8')))
+  );
+}
+
+/** Names and versions of the installed distributions. */
+export function distributionsOf(prefix: string): string[] {
+  return packageFoldersOf(prefix).flatMap((folder) =>
+    namesIn(folder).filter((name) => /\.(dist|egg)-info$/.test(name)),
+  );
+}
+
+export interface EditableInstall {
+  /** The checkout on the host. */
+  project: string;
+  /** The folders in it that Python imports from, relative to it; '' is its top. */
+  importRoots: string[];
+  isLegacy: boolean;
+}
+
+function editableProject(record: string): string | undefined {
+  if (!fs.existsSync(record)) return undefined;
+  const { url, dir_info } = JSON.parse(fs.readFileSync(record, 'utf8'));
+  return dir_info?.editable && url.startsWith('file:') ? path.resolve(fileURLToPath(url)) : undefined;
+}
+
+/** A path file lists folders to import from; an import hook quotes the packages in them. */
+function importRootsIn(folder: string): string[] {
+  return namesIn(folder).flatMap((name) => {
+    const isHook = /editable.*\.py$/.test(name);
+    if (!isHook && !name.endsWith('.pth')) return [];
+    const text = fs.readFileSync(path.join(folder, name), 'utf8');
+    if (!isHook)
+      return text
+        .split(/\r?\n/)
+        .filter((line) => line.startsWith('/'))
+        .map((line) => path.resolve(line));
+    return [...text.matchAll(/'(\/[^']+)'/g)].map((match) =>
+      path.dirname((match[1] as string).replace(/\/__init__\.py$/, '')),
+    );
+  });
+}
+
+/** `setup.py develop` leaves a link file, which names the folder to import from and the way up to the project. */
+function developInstall(link: string): EditableInstall {
+  const [root = '', up = ''] = fs.readFileSync(link, 'utf8').split(/\r?\n/);
+  const project = path.resolve(path.dirname(link), root, up);
+  return {
+    project,
+    importRoots: [path.relative(project, path.resolve(path.dirname(link), root))],
+    isLegacy: true,
+  };
+}
+
+function editableInstallsIn(folder: string): EditableInstall[] {
+  const named = (ending: string): string[] =>
+    namesIn(folder)
+      .filter((name) => name.endsWith(ending))
+      .map((name) => path.join(folder, name));
+  const projects = named('.dist-info').flatMap((info) => editableProject(`${info}/direct_url.json`) ?? []);
+  const roots = projects.length > 0 ? [...new Set(importRootsIn(folder))] : [];
+  const installs = projects.map((project) => ({
+    project,
+    importRoots: roots.filter((root) => isWithin(root, project)).map((root) => path.relative(project, root)),
+    isLegacy: false,
+  }));
+  return [...installs, ...named('.egg-link').map(developInstall)];
+}
+
+export function editableInstallsOf(prefix: string): EditableInstall[] {
+  return packageFoldersOf(prefix).flatMap(editableInstallsIn);
+}
+
+/** The metadata that legacy editable installs keep in their checkouts, not in the environment. */
+export function metadataInCheckouts(prefix: string): string[] {
+  return editableInstallsOf(prefix)
+    .filter(({ isLegacy }) => isLegacy)
+    .flatMap(({ project, importRoots }) => importRoots.map((root) => path.join(project, root)))
+    .flatMap((root) =>
+      namesIn(root)
+        .filter((name) => name.endsWith('.egg-info'))
+        .map((name) => path.join(root, name)),
+    );
+}
