@@ -8,8 +8,8 @@ import type { EvidenceStore } from '../evidence/store.js';
 import type { Kernel } from '../kernel/kernel.js';
 import type { Action, Call } from '../kernel/substrate.js';
 import { publicError } from './faults.js';
-import { DEFAULT_LIMITS, type Limits } from './limits.js';
-import { type AcceptedCall, type Session, SessionTable } from './sessions.js';
+import { DEFAULT_LIMITS, type ServerLimits } from './limits.js';
+import { type AcceptedCall, type ClientSession, SessionTable } from './sessions.js';
 import { finishedOutput, stepOutput, type ToolOutput } from './tool-output.js';
 import { Workload } from './workload.js';
 
@@ -39,7 +39,11 @@ function spellingOf({ tool, arguments: input }: Action): string {
   );
 }
 
-function earlierCall(session: Session, request: CallRequest, fingerprint: string): AcceptedCall | undefined {
+function earlierCall(
+  session: ClientSession,
+  request: CallRequest,
+  fingerprint: string,
+): AcceptedCall | undefined {
   const { calls = [], lastCall } = session;
   const keyed = request.key === undefined ? undefined : calls.find(({ key }) => key === request.key);
   if (keyed && keyed.fingerprint !== fingerprint) {
@@ -54,7 +58,7 @@ function earlierCall(session: Session, request: CallRequest, fingerprint: string
   return calls.findLast((call) => call.fingerprint === fingerprint && isAwaited(call));
 }
 
-function assertOpen({ state }: Session): void {
+function assertOpen({ state }: ClientSession): void {
   if (state === 'scoring') throw new TrvsError('ORS_SESSION_BUSY', 'The session is being scored already.');
   if (state === 'finished')
     throw new TrvsError('ORS_SESSION_FINISHED', 'The episode is finished. Start a new session.');
@@ -78,7 +82,7 @@ export class Adapter {
     readonly kernel: Kernel,
     private readonly store: Pick<EvidenceStore, 'publish'>,
     private readonly observer: Observer,
-    limits: Partial<Limits> = {},
+    limits: Partial<ServerLimits> = {},
   ) {
     const idleMs = 1000 * (limits.sessionTimeout ?? DEFAULT_LIMITS.sessionTimeout);
     this.workload = new Workload(limits.maxQueue ?? DEFAULT_LIMITS.maxQueue);
@@ -98,7 +102,7 @@ export class Adapter {
   }
 
   /** Starts a session on a task, given by name or id. `id` is for a wire whose clients name their sessions. */
-  open(task: string, id?: string): Session {
+  open(task: string, id?: string): ClientSession {
     this.workload.assertServing();
     return this.sessions.add(() => {
       const { sessionId: kernelId, taskId, runnable } = this.kernel.start(task);
@@ -108,11 +112,11 @@ export class Adapter {
   }
 
   /** Looking a session up keeps it alive. */
-  find(id: string): Session | undefined {
+  find(id: string): ClientSession | undefined {
     return this.sessions.find(id);
   }
 
-  session(id: string): Session {
+  session(id: string): ClientSession {
     const session = this.find(id);
     if (session) return session;
     throw new TrvsError(
@@ -122,7 +126,7 @@ export class Adapter {
   }
 
   /** Accepts a call, or finds the one that it repeats. A refusal is thrown at once and spends nothing. */
-  call(session: Session, request: CallRequest): AcceptedCall {
+  call(session: ClientSession, request: CallRequest): AcceptedCall {
     const call = this.kernel.readCall(request.tool, request.arguments);
     const spelling = spellingOf(request);
     const fingerprint = hash('sha256', spelling);
@@ -152,16 +156,16 @@ export class Adapter {
     return accepted;
   }
 
-  observe(session: Session): Promise<Record<string, unknown>> {
+  observe(session: ClientSession): Promise<Record<string, unknown>> {
     return this.work(session, 0, () => this.kernel.observe(session.kernelId));
   }
 
-  reset(session: Session): Promise<Record<string, unknown>> {
+  reset(session: ClientSession): Promise<Record<string, unknown>> {
     return this.work(session, 0, () => this.kernel.reset(session.kernelId));
   }
 
   /** Forgets a session. One that is being scored is still scored and published. */
-  close(session: Session): void {
+  close(session: ClientSession): void {
     this.sessions.remove(session);
   }
 
@@ -173,7 +177,7 @@ export class Adapter {
     await this.kernel.shutDown();
   }
 
-  private work<T>(session: Session, bytes: number, task: () => Promise<T>): Promise<T> {
+  private work<T>(session: ClientSession, bytes: number, task: () => Promise<T>): Promise<T> {
     return this.workload.accept(bytes, async () => {
       session.working++;
       try {
@@ -187,7 +191,7 @@ export class Adapter {
     });
   }
 
-  private async perform(session: Session, call: Call): Promise<ToolOutput> {
+  private async perform(session: ClientSession, call: Call): Promise<ToolOutput> {
     const { kernel } = this;
     const { kernelId, runnable, taskId } = session;
     if (!runnable || call.kind === 'finalize') {
@@ -199,12 +203,15 @@ export class Adapter {
     return stepOutput(taskId, step, await this.end(session, () => kernel.finalizeAsItStands(kernelId)));
   }
 
-  private end(session: Session, finalize: () => Promise<Episode>): Promise<ToolOutput> {
+  private end(session: ClientSession, finalize: () => Promise<Episode>): Promise<ToolOutput> {
     session.ending ??= this.scoreAndPublish(session, finalize);
     return session.ending;
   }
 
-  private async scoreAndPublish(session: Session, finalize: () => Promise<Episode>): Promise<ToolOutput> {
+  private async scoreAndPublish(
+    session: ClientSession,
+    finalize: () => Promise<Episode>,
+  ): Promise<ToolOutput> {
     const startedAt = performance.now();
     session.state = 'scoring';
     try {
@@ -221,7 +228,7 @@ export class Adapter {
     }
   }
 
-  private release({ state, ending, kernelId }: Session): void {
+  private release({ state, ending, kernelId }: ClientSession): void {
     const close = (): void => void this.kernel.close(kernelId);
     if (state === 'scoring') ending?.then(close, close);
     else close();

@@ -6,4 +6,4 @@ export const DEFAULT_LIMITS = {
   maxQueue: 10_000,
 };
 
-export type Limits = typeof DEFAULT_LIMITS;
+export type ServerLimits = typeof DEFAULT_LIMITS;

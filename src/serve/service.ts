@@ -3,10 +3,10 @@ import { EvidenceStore } from '../evidence/store.js';
 import { type KernelOptions, openKernel } from '../kernel/open.js';
 import { openPackage } from '../package/read.js';
 import { Adapter } from './adapter.js';
-import type { Limits } from './limits.js';
+import type { ServerLimits } from './limits.js';
 import { Telemetry } from './telemetry.js';
 
-export interface ServiceOptions extends Omit<KernelOptions, 'secrets'>, Partial<Limits> {
+export interface ServiceOptions extends Omit<KernelOptions, 'secrets'>, Partial<ServerLimits> {
   output: string;
   logLevel?: string;
 }

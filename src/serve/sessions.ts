@@ -14,7 +14,7 @@ export interface AcceptedCall {
   delivered: boolean;
 }
 
-export interface Session {
+export interface ClientSession {
   /** The name that the client knows it by. */
   readonly id: string;
   readonly kernelId: string;
@@ -33,20 +33,20 @@ export interface Session {
 
 /** The sessions that clients hold, bounded in number and in idle time. */
 export class SessionTable {
-  private readonly sessions = new Map<string, Session>();
+  private readonly sessions = new Map<string, ClientSession>();
   /** Kept only to answer retries, so they give way to new sessions, oldest first. */
-  private readonly ended = new Set<Session>();
+  private readonly ended = new Set<ClientSession>();
 
   constructor(
     private readonly capacity: number,
-    private readonly release: (session: Session) => void,
+    private readonly release: (session: ClientSession) => void,
   ) {}
 
   get size(): number {
     return this.sessions.size;
   }
 
-  add(start: () => Session): Session {
+  add(start: () => ClientSession): ClientSession {
     if (this.sessions.size >= this.capacity && !this.forgetOldestEnded()) {
       throw new TrvsError(
         'ORS_OVERLOADED',
@@ -58,19 +58,19 @@ export class SessionTable {
     return session;
   }
 
-  find(id: string): Session | undefined {
+  find(id: string): ClientSession | undefined {
     const session = this.sessions.get(id);
     if (session) session.usedAt = performance.now();
     return session;
   }
 
-  markEnded(session: Session): void {
+  markEnded(session: ClientSession): void {
     if (this.sessions.get(session.id) !== session) return;
     this.ended.add(session);
     if (this.ended.size > MAX_ENDED_KEPT) this.forgetOldestEnded();
   }
 
-  remove(session: Session): void {
+  remove(session: ClientSession): void {
     this.sessions.delete(session.id);
     this.ended.delete(session);
     this.release(session);

@@ -6,7 +6,7 @@ import type { Action } from '../kernel/substrate.js';
 import type { Adapter } from './adapter.js';
 import { profileOf } from './profile.js';
 import { type Request, type Route, route, type Wire } from './route.js';
-import type { Session } from './sessions.js';
+import type { ClientSession } from './sessions.js';
 import type { ToolOutput } from './tool-output.js';
 
 const PREFIX = '/ors/v1';
@@ -76,7 +76,7 @@ function idempotencyKey({ headers }: Request): string | undefined {
 }
 
 function sessionRoutes(adapter: Adapter): Route[] {
-  const sessionOf = ({ params }: Request): Session => adapter.session(params.session_id as string);
+  const sessionOf = ({ params }: Request): ClientSession => adapter.session(params.session_id as string);
   const call = (body: z.infer<typeof callSchema>, request: Request): Promise<ToolOutput> =>
     adapter.call(sessionOf(request), { ...(body as Action), key: idempotencyKey(request) }).output;
   const canStep = adapter.kernel.describe().operations.step;

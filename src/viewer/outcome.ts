@@ -1,9 +1,9 @@
 import type { Cause } from '../eval/result.js';
 
 /** The cause of an episode, or why a sample has none to show. */
-export type Outcome = Cause | 'no_prediction' | 'damaged';
+export type EpisodeOutcome = Cause | 'no_prediction' | 'damaged';
 
-export const OUTCOME_LABELS: Record<Outcome, string> = {
+export const OUTCOME_LABELS: Record<EpisodeOutcome, string> = {
   resolved: 'Resolved',
   wrong: 'Wrong',
   timed_out: 'Timed out',
@@ -15,4 +15,4 @@ export const OUTCOME_LABELS: Record<Outcome, string> = {
   damaged: 'Damaged',
 };
 
-export const OUTCOMES = Object.keys(OUTCOME_LABELS) as Outcome[];
+export const OUTCOMES = Object.keys(OUTCOME_LABELS) as EpisodeOutcome[];

@@ -7,7 +7,7 @@ import {
   tallyOf,
   taskResolvedRate,
 } from '../eval/summary.js';
-import type { Outcome } from './outcome.js';
+import type { EpisodeOutcome } from './outcome.js';
 import type { Row, Table } from './table.js';
 
 export const MAX_TASKS = 500;
@@ -33,7 +33,7 @@ export interface Moment {
 }
 
 export interface Failure {
-  outcome: Outcome;
+  outcome: EpisodeOutcome;
   /** Empty when there is no episode to look at. */
   code: string;
   count: number;
@@ -44,7 +44,7 @@ export interface TaskResult {
   task_id: string;
   samples: number;
   resolved_rate: number | null;
-  outcomes: Partial<Record<Outcome, number>>;
+  outcomes: Partial<Record<EpisodeOutcome, number>>;
 }
 
 export interface Overview {

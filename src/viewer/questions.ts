@@ -2,10 +2,8 @@
 import type { Comparison } from './comparison.js';
 import type { Damage, Explanation } from './explain/explanation.js';
 import type { Overview } from './overview.js';
+import type { Params } from './params.js';
 import type { Neighbours, Row, TablePage } from './table.js';
-
-/** The parameters of a link. `run=b` means the second folder. */
-export type Params = Record<string, string | undefined>;
 
 export interface RunState {
   name: string;

@@ -8,7 +8,8 @@ import { checkCaller } from '../serve/access.js';
 import { Catalog } from './catalog.js';
 import { comparisonOf } from './comparison.js';
 import { pageDocument } from './document.js';
-import { type Answerer, type Params, runOf } from './questions.js';
+import type { Params } from './params.js';
+import { type Answerer, runOf } from './questions.js';
 
 const HOST = '127.0.0.1';
 /** The same port each time, so that links outlive the server. */

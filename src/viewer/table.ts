@@ -1,6 +1,6 @@
 // Filtering, sorting and paging. It runs in the server, and in the browser for an exported report.
-import { OUTCOMES, type Outcome } from './outcome.js';
-import type { Params } from './questions.js';
+import { type EpisodeOutcome, OUTCOMES } from './outcome.js';
+import type { Params } from './params.js';
 
 export const PAGE_SIZE = 50;
 
@@ -10,7 +10,7 @@ export interface Row {
   id: string;
   task: string;
   task_id: string;
-  outcome: Outcome;
+  outcome: EpisodeOutcome;
   reward: number | null;
   full_reward: number;
   /** The reason code of the signal that decided the outcome, and its sentence. */

@@ -17,7 +17,7 @@ const STATE_STYLES = { pass: 'green', fail: 'red', error: 'yellow', not_applicab
 const MARK_STYLES: Partial<Record<DiffLine['mark'], Style>> = { '+': 'green', '-': 'red', '@': 'cyan' };
 const SHORT_LIMITS = { objective: 6, text: 30, diff: 80, step: 10 };
 
-type Limits = typeof SHORT_LIMITS;
+type DisplayLimits = typeof SHORT_LIMITS;
 
 function section(title: string, lines: Line[], note = ''): Line[] {
   return [[], note ? [['bold', title], '  ', ['dim', note]] : [['bold', title]], ...indented(lines)];
@@ -70,7 +70,7 @@ function repairLines(repairs: string[]): Line[] {
   return repairs.map((repair) => [['yellow', 'repaired '], repair]);
 }
 
-function fileLines(file: FileChange, limits: Limits): Line[] {
+function fileLines(file: FileChange, limits: DisplayLimits): Line[] {
   const diff = file.lines.map(({ mark, old_line, new_line, text }): Line => {
     const [style, shown] = [MARK_STYLES[mark], mark === '@' ? text : mark + text];
     return [['dim', `${String(new_line ?? old_line ?? '').padStart(5)} │`], style ? [style, shown] : shown];
@@ -88,7 +88,7 @@ function fileLines(file: FileChange, limits: Limits): Line[] {
   ];
 }
 
-function patchSection(patch: PatchAccount, limits: Limits): Line[] {
+function patchSection(patch: PatchAccount, limits: DisplayLimits): Line[] {
   if (!patch.applied) return section('Patch', quoted(patch.submitted, limits.diff), 'as submitted');
   return section('Patch', [
     ...repairLines(patch.repairs),
@@ -97,7 +97,7 @@ function patchSection(patch: PatchAccount, limits: Limits): Line[] {
   ]);
 }
 
-function citationLines({ place, problem, quote, source }: CitationAccount, limits: Limits): Line[] {
+function citationLines({ place, problem, quote, source }: CitationAccount, limits: DisplayLimits): Line[] {
   const file = source.map(({ line, text, cited }): Line => {
     return [['dim', `${String(line).padStart(5)} ${cited ? '>' : '│'} `], cited ? text : ['dim', text]];
   });
@@ -105,7 +105,7 @@ function citationLines({ place, problem, quote, source }: CitationAccount, limit
   return [[['bold', place], '  ', ['red', problem]], ...indented(quoted(quote, limits.text)), ...file];
 }
 
-function findingSection(finding: FindingAccount, limits: Limits): Line[] {
+function findingSection(finding: FindingAccount, limits: DisplayLimits): Line[] {
   const lines = [
     ...quoted(finding.summary, limits.text),
     ...finding.citations.flatMap((citation) => citationLines(citation, limits)),
@@ -122,7 +122,7 @@ function logLines(log: string, limit: number): Line[] {
   return [gap(failure - 2), ...abridged(lines.slice(failure - 2), limit)];
 }
 
-function testsSection(tests: TestsAccount, showLog: boolean, limits: Limits): Line[] {
+function testsSection(tests: TestsAccount, showLog: boolean, limits: DisplayLimits): Line[] {
   const lines = [
     ...tests.missed.map((test): Line => [['red', words.missedText(test).padEnd(14)], test.name]),
     ...remainder(tests.missed_count - tests.missed.length, 'test'),
@@ -131,7 +131,7 @@ function testsSection(tests: TestsAccount, showLog: boolean, limits: Limits): Li
   return lines.length > 0 ? section('Tests', lines, words.testsText(tests)) : [];
 }
 
-function transcriptSection({ steps, steps_left_out }: TranscriptAccount, limits: Limits): Line[] {
+function transcriptSection({ steps, steps_left_out }: TranscriptAccount, limits: DisplayLimits): Line[] {
   const lines = steps.flatMap(({ tool, subject, inputs, result, is_error }, index): Line[] => [
     [
       ['dim', `${index + 1}. `],

@@ -4,10 +4,10 @@ import { TrvsError } from '../../core/errors.js';
 import { printableLine } from '../../core/text.js';
 import type { Executor, Job, JobResult } from '../executor.js';
 import type { SandboxKind } from '../workspace.js';
+import { JobChannel } from './job-channel.js';
 import { encode, orderOf, type Reply } from './messages.js';
-import { Post } from './post.js';
+import { QueuePeers } from './peers.js';
 import { type Profile, queueNameOf } from './profile.js';
-import { Roster } from './roster.js';
 import { QueueServer } from './server.js';
 
 const DEFAULT_WAIT_SECONDS = 30;
@@ -51,8 +51,8 @@ export class QueueExecutor implements Executor {
   readonly sandboxKind: SandboxKind;
   readonly runsControls = true;
   private readonly wait: number;
-  private readonly roster: Roster;
-  private readonly post: Post;
+  private readonly peers: QueuePeers;
+  private readonly channel: JobChannel;
   private readonly waiting = new Set<Pending>();
   private readonly sent = new Map<string, Pending>();
   private readonly unsettled = new Set<Promise<JobResult>>();
@@ -66,7 +66,7 @@ export class QueueExecutor implements Executor {
     const { profile, onNotice } = options;
     this.sandboxKind = options.sandboxKind;
     this.wait = options.wait ?? DEFAULT_WAIT_SECONDS;
-    this.roster = new Roster(server, {
+    this.peers = new QueuePeers(server, {
       role: 'front',
       profile,
       slots: 0,
@@ -74,15 +74,15 @@ export class QueueExecutor implements Executor {
       onBeat: () => this.supervise(),
       onHeard: () => this.countSlots(),
     });
-    this.post = new Post(server, queueNameOf(profile), this.roster.id);
+    this.channel = new JobChannel(server, queueNameOf(profile), this.peers.id);
   }
 
   static async open(options: FrontOptions): Promise<QueueExecutor> {
     const server = await QueueServer.open(options.url);
     const front = new QueueExecutor(server, options);
-    await server.starting(() => front.post.ready());
-    await front.roster.join();
-    void front.post.receive((reply) => front.accept(reply), options.onNotice);
+    await server.starting(() => front.channel.ready());
+    await front.peers.join();
+    void front.channel.receive((reply) => front.accept(reply), options.onNotice);
     return front;
   }
 
@@ -112,23 +112,23 @@ export class QueueExecutor implements Executor {
 
   async close(): Promise<void> {
     while (this.unsettled.size > 0) await Promise.allSettled(this.unsettled);
-    this.roster.leave();
-    await this.post.close();
+    this.peers.leave();
+    await this.channel.close();
     await this.options.onClose();
   }
 
   private get isStranded(): boolean {
-    return this.roster.secondsAlone > this.wait;
+    return this.peers.secondsAlone > this.wait;
   }
 
   private outage(): TrvsError {
     const { label } = this.server;
-    if (this.roster.isCutOff) {
+    if (this.peers.isCutOff) {
       const message = `The queue at ${label} does not answer, and no worker was heard for ${this.wait} s. Start Redis again, then resubmit.`;
       return new TrvsError('QUEUE_UNREACHABLE', message);
     }
     const message = `No matching worker was on the queue at ${label} for ${this.wait} s. Start one with trvs worker PKG --queue URL, then resubmit.`;
-    return new TrvsError('QUEUE_NO_WORKER', [message, ...this.roster.mismatches.slice(0, 3)].join(' '));
+    return new TrvsError('QUEUE_NO_WORKER', [message, ...this.peers.mismatches.slice(0, 3)].join(' '));
   }
 
   private async submit(job: Job): Promise<JobResult> {
@@ -141,7 +141,7 @@ export class QueueExecutor implements Executor {
   }
 
   private countSlots(): void {
-    this.slotCount = this.roster.matching.reduce((sum, { slots }) => sum + slots, 0);
+    this.slotCount = this.peers.matching.reduce((sum, { slots }) => sum + slots, 0);
     this.dispatch();
   }
 
@@ -157,7 +157,7 @@ export class QueueExecutor implements Executor {
     this.sent.set(pending.id, pending);
     pending.missing = 0;
     // A job that Redis refuses is found missing, and sent again like a lost one.
-    this.post.send(pending.id, pending.order, pending.failedOn).catch((error: unknown) => {
+    this.channel.send(pending.id, pending.order, pending.failedOn).catch((error: unknown) => {
       pending.refusal = this.server.describe(error);
     });
   }
@@ -166,7 +166,7 @@ export class QueueExecutor implements Executor {
     const pending = this.sent.get(reply.id);
     if (!pending) return;
     this.sent.delete(reply.id);
-    this.post.forget(reply.id);
+    this.channel.forget(reply.id);
     if ('result' in reply) pending.resolve(reply.result);
     else this.retryElsewhere(pending, reply.worker, reply.fault);
     this.dispatch();
@@ -179,7 +179,7 @@ export class QueueExecutor implements Executor {
       pending.fault = printableLine(fault);
       this.options.onNotice(pending.fault);
     }
-    const hasUntried = this.roster.matching.some(({ id, slots }) => slots > 0 && !failedOn.includes(id));
+    const hasUntried = this.peers.matching.some(({ id, slots }) => slots > 0 && !failedOn.includes(id));
     if (hasUntried && failedOn.length < MAX_FAULTS) {
       pending.id = randomUUID();
       this.send(pending);
@@ -189,14 +189,14 @@ export class QueueExecutor implements Executor {
 
   private giveUp(pending: Pending, error: TrvsError): void {
     this.waiting.delete(pending);
-    if (this.sent.delete(pending.id)) this.post.withdraw(pending.id);
+    if (this.sent.delete(pending.id)) this.channel.withdraw(pending.id);
     pending.reject(error);
   }
 
   private supervise(): void {
     if (this.isStranded) {
       const error = this.outage();
-      if (this.roster.secondsAlone - 1 <= this.wait) this.options.onNotice(`${error.code}: ${error.message}`);
+      if (this.peers.secondsAlone - 1 <= this.wait) this.options.onNotice(`${error.code}: ${error.message}`);
       for (const pending of [...this.waiting, ...this.sent.values()]) this.giveUp(pending, error);
     }
     this.countSlots();
@@ -208,7 +208,7 @@ export class QueueExecutor implements Executor {
     this.isChecking = true;
     const ids = [...this.sent.keys()];
     // A Redis that refuses even this cannot be holding a job for long.
-    const lost = await this.post.renew(ids).catch(() => new Set(ids));
+    const lost = await this.channel.renew(ids).catch(() => new Set(ids));
     this.isChecking = false;
     for (const pending of ids.flatMap((id) => this.sent.get(id) ?? [])) {
       pending.missing = lost.has(pending.id) ? pending.missing + 1 : 0;

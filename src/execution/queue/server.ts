@@ -99,7 +99,7 @@ export class QueueServer {
 
   /** One more connection, for a command that blocks it. */
   connect(): Redis {
-    // An outage shows as silence in the roster; each failed attempt to reconnect adds nothing to that.
+    // An outage shows as silence from the peers; each failed attempt to reconnect adds nothing to that.
     const connection = new Redis(this.options).on('error', () => {});
     this.connections.push(connection);
     return connection;

@@ -15,8 +15,8 @@ import {
   repliesKey,
   ticketSchema,
 } from './messages.js';
+import { QueuePeers } from './peers.js';
 import { type Profile, queueNameOf } from './profile.js';
-import { Roster } from './roster.js';
 import type { QueueServer } from './server.js';
 
 // A dead worker's job moves on within seconds. Moving a live worker's job by mistake costs one more run.
@@ -47,7 +47,7 @@ function timedOut({ outcomes }: JobResult): boolean {
 /** Takes jobs from the queue of its profile, and runs them on a local executor. */
 export class QueueWorker {
   readonly counts = { completed: 0, faults: 0 };
-  private readonly roster: Roster;
+  private readonly peers: QueuePeers;
   private readonly worker: Worker;
   private reportedAt = Number.NEGATIVE_INFINITY;
 
@@ -56,7 +56,7 @@ export class QueueWorker {
     private readonly options: WorkerOptions,
   ) {
     const { profile, jobs, onNotice } = options;
-    this.roster = new Roster(server, { role: 'worker', profile, slots: jobs, onNotice });
+    this.peers = new QueuePeers(server, { role: 'worker', profile, slots: jobs, onNotice });
     this.worker = new Worker(queueNameOf(profile), (ticket) => this.take(ticket), {
       connection: server.commands,
       prefix: KEY_PREFIX,
@@ -77,7 +77,7 @@ export class QueueWorker {
     const opened = new QueueWorker(server, options);
     try {
       await server.starting(() => opened.worker.waitUntilReady());
-      await opened.roster.join();
+      await opened.peers.join();
     } catch (error) {
       await opened.worker.close(true);
       throw error;
@@ -97,20 +97,20 @@ export class QueueWorker {
   /** Without Redis a finished job cannot be answered. It is dropped, and its front sends it again. */
   private async drain(): Promise<void> {
     this.options.executor.noteStopSignal?.();
-    this.roster.drain();
+    this.peers.drain();
     let isClosed = false;
     const closed = this.worker.close().finally(() => {
       isClosed = true;
     });
-    const isHopeless = (): boolean => this.roster.isCutOff && this.options.executor.load().running === 0;
+    const isHopeless = (): boolean => this.peers.isCutOff && this.options.executor.load().running === 0;
     while (!isClosed && !isHopeless()) await sleep(50);
-    this.roster.leave();
+    this.peers.leave();
     this.server.close();
     await closed;
   }
 
   private report(error: unknown): void {
-    if (this.roster.isCutOff || performance.now() - this.reportedAt < REPORT_GAP_MS) return;
+    if (this.peers.isCutOff || performance.now() - this.reportedAt < REPORT_GAP_MS) return;
     this.reportedAt = performance.now();
     this.options.onNotice(printableLine(`The queue reports: ${this.server.describe(error)}.`));
   }
@@ -121,10 +121,10 @@ export class QueueWorker {
     const order = await commands.getBuffer(orderKey(id));
     // It was answered already, or its front has gone.
     if (!order) return;
-    const answer = failedOn.includes(this.roster.id)
+    const answer = failedOn.includes(this.peers.id)
       ? { fault: null }
       : await this.answer(order, stalledCounter);
-    const reply = await encode({ id, worker: this.roster.id, ...answer });
+    const reply = await encode({ id, worker: this.peers.id, ...answer });
     const replies = repliesKey(front);
     await Promise.all([commands.rpush(replies, reply), commands.pexpire(replies, KEY_LIFE_MS)]);
     if ('fault' in answer) await sleep(REST_AFTER_FAULT_MS);
@@ -137,7 +137,7 @@ export class QueueWorker {
       return { result };
     } catch (error) {
       const { code, message } = toTrvsError(error);
-      const fault = `The worker ${this.roster.name} could not run a job: ${code}: ${message}`;
+      const fault = `The worker ${this.peers.name} could not run a job: ${code}: ${message}`;
       this.counts.faults++;
       this.options.onNotice(printableLine(fault));
       return { fault };

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import type { ToolDescription } from '../../kernel/substrate.js';
 import { inputSchemaOf, readToolInput } from '../../kernel/tool-input.js';
 import type { Adapter } from '../adapter.js';
-import type { Session } from '../sessions.js';
+import type { ClientSession } from '../sessions.js';
 import type { ToolOutput } from '../tool-output.js';
 
 const MAX_TASKS_NAMED = 50;
@@ -124,7 +124,7 @@ function startTool(adapter: Adapter): McpTool {
 function sessionTools(adapter: Adapter): McpTool[] {
   const onSession = (
     listing: Omit<Tool, 'inputSchema'>,
-    work: (session: Session) => Promise<Record<string, unknown>>,
+    work: (session: ClientSession) => Promise<Record<string, unknown>>,
   ): McpTool =>
     ownTool(listing, handleSchema, async ({ handle }) => jsonResult(await work(adapter.session(handle))));
   return [

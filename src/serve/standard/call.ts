@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { type ErrorCode, TrvsError } from '../../core/errors.js';
 import type { Adapter } from '../adapter.js';
 import { statusOf } from '../faults.js';
-import type { AcceptedCall, Session } from '../sessions.js';
+import type { AcceptedCall, ClientSession } from '../sessions.js';
 import type { ToolOutput } from '../tool-output.js';
 import { endStreamWith, frame, openStream, resultFrames } from './event-stream.js';
 
@@ -51,7 +51,7 @@ function follow(call: AcceptedCall, reply: FastifyReply): Promise<void> {
 
 export async function answerCall(
   adapter: Adapter,
-  session: Session,
+  session: ClientSession,
   { name, input = {}, task_id }: z.infer<typeof callSchema>,
   reply: FastifyReply,
 ): Promise<void> {

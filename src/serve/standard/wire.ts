@@ -6,7 +6,7 @@ import { trvsVersion } from '../../core/locations.js';
 import type { Adapter } from '../adapter.js';
 import { statusOf } from '../faults.js';
 import { type Request, type Route, route, type Wire } from '../route.js';
-import type { Session } from '../sessions.js';
+import type { ClientSession } from '../sessions.js';
 import { answerCall, callSchema, textBlock } from './call.js';
 import { Catalog } from './catalog.js';
 import { frame, openStream } from './event-stream.js';
@@ -101,7 +101,7 @@ function discoveryRoutes({ kernel }: Adapter, catalog: Catalog): Route[] {
 }
 
 function episodeRoutes(adapter: Adapter): Route[] {
-  const sessionOf = (request: Request): Session => adapter.session(sidOf(request));
+  const sessionOf = (request: Request): ClientSession => adapter.session(sidOf(request));
   return [
     route({
       method: 'GET',

@@ -2,7 +2,7 @@ import { inflateSync } from 'node:zlib';
 import { isBlob } from './git-objects.js';
 import type { Budget } from './limits.js';
 import type { BinaryData, Section } from './parse/types.js';
-import { quote, Refusal } from './refusal.js';
+import { PatchRefusal, quote } from './refusal.js';
 
 /** A file's bytes after a git binary patch. Every size is charged before anything of that size is made. */
 export function applyBinary(
@@ -15,13 +15,14 @@ export function applyBinary(
   const [oldId, newId] = [section.oldId, section.newId].map((id) => (id && /[^0]/.test(id) ? id : undefined));
   const subject = `The binary patch for ${quote(path)}`;
   if (oldId && !isBlob(oldId, old)) {
-    if (isBlob(newId, old)) throw new Refusal('already_applied', `${subject} is already applied.`);
-    throw new Refusal('context_mismatch', `${subject} was made from other contents than the file has.`);
+    if (isBlob(newId, old)) throw new PatchRefusal('already_applied', `${subject} is already applied.`);
+    throw new PatchRefusal('context_mismatch', `${subject} was made from other contents than the file has.`);
   }
   budget.spend('bytesProduced', data.size);
   const inflated = inflate(data);
   const result = inflated && data.method === 'delta' ? applyDelta(inflated, old, budget) : inflated;
-  if (!result || (newId && !isBlob(newId, result))) throw new Refusal('malformed', `${subject} is damaged.`);
+  if (!result || (newId && !isBlob(newId, result)))
+    throw new PatchRefusal('malformed', `${subject} is damaged.`);
   return result;
 }
 

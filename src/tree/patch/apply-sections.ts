@@ -6,7 +6,7 @@ import { applyHunks } from './hunks/apply-hunks.js';
 import type { Budget } from './limits.js';
 import { moveOf, type Operation, operationOf, prefixesIn } from './operation.js';
 import type { Section } from './parse/types.js';
-import { quote, Refusal } from './refusal.js';
+import { PatchRefusal, quote } from './refusal.js';
 import type { RepairLog } from './repairs.js';
 
 const NOTHING = Buffer.alloc(0);
@@ -43,7 +43,7 @@ export class SectionApplier {
     const from = this.createsWithoutSaying(section, operation) ? undefined : operation.from;
     const old = from === undefined ? undefined : this.source(section, from);
     if (to !== undefined && to !== from && this.draft.modeOf(to) && !this.leaving.delete(to)) {
-      throw new Refusal('file_exists', `The patch creates ${quote(to)}, which already exists.`);
+      throw new PatchRefusal('file_exists', `The patch creates ${quote(to)}, which already exists.`);
     }
     const mode = modeAfter(section, path, old);
     const bytes = this.bytesAfter(section, path, old?.bytes ?? NOTHING);
@@ -88,7 +88,7 @@ export class SectionApplier {
     const parent = startsFromParent ? this.draft.readBeforeCommit(path) : null;
     const content = parent ?? this.draft.read(path);
     if (!content)
-      throw new Refusal('file_missing', `The patch changes ${quote(path)}, but there is no such file.`);
+      throw new PatchRefusal('file_missing', `The patch changes ${quote(path)}, but there is no such file.`);
     return content;
   }
 
@@ -106,7 +106,7 @@ export class SectionApplier {
     if (left.length === 0) return;
     const listsLines = section.hunks.length > 0 || typeof section.binary === 'object';
     if (listsLines || (section.oldId && !isBlob(section.oldId, left))) {
-      throw new Refusal(
+      throw new PatchRefusal(
         'context_mismatch',
         `The patch deletes ${quote(path)}, but the file holds more than the patch shows.`,
       );
@@ -139,7 +139,10 @@ function modeAfter({ oldMode, newMode }: Section, path: string, old: FileContent
   const isLink = old?.mode === 'symlink';
   if (old && [oldMode, newMode].some((mode) => mode && (mode === 'symlink') !== isLink)) {
     const [is, isNot] = isLink ? ['a symlink', 'a regular file'] : ['a regular file', 'a symlink'];
-    throw new Refusal('context_mismatch', `${quote(path)} is ${is}, but the patch treats it as ${isNot}.`);
+    throw new PatchRefusal(
+      'context_mismatch',
+      `${quote(path)} is ${is}, but the patch treats it as ${isNot}.`,
+    );
   }
   return newMode ?? old?.mode ?? 'file';
 }

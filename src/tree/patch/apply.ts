@@ -4,7 +4,7 @@ import { Draft } from './draft.js';
 import { checkLayout } from './layout.js';
 import { Budget } from './limits.js';
 import { parseSections } from './parse/sections.js';
-import { Refusal } from './refusal.js';
+import { PatchRefusal } from './refusal.js';
 import { type Repair, RepairLog } from './repairs.js';
 
 export { describeRepair, type Repair } from './repairs.js';
@@ -21,7 +21,7 @@ export function applyPatch(patch: Buffer, tree: TreeView): PatchOutcome {
   try {
     return { applied: true, changes: changesOf(patch, tree, repairs), repairs: repairs.list() };
   } catch (error) {
-    if (error instanceof Refusal) return { applied: false, code: error.code, message: error.message };
+    if (error instanceof PatchRefusal) return { applied: false, code: error.code, message: error.message };
     throw error;
   }
 }
@@ -30,11 +30,11 @@ function changesOf(patch: Buffer, tree: TreeView, repairs: RepairLog): Change[] 
   const budget = new Budget();
   const sections = parseSections(patch, budget, repairs);
   if (sections.length === 0)
-    throw new Refusal('no_diff', `The patch holds no unified diff. ${adviceFor(patch)}`);
+    throw new PatchRefusal('no_diff', `The patch holds no unified diff. ${adviceFor(patch)}`);
   const draft = new Draft(tree, budget);
   new SectionApplier(draft, budget, repairs).applyAll(sections);
   const changes = draft.changes();
-  if (changes.length === 0) throw new Refusal('no_change', 'The patch changes nothing.');
+  if (changes.length === 0) throw new PatchRefusal('no_change', 'The patch changes nothing.');
   checkLayout(changes, tree, draft, budget);
   return changes;
 }

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { ancestorsOf, type Change, type TreeView } from '../files.js';
 import type { Draft } from './draft.js';
 import type { Budget } from './limits.js';
-import { quote, Refusal } from './refusal.js';
+import { PatchRefusal, quote } from './refusal.js';
 
 const MAX_TARGET_BYTES = 1023;
 /** Linux follows no more links than this in one path, so a longer chain leads nowhere. */
@@ -19,7 +19,7 @@ export function checkLayout(changes: Change[], tree: TreeView, draft: Draft, bud
     if (!content) continue;
     checkFolders(path, draft, budget);
     if (tree.countUnder(path) > (deletedUnder.get(path) ?? 0)) {
-      throw new Refusal(
+      throw new PatchRefusal(
         'path_conflict',
         `${quote(path)} cannot be a file: it is a folder that still holds files.`,
       );
@@ -37,13 +37,14 @@ function checkFolders(path: string, draft: Draft, budget: Budget): void {
   for (const folder of ancestorsOf(path)) {
     const mode = lookUp(folder, draft, budget);
     if (mode === 'symlink')
-      throw new Refusal('unsafe_path', `${quote(path)} lies beyond the symlink ${quote(folder)}.`);
-    if (mode) throw new Refusal('path_conflict', `${quote(path)} lies under the file ${quote(folder)}.`);
+      throw new PatchRefusal('unsafe_path', `${quote(path)} lies beyond the symlink ${quote(folder)}.`);
+    if (mode) throw new PatchRefusal('path_conflict', `${quote(path)} lies under the file ${quote(folder)}.`);
   }
 }
 
 function checkSymlink(path: string, target: Buffer, draft: Draft, budget: Budget): void {
-  const refuse = (problem: string) => new Refusal('unsafe_symlink', `The symlink ${quote(path)} ${problem}.`);
+  const refuse = (problem: string) =>
+    new PatchRefusal('unsafe_symlink', `The symlink ${quote(path)} ${problem}.`);
   if (target.length === 0 || target.length > MAX_TARGET_BYTES || target.includes(0) || !isUtf8(target)) {
     throw refuse(`needs a target of 1 to ${MAX_TARGET_BYTES} bytes of text`);
   }

@@ -1,5 +1,5 @@
 import type { Bytes } from './bytes.js';
-import { Refusal } from './refusal.js';
+import { PatchRefusal } from './refusal.js';
 
 const MIB = 1024 * 1024;
 
@@ -36,7 +36,7 @@ export class Budget {
     this.used[resource] += amount;
     const { most, excess } = LIMITS[resource];
     if (this.used[resource] > most)
-      throw new Refusal('too_large', `The patch ${excess}. Send a smaller change.`);
+      throw new PatchRefusal('too_large', `The patch ${excess}. Send a smaller change.`);
   }
 
   /** Spends a text's lines, before anything is built for each of them. */

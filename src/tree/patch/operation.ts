@@ -5,7 +5,7 @@ import type { Draft } from './draft.js';
 import { withoutPrefix } from './parse/labels.js';
 import { malformed, NO_FILE } from './parse/syntax.js';
 import type { Label, Section } from './parse/types.js';
-import { quote, Refusal } from './refusal.js';
+import { PatchRefusal, quote } from './refusal.js';
 
 /** Which file a section reads and which it writes. Creating reads none, and deleting writes none. */
 export interface Operation {
@@ -126,6 +126,6 @@ function toPath(name: Bytes): string {
   const bytes = toBuffer(name.replace(/\/{2,}/g, '/'));
   const path = bytes.toString();
   const problem = isUtf8(bytes) ? pathProblem(path) : 'is not UTF-8';
-  if (problem) throw new Refusal('unsafe_path', `The path ${quote(path)} ${problem}.`);
+  if (problem) throw new PatchRefusal('unsafe_path', `The path ${quote(path)} ${problem}.`);
   return path;
 }

@@ -1,7 +1,7 @@
 import { printableLine } from '../../core/text.js';
 import { type Bytes, toBuffer } from './bytes.js';
 
-export type RefusalCode =
+export type PatchRefusalCode =
   | 'already_applied'
   | 'ambiguous'
   | 'context_mismatch'
@@ -17,9 +17,9 @@ export type RefusalCode =
   | 'unsupported';
 
 /** Ends the intake of a patch. `applyPatch` turns it into its outcome. */
-export class Refusal extends Error {
+export class PatchRefusal extends Error {
   constructor(
-    readonly code: RefusalCode,
+    readonly code: PatchRefusalCode,
     message: string,
   ) {
     super(message);

@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
 import type { Comparison } from '../comparison.js';
 import { OUTCOME_LABELS } from '../outcome.js';
-import type { Params, RunState } from '../questions.js';
+import type { Params } from '../params.js';
+import type { RunState } from '../questions.js';
 import { rewardText, shortId } from '../wording.js';
 import { Dumbbell } from './charts.js';
 import { Episode } from './episode.js';

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import type { Damage, Explanation } from '../explain/explanation.js';
-import type { Params, RunState } from '../questions.js';
+import type { Params } from '../params.js';
+import type { RunState } from '../questions.js';
 import { PAGE_SIZE } from '../table.js';
 import { DAMAGED, shortId } from '../wording.js';
 import { Facts, Finding, Signals, Tests, Transcript } from './evidence.js';

@@ -1,7 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { OUTCOME_LABELS, OUTCOMES } from '../outcome.js';
 import type { Failure, Overview, TaskResult } from '../overview.js';
-import type { Params, RunState } from '../questions.js';
+import type { Params } from '../params.js';
+import type { RunState } from '../questions.js';
 import { Bar, Histogram, Timeline } from './charts.js';
 import { Figures } from './figures.js';
 import { Answered, Card, countText, Empty, LeftOut, percentText } from './parts.js';

@@ -1,6 +1,6 @@
 // Small pieces that every view uses.
 import type { ComponentChildren, JSX } from 'preact';
-import { OUTCOME_LABELS, type Outcome } from '../outcome.js';
+import { type EpisodeOutcome, OUTCOME_LABELS } from '../outcome.js';
 import { leftOut, rewardText } from '../wording.js';
 import type { Asked } from './source.js';
 
@@ -41,7 +41,7 @@ export function Card(
   );
 }
 
-export function Badge({ outcome }: { outcome: Outcome }): JSX.Element {
+export function Badge({ outcome }: { outcome: EpisodeOutcome }): JSX.Element {
   return (
     <span class="badge" data-tone={outcome}>
       {OUTCOME_LABELS[outcome]}

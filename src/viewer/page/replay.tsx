@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { messageOf } from '../../core/errors.js';
 import type { Replay } from '../../evidence/replay.js';
-import type { Params } from '../questions.js';
+import type { Params } from '../params.js';
 import { shortId } from '../wording.js';
 import { isLive, replay } from './source.js';
 

@@ -1,6 +1,6 @@
 // All that is on show is in the link, after the "#", so that it can be shared from a server or a file alike.
 import { useEffect, useState } from 'preact/hooks';
-import type { Params } from '../questions.js';
+import type { Params } from '../params.js';
 
 const VIEWS = ['overview', 'episodes', 'episode', 'compare', 'pair'] as const;
 export type View = (typeof VIEWS)[number];

@@ -1,5 +1,5 @@
 import type { Body } from '../parse/types.js';
-import { quote, Refusal, type RefusalCode } from '../refusal.js';
+import { PatchRefusal, type PatchRefusalCode, quote } from '../refusal.js';
 import type { Likeness } from './line-index.js';
 import type { LineSearch } from './search.js';
 
@@ -20,6 +20,11 @@ export interface Placement {
   likeness: Likeness;
 }
 
-export function refuseHunk(code: RefusalCode, path: string, index: number, problem: string): Refusal {
-  return new Refusal(code, `Hunk ${index + 1} of ${quote(path)} ${problem}.`);
+export function refuseHunk(
+  code: PatchRefusalCode,
+  path: string,
+  index: number,
+  problem: string,
+): PatchRefusal {
+  return new PatchRefusal(code, `Hunk ${index + 1} of ${quote(path)} ${problem}.`);
 }

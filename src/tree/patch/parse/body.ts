@@ -1,5 +1,5 @@
 import { type Bytes, withLineFeed } from '../bytes.js';
-import { Refusal } from '../refusal.js';
+import { PatchRefusal } from '../refusal.js';
 import { isChange, isEmpty, isNoNewlineMark, malformed } from './syntax.js';
 import type { Body, Hunk, Mark } from './types.js';
 
@@ -31,7 +31,7 @@ export function readBody(
     const isPastEnd = (mark !== '+' && body.oldEndsBare) || (mark !== '-' && body.newEndsBare);
     if (isPastEnd && isEmpty(line)) continue;
     if (isPastEnd) {
-      throw new Refusal(
+      throw new PatchRefusal(
         'ambiguous',
         `Line ${at + 1} of the patch goes on after "No newline at end of file".`,
       );

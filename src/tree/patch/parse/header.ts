@@ -1,6 +1,6 @@
 import type { FileMode } from '../../files.js';
 import type { Bytes } from '../bytes.js';
-import { Refusal } from '../refusal.js';
+import { PatchRefusal } from '../refusal.js';
 import { headerText, nameOneFile, readGitNames, readLabel, readName, withoutPrefix } from './labels.js';
 import { isEmpty, isHunkHeader, isLabelPair, malformed, NO_FILE } from './syntax.js';
 import type { Section } from './types.js';
@@ -60,7 +60,10 @@ function assertOneFile({ action, newMode, to, gitNames, oldLabel, newLabel }: Se
   const label = (newLabel?.name === NO_FILE ? oldLabel : newLabel)?.name ?? '';
   const spellings = [stated, to ?? withoutPrefix(stated)];
   if (spellings.includes(label) || spellings.includes(withoutPrefix(label))) return;
-  throw new Refusal('ambiguous', `Line ${at + 1} of the patch names another file than the header above it.`);
+  throw new PatchRefusal(
+    'ambiguous',
+    `Line ${at + 1} of the patch names another file than the header above it.`,
+  );
 }
 
 function readField(section: Section, field: string, value: Bytes, at: number): void {
@@ -92,7 +95,7 @@ function readMode(text: Bytes, at: number): FileMode {
   const mode = /^[0-7]{3,6} *$/.test(text) ? Number.parseInt(text, 8) : -1;
   const type = mode >> 12;
   if (type === 0o16) {
-    throw new Refusal(
+    throw new PatchRefusal(
       'unsupported',
       `Line ${at + 1} of the patch is about a submodule; a workspace has none.`,
     );

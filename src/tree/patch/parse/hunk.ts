@@ -1,5 +1,5 @@
 import type { Bytes } from '../bytes.js';
-import { quoteLine, Refusal } from '../refusal.js';
+import { PatchRefusal, quoteLine } from '../refusal.js';
 import { readBody } from './body.js';
 import { startsHeader, startsHeadlessFields } from './header.js';
 import { nameOneFile } from './labels.js';
@@ -181,7 +181,7 @@ function assertNoMarkLost(lines: Bytes[], end: number, limit: number, { range, b
   if (!range || end >= limit || isHunkLine(line) || !isChange(lines[end - 1])) return;
   if (range.newCount - body.after.length <= Math.max(0, range.oldCount - body.before.length)) return;
   const problem = `${quoteLine(line as Bytes)}, may be an added line without its "+", or text after the hunk`;
-  throw new Refusal('ambiguous', `Line ${end + 1} of the patch, ${problem}.`);
+  throw new PatchRefusal('ambiguous', `Line ${end + 1} of the patch, ${problem}.`);
 }
 
 /** A line of a file that lost its space can look like a boundary, and leave the rest of the hunk behind it. */

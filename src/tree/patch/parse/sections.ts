@@ -1,6 +1,6 @@
 import { type Bytes, toBytes } from '../bytes.js';
 import type { Budget } from '../limits.js';
-import { Refusal } from '../refusal.js';
+import { PatchRefusal } from '../refusal.js';
 import type { RepairLog } from '../repairs.js';
 import { readBinary } from './binary.js';
 import { dedentDiff, unwrap } from './completion.js';
@@ -70,7 +70,7 @@ class SectionReader {
   private assertUnifiedFormat(): void {
     const line = this.lines[this.at] as Bytes;
     if (!OTHER_FORMAT.test(line.startsWith('****') ? line + this.lines[this.at + 1] : line)) return;
-    throw new Refusal(
+    throw new PatchRefusal(
       'unsupported',
       `Line ${this.at + 1} of the patch starts another format. Send a unified diff.`,
     );

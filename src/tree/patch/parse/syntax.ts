@@ -1,10 +1,10 @@
 import { type Bytes, withoutLineEnd, withoutTrailingSpace } from '../bytes.js';
-import { Refusal } from '../refusal.js';
+import { PatchRefusal } from '../refusal.js';
 
 export const NO_FILE = '/dev/null';
 
-export function malformed(index: number, problem: string): Refusal {
-  return new Refusal('malformed', `Line ${index + 1} of the patch ${problem}.`);
+export function malformed(index: number, problem: string): PatchRefusal {
+  return new PatchRefusal('malformed', `Line ${index + 1} of the patch ${problem}.`);
 }
 
 export function isEmpty(line: Bytes = ''): boolean {

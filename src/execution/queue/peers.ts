@@ -21,7 +21,7 @@ const heartbeatSchema = z.object({
 
 type Role = 'front' | 'worker';
 
-interface Member {
+interface Peer {
   id: string;
   name: string;
   slots: number;
@@ -29,7 +29,7 @@ interface Member {
   heardAt: number;
 }
 
-export interface RosterOptions {
+export interface QueuePeersOptions {
   role: Role;
   profile: Profile;
   slots: number;
@@ -50,10 +50,10 @@ function readHeartbeat(text: string): z.infer<typeof heartbeatSchema> | undefine
  * Who is on the other side of the queue, from heartbeats that are published and never stored. Time is counted
  * in this process's own beats, so neither another machine's clock nor a pause here makes anyone look dead.
  */
-export class Roster {
+export class QueuePeers {
   readonly id = randomUUID();
   readonly name = `${os.hostname()}:${process.pid}`;
-  private readonly members = new Map<string, Member>();
+  private readonly peers = new Map<string, Peer>();
   private readonly otherRole: Role;
   private readonly subscriber: Redis;
   private timer: NodeJS.Timeout | undefined;
@@ -64,7 +64,7 @@ export class Roster {
 
   constructor(
     private readonly server: QueueServer,
-    private readonly options: RosterOptions,
+    private readonly options: QueuePeersOptions,
   ) {
     this.otherRole = options.role === 'front' ? 'worker' : 'front';
     this.subscriber = server.connect().on('message', (_, text) => this.hear(text));
@@ -88,14 +88,14 @@ export class Roster {
     this.announce().catch(() => {});
   }
 
-  get matching(): Member[] {
-    return [...this.members.values()].filter(({ differences }) => differences.length === 0);
+  get matching(): Peer[] {
+    return [...this.peers.values()].filter(({ differences }) => differences.length === 0);
   }
 
-  /** A sentence on each member that does not match. */
+  /** A sentence on each peer that does not match. */
   get mismatches(): string[] {
-    const others = [...this.members.values()].filter(({ differences }) => differences.length > 0);
-    return others.map((member) => this.describe(member));
+    const others = [...this.peers.values()].filter(({ differences }) => differences.length > 0);
+    return others.map((peer) => this.describe(peer));
   }
 
   get secondsAlone(): number {
@@ -117,7 +117,7 @@ export class Roster {
     return this.server.commands.publish(this.channelOf(role), heartbeat);
   }
 
-  private describe({ name, differences }: Member): string {
+  private describe({ name, differences }: Peer): string {
     const state =
       differences.length > 0 ? `differs, so no job passes (${differences.join('; ')})` : 'is here';
     return printableLine(`The ${this.otherRole} ${name} ${state}.`);
@@ -128,13 +128,13 @@ export class Roster {
     if (!heartbeat) return;
     const { id, name, slots, profile } = heartbeat;
     const differences = profileDifferences(this.options.profile, profile);
-    const member = { id, name, slots, differences, heardAt: this.beats };
-    if (!this.members.has(id)) {
-      this.options.onNotice(this.describe(member));
+    const peer = { id, name, slots, differences, heardAt: this.beats };
+    if (!this.peers.has(id)) {
+      this.options.onNotice(this.describe(peer));
       // The newcomer need not wait for the next beat to learn of this process.
       this.announce().catch(() => {});
     }
-    this.members.set(id, member);
+    this.peers.set(id, peer);
     if (differences.length === 0) this.matchedAt = this.beats;
     this.options.onHeard?.();
   }
@@ -144,9 +144,9 @@ export class Roster {
     this.beats++;
     if (this.beats - this.answeredAt === CUT_OFF_AFTER_BEATS)
       onNotice(`The queue at ${this.server.label} does not answer. Trying again until it does.`);
-    for (const [id, { name, heardAt }] of this.members) {
+    for (const [id, { name, heardAt }] of this.peers) {
       if (this.beats - heardAt < GONE_AFTER_BEATS) continue;
-      this.members.delete(id);
+      this.peers.delete(id);
       if (!this.isCutOff) onNotice(printableLine(`The ${this.otherRole} ${name} is gone.`));
     }
     this.keepInTouch().catch(() => {});

@@ -15,7 +15,7 @@ const BLOCK_SECONDS = 5;
 const RETRY_MS = 1000;
 
 /** A front's dealings with Redis: orders go out through BullMQ, and replies come back on a list of its own. */
-export class Post {
+export class JobChannel {
   private readonly queue: Queue;
   private isClosed = false;
 
