@@ -28,7 +28,7 @@ function sample(pid: number, output: string, temporary: string): Record<string, 
     mounts: mounts.length,
     'temporary files':
       fs.readdirSync(temporary).length +
-      fs.readdirSync(output).filter((name) => name.startsWith('.staging')).length,
+      fs.readdirSync(output).filter((name) => name.endsWith('.tmp')).length,
   };
 }
 

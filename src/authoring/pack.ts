@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { sweepStagingFor, withStaging } from '../core/atomic.js';
+import { sweepStaging, withStaging } from '../core/atomic.js';
 import { hasOwnId, renderDocument } from '../core/documents.js';
 import { codeOf, TrvsError } from '../core/errors.js';
 import { Remembered } from '../core/memo.js';
@@ -129,7 +129,7 @@ export async function pack(
   const source = readSource(sourceFolder);
   const target = fs.existsSync(packageFolder) ? fs.realpathSync(packageFolder) : path.resolve(packageFolder);
   assertReplaceable(target);
-  sweepStagingFor(target);
+  sweepStaging(path.dirname(target));
   const packing = new Packing(options);
   return withStaging(target, async (staged) => {
     const drafter = new Drafter(source, path.join(staged, LAYER_FOLDER));

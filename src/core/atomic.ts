@@ -1,11 +1,37 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { codeOf } from './errors.js';
+import { codeOf, messageOf, TrvsError } from './errors.js';
+import { sha256 } from './ids.js';
 import { isRunning } from './processes.js';
 
 const fsync = promisify(fs.fsync);
+
+const HOUR_MS = 3_600_000;
+const ABANDONED_AFTER_MS = 24 * HOUR_MS;
+/** Leaves room for the rest of a staging name within a file name's 255 bytes. */
+const MAX_NAME_KEPT = 72;
+const STAGING_NAME = /^\..*\.([0-9a-f]{12})-(\d+)-[0-9a-f]{12}\.tmp$/s;
+/** The names that 0.1.0 staged under. Each gives its process id. */
+const V1_STAGING_NAMES = [
+  /^\.staging-[0-9a-f]{8}-(\d+)-[0-9a-z]+$/,
+  /^\..*\.(\d+)-[0-9a-f]{12}\.tmp$/s,
+  /^\.trvs-adding-(\d+)-\w+$/,
+];
+/** Calls that fill an open file. Their errors name no path. */
+const WRITING_CALLS = ['write', 'writev', 'ftruncate', 'fsync', 'fdatasync', 'close'];
+
+/** A process id means something only on one host, in one boot and in one container. */
+const processSpace = sha256(
+  [
+    os.hostname(),
+    fs.existsSync('/proc/sys/kernel/random/boot_id') &&
+      fs.readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'),
+    fs.existsSync('/proc/self/ns/pid') && fs.readlinkSync('/proc/self/ns/pid'),
+  ].join(' '),
+).slice(0, 12);
 
 /** Flushes a file, or a folder's entries, to the disk. */
 export async function flush(target: string): Promise<void> {
@@ -38,12 +64,11 @@ export async function renameDurably(staged: string, target: string): Promise<voi
   await flushFolder(path.dirname(target));
 }
 
-/** An unused hidden name beside `target`: on its filesystem, so a rename is atomic. */
+/** An unused hidden name beside `target`, so that a rename is atomic. It says which process owns it. */
 export function stagingPath(target: string): string {
-  return path.join(
-    path.dirname(target),
-    `.${path.basename(target)}.${process.pid}-${randomBytes(6).toString('hex')}.tmp`,
-  );
+  const name = path.basename(target).slice(0, MAX_NAME_KEPT);
+  const owner = `${processSpace}-${process.pid}`;
+  return path.join(path.dirname(target), `.${name}.${owner}-${randomBytes(6).toString('hex')}.tmp`);
 }
 
 /** Node's own recursive form never returns under /proc, and reports a read-only disk as a missing folder. */
@@ -58,20 +83,32 @@ export function makeFolders(folder: string): void {
 }
 
 const underWay = new Set<string>();
+let keepAlive: NodeJS.Timeout | undefined;
+
+function remove(staged: string): void {
+  // Usually it was renamed away, and looking is cheaper than a removal that fails.
+  if (fs.lstatSync(staged, { throwIfNoEntry: false })) fs.rmSync(staged, { recursive: true, force: true });
+}
 
 function discard(staged: string): void {
-  fs.rmSync(staged, { recursive: true, force: true });
   if (underWay.delete(staged) && underWay.size === 0) process.off('exit', discardAll);
+  remove(staged);
 }
 
 function discardAll(): void {
   for (const staged of underWay) discard(staged);
 }
 
-/** Runs `work` on a staging path beside `target`, and removes whatever it leaves there, also on an early exit. */
-export async function withStaging<T>(target: string, work: (staged: string) => Promise<T>): Promise<T> {
-  makeFolders(path.dirname(target));
+/** Tells sweepers that cannot see this process that its work goes on. */
+function touchAll(): void {
+  const now = new Date();
+  for (const staged of underWay) fs.lutimes(staged, now, now, () => {});
+}
+
+/** As `withStaging`, but it makes no folder and leaves errors as they are. */
+export async function withStagingPath<T>(target: string, work: (staged: string) => Promise<T>): Promise<T> {
   const staged = stagingPath(target);
+  keepAlive ??= setInterval(touchAll, HOUR_MS).unref();
   if (underWay.size === 0) process.on('exit', discardAll);
   underWay.add(staged);
   try {
@@ -81,12 +118,48 @@ export async function withStaging<T>(target: string, work: (staged: string) => P
   }
 }
 
-/** Removes what killed processes were staging for `target`. */
-export function sweepStagingFor(target: string): void {
-  const folder = path.dirname(target);
+/** Names `target` in a failed write that names no path, or only the target of a staging inside `staged`. */
+function namingTarget(error: unknown, target: string, staged: string): unknown {
+  const isInner = error instanceof TrvsError && String(error.detail.path).startsWith(`${staged}/`);
+  const cause = isInner ? error.cause : error;
+  const { path: named, syscall = '', code } = (cause ?? {}) as NodeJS.ErrnoException;
+  if (named || !WRITING_CALLS.includes(syscall) || code === 'EPIPE') return error;
+  const message = `Cannot write ${target} (${messageOf(cause)}). Check its disk and the free space.`;
+  return new TrvsError('FILE_ACCESS', message, { path: target, errno: code }, { cause });
+}
+
+/** Runs `work` on a staging path beside `target`, and removes whatever it leaves there, also on an early exit. */
+export async function withStaging<T>(target: string, work: (staged: string) => Promise<T>): Promise<T> {
+  makeFolders(path.dirname(target));
+  return withStagingPath(target, async (staged) => {
+    try {
+      return await work(staged);
+    } catch (error) {
+      throw namingTarget(error, target, staged);
+    }
+  });
+}
+
+function isAbandoned(folder: string, name: string): boolean {
+  const [, space, pid] = STAGING_NAME.exec(name) ?? [];
+  const v1Pid = V1_STAGING_NAMES.map((pattern) => pattern.exec(name)?.[1]).find(Boolean);
+  if (!pid && !v1Pid) return false;
+  const stat = fs.lstatSync(path.join(folder, name), { throwIfNoEntry: false });
+  // In a shared folder, another user's entry is not ours to walk into.
+  if (!stat || stat.uid !== process.getuid?.()) return false;
+  if (space === processSpace && !isRunning(Number(pid))) return true;
+  // 0.1.0 does not touch what it stages, so age alone would not show that it has ended.
+  if (v1Pid && isRunning(Number(v1Pid))) return false;
+  return Date.now() - stat.ctimeMs > ABANDONED_AFTER_MS;
+}
+
+/**
+ * Removes what this user's dead processes staged in a folder. A process of another host or container cannot be
+ * seen from here, so it counts as dead once its entry has gone untouched for a day.
+ */
+export function sweepStaging(folder: string): void {
   for (const name of fs.existsSync(folder) ? fs.readdirSync(folder) : []) {
-    const [, of, pid] = /^\.(.*)\.(\d+)-[0-9a-f]{12}\.tmp$/.exec(name) ?? [];
-    if (of === path.basename(target) && !isRunning(Number(pid))) discard(path.join(folder, name));
+    if (name.startsWith('.') && isAbandoned(folder, name)) remove(path.join(folder, name));
   }
 }
 

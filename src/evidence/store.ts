@@ -1,13 +1,19 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { flush, flushFolder, makeFolders, renameDurably } from '../core/atomic.js';
+import {
+  flush,
+  flushFolder,
+  makeFolders,
+  renameDurably,
+  sweepStaging,
+  withStagingPath,
+} from '../core/atomic.js';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
 import type { Task } from '../task/task.js';
 import { readTaskFile } from '../task/task-file.js';
 import { Layer, layerFileName } from '../tree/layer.js';
 import { type Episode, ownFiles, TASK_FILE } from './episode.js';
 import { replayEpisode } from './replay.js';
-import { newStagingPath, sweepStaging } from './staging.js';
 
 /** A file that many episodes link to. */
 interface SharedFile {
@@ -39,7 +45,7 @@ export class EvidenceStore {
     try {
       makeFolders(store.folder);
       sweepStaging(store.folder);
-      await store.withStaged(async (staged) => {
+      await withStagingPath(path.join(store.folder, 'probe'), async (staged) => {
         fs.mkdirSync(staged);
         fs.writeFileSync(`${staged}/probe`, 'probe');
         fs.linkSync(`${staged}/probe`, `${staged}/link`);
@@ -61,7 +67,7 @@ export class EvidenceStore {
     const member = episode.receipt.episode_id;
     const folder = path.join(this.folder, member);
     try {
-      await this.withStaged(async (staged) => {
+      await withStagingPath(folder, async (staged) => {
         const written = await this.stage(episode, staged);
         await this.readBack(staged, episode.task);
         await Promise.all([...written, staged].map(flush));
@@ -77,15 +83,6 @@ export class EvidenceStore {
       );
     }
     return { folder, member };
-  }
-
-  private async withStaged(work: (staged: string) => Promise<void>): Promise<void> {
-    const staged = newStagingPath(this.folder);
-    try {
-      await work(staged);
-    } finally {
-      if (fs.existsSync(staged)) fs.rmSync(staged, { recursive: true, force: true });
-    }
   }
 
   private async stage(episode: Episode, staged: string): Promise<string[]> {
@@ -150,7 +147,8 @@ export class EvidenceStore {
   }
 
   private copyIn({ source, copy }: SharedFile): Promise<void> {
-    return this.withStaged(async (staged) => {
+    // It is staged in the output folder itself, which is the one that is swept.
+    return withStagingPath(path.join(this.folder, path.basename(copy)), async (staged) => {
       makeFolders(this.shared);
       await fs.promises.copyFile(source, staged, fs.constants.COPYFILE_FICLONE);
       fs.chmodSync(staged, 0o444);

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
+import { stagingPath } from '../../src/core/atomic.js';
 import { checksumOf, renderDocument, withId } from '../../src/core/documents.js';
-import { newStagingPath } from '../../src/evidence/staging.js';
 import { EvidenceStore } from '../../src/evidence/store.js';
 import { verifyEpisode } from '../../src/evidence/verify.js';
 import { trvs } from '../support/cli.js';
@@ -207,7 +207,7 @@ describe('publishing', () => {
 
   test("a dead process's staging is swept, and a live one's is not", async () => {
     const output = scratch();
-    const live = newStagingPath(output);
+    const live = stagingPath(path.join(output, 'episode'));
     const dead = live.replace(
       `-${process.pid}-`,
       `-${execFileSync('sh', ['-c', 'echo $$'], { encoding: 'utf8' }).trim()}-`,

@@ -38,7 +38,7 @@ function descendantsOf(pid, all = liveProcesses()) {
 }
 
 const lingers = () => liveProcesses().some(({ command }) => command === LINGERER);
-const stagedIn = (output) => fs.readdirSync(output).filter((name) => name.startsWith('.staging'));
+const stagedIn = (output) => fs.readdirSync(output).filter((name) => name.endsWith('.tmp'));
 
 /** Kills a server at a random moment under load. Gives the episodes that it had acknowledged. */
 async function crash(output) {
