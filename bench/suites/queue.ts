@@ -9,7 +9,7 @@ import { forEachInParallel } from '../../src/core/parallel.js';
 import type { JobResult } from '../../src/execution/executor.js';
 import { QueueServer } from '../../src/execution/queue/server.js';
 import { QueueWorker } from '../../src/execution/queue/worker.js';
-import { openKernel } from '../../src/kernel/open.js';
+import { openKernel, openPackageForScoring } from '../../src/kernel/open.js';
 import { localTask, workerProfile } from '../../src/kernel/queue.js';
 import { freePort } from '../../test/execution/queue/ports.js';
 import { answer, packToy, submission } from '../../test/support/environment.js';
@@ -92,13 +92,13 @@ async function scaling(rig: Rig): Promise<Row[]> {
 
 /** Real workers would take the cores first, so this one runs one job and answers the rest with its result. */
 async function ceiling(rig: Rig): Promise<Row[]> {
-  const kernel = await openKernel(rig.folder);
+  const opened = await openPackageForScoring(rig.folder);
+  const kernel = await openKernel(opened);
   const server = await QueueServer.open(rig.queue);
-  const pool = kernel.parts.executor;
   let first: Promise<JobResult> | undefined;
   const worker = await QueueWorker.open(server, {
-    profile: workerProfile(kernel),
-    executor: { run: (job) => (first ??= pool.run(job)), load: () => pool.load() },
+    profile: workerProfile(opened, kernel.sandboxKind),
+    executor: { run: (job) => (first ??= kernel.runJob(job)), load: () => kernel.load() },
     jobs: CEILING.clients,
     task: (id) => localTask(kernel, id),
     onNotice: () => {},

@@ -2,19 +2,20 @@
 import os from 'node:os';
 import { messageOf, toTrvsError } from '../core/errors.js';
 import { forEachInParallel } from '../core/parallel.js';
+import type { KernelAndStore, OutputOptions } from '../kernel/open.js';
 import type { TaskEntry } from '../package/format.js';
 import type { RunResult } from '../scoring/candidate.js';
+import { playEpisode } from './play-episode.js';
 import { runTaskOf } from './read-run.js';
 import { type EpisodeResult, lostResult, resultOf, type Slot } from './result.js';
 import { EarlierResults } from './reuse.js';
 import { IndexWriter, type RunHeader } from './run-index.js';
 import { type Summary, Tally } from './summary.js';
-import { playEpisode, type Venue, type VenueOptions } from './venue.js';
 
 /** Workers come and go, so this is enough for a large fleet. What they cannot take yet waits in the executor. */
 const JOBS_ON_A_QUEUE = 256;
 
-export interface BatchOptions extends VenueOptions {
+export interface BatchOptions extends OutputOptions {
   /** Reuses no earlier result. */
   fresh?: boolean;
   onProgress?(done: number, total: number): void;
@@ -53,26 +54,27 @@ function describeFailure(thrown: unknown): string {
   return `${error.code}: ${error.message}${cause}`;
 }
 
-class Settler {
+/** Gives each assignment its result: an earlier one if the output folder has it, and otherwise a new episode's. */
+class AssignmentScorer {
   reused = 0;
   private readonly earlier: EarlierResults;
 
   constructor(
-    private readonly venue: Venue,
+    private readonly scoring: KernelAndStore,
     private readonly isFresh: boolean,
   ) {
-    this.earlier = new EarlierResults(venue.store.folder);
+    this.earlier = new EarlierResults(scoring.store.folder);
   }
 
   /** Never throws: whatever goes wrong costs this episode its number, and the run goes on. */
-  async settle(
+  async resultFor(
     { entry, sample, identity, candidate }: Assignment,
     onStart: () => void,
   ): Promise<EpisodeResult> {
     const slot: Slot = { task: entry.name, task_id: entry.task_id, sample };
-    const { kernel } = this.venue;
+    const { kernel } = this.scoring;
     try {
-      const host = [kernel.parts.executor.sandboxKind, kernel.task(entry.task_id).toolchain().facts];
+      const host = [kernel.sandboxKind, kernel.task(entry.task_id).toolchain().facts];
       const inputs = [entry.task_id, host, identity];
       const known = this.isFresh ? undefined : this.earlier.find(inputs);
       if (known) {
@@ -80,7 +82,7 @@ class Settler {
         return resultOf(slot, known);
       }
       onStart();
-      const { receipt } = (await playEpisode(this.venue, entry.task_id, candidate)).episode;
+      const { receipt } = (await playEpisode(this.scoring, entry.task_id, candidate)).episode;
       this.earlier.remember(inputs, receipt);
       return resultOf(slot, receipt);
     } catch (error) {
@@ -89,12 +91,16 @@ class Settler {
   }
 }
 
-export async function runBatch(venue: Venue, batch: Batch, options: BatchOptions): Promise<BatchResult> {
-  const { kernel, store } = venue;
-  const tasks = kernel.parts.entries.map(({ name, task_id }) => runTaskOf(name, kernel.task(task_id)));
+export async function runBatch(
+  scoring: KernelAndStore,
+  batch: Batch,
+  options: BatchOptions,
+): Promise<BatchResult> {
+  const { kernel, store } = scoring;
+  const tasks = kernel.entries.map(({ name, task_id }) => runTaskOf(name, kernel.task(task_id)));
   const header = { command: batch.command, env_id: kernel.envId, split: options.split ?? 'all', tasks };
   const tally = new Tally(tasks);
-  const settler = new Settler(venue, options.fresh ?? false);
+  const scorer = new AssignmentScorer(scoring, options.fresh ?? false);
   const index = await IndexWriter.start(store.folder, header, (result) => {
     tally.add(result);
     options.onResult?.(result);
@@ -108,14 +114,14 @@ export async function runBatch(venue: Venue, batch: Batch, options: BatchOptions
   };
   try {
     await forEachInParallel(batch.assignments, batch.width, async (assignment, position) => {
-      const result = await settler.settle(assignment, report);
+      const result = await scorer.resultFor(assignment, report);
       done++;
       index.add(position, result);
       if (hasStarted) report();
     });
     const summary = tally.summary();
     await index.finish(summary);
-    return { summary, reused: settler.reused };
+    return { summary, reused: scorer.reused };
   } finally {
     index.close();
   }

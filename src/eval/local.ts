@@ -1,16 +1,22 @@
 import { TrvsError } from '../core/errors.js';
+import {
+  type KernelAndStore,
+  type OutputOptions,
+  openPackageForScoring,
+  withKernelAndStore,
+} from '../kernel/open.js';
 import type { TaskEntry } from '../package/format.js';
-import { openPackage, type Package } from '../package/read.js';
+import type { Package } from '../package/read.js';
 import type { RunResult } from '../scoring/candidate.js';
 import { mapSignals, type Receipt } from '../scoring/receipt.js';
 import { mention } from '../scoring/verdict.js';
 import type { Signal } from '../task/rubric.js';
 import { type Agent, type AgentOptions, findAgent } from './agent/agent.js';
 import { rehearse, runAgent } from './agent/runner.js';
+import { playEpisode } from './play-episode.js';
 import { type EpisodeResult, resultOf } from './result.js';
-import { playEpisode, type Venue, type VenueOptions, withVenue } from './venue.js';
 
-export interface LocalOptions extends Omit<AgentOptions, 'sandbox'>, VenueOptions {
+export interface LocalOptions extends Omit<AgentOptions, 'sandbox'>, OutputOptions {
   /** Told of each file that the command names and the agent may not see. */
   onWithheld?(file: string): void;
 }
@@ -23,7 +29,7 @@ export interface LocalEpisode extends EpisodeResult {
   agent_log: string;
 }
 
-interface LocalVenue extends Venue {
+interface ReadyAgent extends KernelAndStore {
   agent: Agent;
   attempt(entry: TaskEntry, sample: number): Promise<RunResult>;
 }
@@ -33,18 +39,18 @@ export function withAgent<T>(
   opened: Package,
   entries: TaskEntry[],
   options: LocalOptions,
-  work: (venue: LocalVenue) => Promise<T>,
+  work: (scoring: ReadyAgent) => Promise<T>,
 ): Promise<T> {
   const tasks = entries.map((entry) => opened.task(entry));
   const agent = findAgent(options, tasks);
   for (const file of agent.withheld) options.onWithheld?.(file);
-  const secrets = [...agent.guarded, ...(options.secrets ?? [])];
-  return withVenue(opened, { ...options, secrets }, async (venue) => {
-    const sandbox = await venue.kernel.parts.sandbox();
+  const outOfSight = [...agent.guarded, ...(options.secrets ?? [])];
+  return withKernelAndStore(opened, { ...options, secrets: outOfSight }, async (scoring) => {
+    const sandbox = await scoring.kernel.agentSandbox();
     if (tasks[0]) await rehearse(sandbox, agent, tasks[0]);
     const attempt = (entry: TaskEntry, sample: number): Promise<RunResult> =>
       runAgent(sandbox, agent, { task: opened.task(entry), name: entry.name, sample });
-    return work({ ...venue, agent, attempt });
+    return work({ ...scoring, agent, attempt });
   });
 }
 
@@ -63,10 +69,10 @@ export async function evalOne(
   given: string | Package,
   options: Omit<LocalOptions, 'split'> & { task?: string },
 ): Promise<LocalEpisode> {
-  const opened = typeof given === 'string' ? await openPackage(given) : given;
+  const opened = await openPackageForScoring(given, options);
   const entry = chooseTask(opened, options.task);
-  return withAgent(opened, [entry], options, async (venue) => {
-    const { episode, folder } = await playEpisode(venue, entry.task_id, () => venue.attempt(entry, 0));
+  return withAgent(opened, [entry], options, async (scoring) => {
+    const { episode, folder } = await playEpisode(scoring, entry.task_id, () => scoring.attempt(entry, 0));
     const { receipt, verdicts } = episode;
     const result = resultOf({ task: entry.name, task_id: entry.task_id, sample: 0 }, receipt);
     const reasons = mapSignals((signal) => verdicts[signal].reason);

@@ -1,13 +1,13 @@
 import { TrvsError } from '../core/errors.js';
+import { openPackageForScoring, withKernelAndStore } from '../kernel/open.js';
 import type { TaskEntry } from '../package/format.js';
-import { openPackage, type Package } from '../package/read.js';
+import type { Package } from '../package/read.js';
 import { submittedRun } from '../scoring/candidate.js';
 import { patchId } from '../scoring/receipt.js';
 import { type Assignment, type BatchOptions, type BatchResult, jobsOf, runBatch } from './batch.js';
 import { type PredictionProblem, type PredictionSource, withPredictions } from './predictions.js';
 import type { EpisodeResult } from './result.js';
 import { SwebenchReport } from './swebench-report.js';
-import { withVenue } from './venue.js';
 
 const MAX_PROBLEMS_LISTED = 1000;
 
@@ -67,7 +67,7 @@ export async function scorePredictions(
   predictions: string,
   options: ScoreOptions,
 ): Promise<ScoreResult> {
-  const opened = typeof given === 'string' ? await openPackage(given) : given;
+  const opened = await openPackageForScoring(given, options);
   const entries = opened.split(options.split ?? 'all');
   const served = new Set(entries);
   return withPredictions(opened, entries, predictions, async (source) => {
@@ -84,8 +84,8 @@ export async function scorePredictions(
     // Twice the pool, so that one episode is prepared or published while another's tests run.
     const width = 2 * jobsOf(options);
     const batch = { command: 'score' as const, assignments: assignmentsOf(source, served), total, width };
-    const result = await withVenue(opened, { ...options, needsWorker: true }, (venue) =>
-      runBatch(venue, batch, { ...options, onResult }),
+    const result = await withKernelAndStore(opened, { ...options, needsWorker: true }, (scoring) =>
+      runBatch(scoring, batch, { ...options, onResult }),
     );
     return { ...result, ...inspection, swebench_report: await report?.write(options.output, model) };
   });

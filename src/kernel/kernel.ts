@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
+import PQueue from 'p-queue';
 import { TrvsError } from '../core/errors.js';
 import type { Episode } from '../evidence/episode.js';
-import type { Executor } from '../execution/executor.js';
-import type { Sandbox } from '../execution/workspace.js';
+import type { EvidenceStore, Published } from '../evidence/store.js';
+import type { Executor, Job, JobResult } from '../execution/executor.js';
+import type { Sandbox, SandboxKind } from '../execution/workspace.js';
 import type { TaskEntry } from '../package/format.js';
 import type { Package } from '../package/read.js';
 import { type RunResult, submittedRun } from '../scoring/candidate.js';
@@ -29,6 +31,8 @@ const KERNEL_VERSION = 'traaviis.episode-kernel.v1';
 const SUBSTRATES: Substrate[] = [oneShot, interactive];
 const LIVE_OPERATIONS: Operation[] = ['observe', 'step', 'reset'];
 const WARM_UP_MS = 3000;
+/** Each publication holds a few files open. */
+const PUBLISHING_AT_ONCE = 64;
 
 export const SESSION_STATES = ['started', 'finalizing', 'finalized', 'finalize_failed'] as const;
 export type SessionState = (typeof SESSION_STATES)[number];
@@ -44,6 +48,13 @@ export interface StartedSession {
   taskId: string;
   /** False when the rubric needs a verifier that cannot run. Such a session takes no run result. */
   runnable: boolean;
+}
+
+/** What a session is scored on. It is null for a session that cannot be run. */
+export type FinalRun = RunResult | null;
+
+export interface PublishedEpisode extends Published {
+  episode: Episode;
 }
 
 export interface KernelParts {
@@ -71,8 +82,9 @@ export class Kernel {
   private readonly substrate: Substrate;
   private readonly served: Set<TaskEntry>;
   private readonly sessions = new Map<string, Session>();
+  private readonly publishing = new PQueue({ concurrency: PUBLISHING_AT_ONCE });
 
-  constructor(readonly parts: KernelParts) {
+  constructor(private readonly parts: KernelParts) {
     const { name, environment } = parts.package.bundle;
     const substrate = SUBSTRATES.find(({ profile }) => profile === environment.substrate_profile);
     if (!substrate) {
@@ -101,6 +113,31 @@ export class Kernel {
 
   get runnerProfile(): string {
     return this.substrate.runner;
+  }
+
+  /** The served tasks, in the source's order. */
+  get entries(): readonly TaskEntry[] {
+    return this.parts.entries;
+  }
+
+  /** The kind of sandbox that the tests run in, here or on workers. */
+  get sandboxKind(): SandboxKind {
+    return this.parts.executor.sandboxKind;
+  }
+
+  /** A sandbox on this machine, for an agent. */
+  agentSandbox(): Promise<Sandbox> {
+    return this.parts.sandbox();
+  }
+
+  /** How many test runs are under way, and how many wait. */
+  load(): ReturnType<Executor['load']> {
+    return this.parts.executor.load();
+  }
+
+  /** Runs tests for another machine's session, as a queue's worker does. */
+  runJob(job: Job): Promise<JobResult> {
+    return this.parts.executor.run(job);
   }
 
   tools(): ToolDescription[] {
@@ -143,6 +180,10 @@ export class Kernel {
     return this.parts.package.task(this.entry(nameOrId));
   }
 
+  solution(nameOrId: string): Buffer {
+    return this.parts.package.solution(this.entry(nameOrId));
+  }
+
   prompt(nameOrId: string): string {
     return this.substrate.prompt(this.task(nameOrId));
   }
@@ -182,42 +223,38 @@ export class Kernel {
     return this.live('reset', sessionId).reset();
   }
 
-  /** Scores the session, once. The claim is made before anything is awaited, so a racing call is refused. */
-  async finalize(sessionId: string, run?: RunResult | null): Promise<Episode> {
-    const session = this.startedSession(sessionId);
-    if (session.runnable && !run)
-      throw new TrvsError('KERNEL_RUN_RESULT_MISSING', 'This session needs a run result.');
-    if (!session.runnable && run)
-      throw new TrvsError(
-        'KERNEL_RUN_RESULT_UNEXPECTED',
-        'This session cannot be run, so it takes no run result.',
-      );
-    session.state = 'finalizing';
-    try {
-      const episode = await this.scoreSession(session, run ?? submittedRun(null, null));
-      session.state = 'finalized';
-      return episode;
-    } catch (error) {
-      session.state = 'finalize_failed';
-      throw error;
-    } finally {
-      session.live?.close();
-      session.live = undefined;
-    }
+  /** Scores the session, once. */
+  finalize(sessionId: string, run?: FinalRun): Promise<Episode> {
+    return this.finalizeWith(sessionId, run, async (episode) => episode);
   }
 
-  /** Scores a session's workspace without a finding. An adapter calls it when a step reports `out_of_budget`. */
-  async finalizeAsItStands(sessionId: string): Promise<Episode> {
+  /** Scores the session and publishes its evidence. It is `finalized` only once that is on the disk. */
+  finalizeAndPublish(
+    sessionId: string,
+    run: FinalRun,
+    store: Pick<EvidenceStore, 'publish'>,
+  ): Promise<PublishedEpisode> {
+    return this.finalizeWith(sessionId, run, async (episode) => {
+      const published = await this.publishing.add(() => store.publish(episode));
+      return { ...published, episode };
+    });
+  }
+
+  /** The run result that scores a workspace without a finding, for when a step reports `out_of_budget`. */
+  runAsItStands(sessionId: string): FinalRun {
     this.live('step', sessionId);
-    return this.finalize(sessionId, this.startedSession(sessionId).runnable ? sessionRun(null) : null);
+    return this.startedSession(sessionId).runnable ? sessionRun(null) : null;
+  }
+
+  assertClosable(sessionId: string): void {
+    if (this.stateOf(sessionId) === 'finalizing')
+      throw new TrvsError('KERNEL_SESSION_BUSY', 'The session is being scored. Close it afterwards.');
   }
 
   /** Says whether the session was open. */
   close(sessionId: string): boolean {
-    const session = this.sessions.get(sessionId);
-    if (session?.state === 'finalizing')
-      throw new TrvsError('KERNEL_SESSION_BUSY', 'The session is being scored. Close it afterwards.');
-    session?.live?.close();
+    this.assertClosable(sessionId);
+    this.sessions.get(sessionId)?.live?.close();
     return this.sessions.delete(sessionId);
   }
 
@@ -238,6 +275,34 @@ export class Kernel {
   async shutDown(): Promise<void> {
     await this.parts.executor.close();
     for (const session of this.sessions.values()) session.live?.close();
+  }
+
+  /** The claim is made before anything is awaited, so a racing call is refused. */
+  private async finalizeWith<T>(
+    sessionId: string,
+    run: FinalRun | undefined,
+    deliver: (episode: Episode) => Promise<T>,
+  ): Promise<T> {
+    const session = this.startedSession(sessionId);
+    if (session.runnable && !run)
+      throw new TrvsError('KERNEL_RUN_RESULT_MISSING', 'This session needs a run result.');
+    if (!session.runnable && run)
+      throw new TrvsError(
+        'KERNEL_RUN_RESULT_UNEXPECTED',
+        'This session cannot be run, so it takes no run result.',
+      );
+    session.state = 'finalizing';
+    try {
+      const delivered = await deliver(await this.scoreSession(session, run ?? submittedRun(null, null)));
+      session.state = 'finalized';
+      return delivered;
+    } catch (error) {
+      session.state = 'finalize_failed';
+      throw error;
+    } finally {
+      session.live?.close();
+      session.live = undefined;
+    }
   }
 
   private startedSession(sessionId: string): Session {

@@ -26,7 +26,7 @@ const submitCandidate: Tool = {
     assertObject(input);
     // Another version may have other keys, so its keys are not judged by this one's.
     if (input.submission_version !== SUBMISSION_VERSION) {
-      throw new TrvsError('ORS_SUBMISSION_VERSION', `submission_version must be "${SUBMISSION_VERSION}".`, {
+      throw new TrvsError('KERNEL_ARGUMENTS_VERSION', `submission_version must be "${SUBMISSION_VERSION}".`, {
         expected: SUBMISSION_VERSION,
       });
     }

@@ -1,9 +1,11 @@
+import { EvidenceStore } from '../evidence/store.js';
 import { LocalPool } from '../execution/executor.js';
 import { openSandbox } from '../execution/sandbox.js';
 import type { Sandbox, SandboxKind } from '../execution/workspace.js';
 import { admit } from '../package/admission.js';
 import { openPackage, type Package } from '../package/read.js';
 import { Kernel, type KernelParts } from './kernel.js';
+import { assertOutsidePackage } from './output-folder.js';
 import { FrontPackage } from './queue.js';
 
 export interface KernelOptions extends Pick<KernelParts, 'recheck'> {
@@ -28,9 +30,63 @@ export interface KernelOptions extends Pick<KernelParts, 'recheck'> {
   onQueueNotice?(message: string): void;
 }
 
+export interface OutputOptions extends KernelOptions {
+  /** The folder for the evidence. */
+  output: string;
+}
+
+/** A kernel, and the output folder that its evidence goes to. */
+export interface KernelAndStore {
+  kernel: Kernel;
+  store: EvidenceStore;
+}
+
+/**
+ * The one way to a package whose tasks will be scored. Call it before looking at the tasks. It may be given its own
+ * result again.
+ */
+export async function openPackageForScoring(
+  given: string | Package,
+  options: Partial<OutputOptions> = {},
+): Promise<Package> {
+  const opened = typeof given === 'string' ? await openPackage(given) : given;
+  if (options.output !== undefined) assertOutsidePackage(opened, options.output);
+  return opened;
+}
+
+/** Proves all that publishing needs: the package, the split, the output folder and the sandbox. */
+export async function openKernelAndStore(
+  given: string | Package,
+  options: OutputOptions,
+): Promise<KernelAndStore> {
+  const opened = await openPackageForScoring(given, options);
+  // An unknown split must leave no output folder behind.
+  opened.split(options.split ?? 'all');
+  // The output folder has to exist before a sandbox starts, or it could not be masked.
+  const store = await EvidenceStore.open(options.output);
+  const kernel = await openKernel(opened, {
+    ...options,
+    secrets: [store.folder, ...(options.secrets ?? [])],
+  });
+  return { kernel, store };
+}
+
+export async function withKernelAndStore<T>(
+  given: string | Package,
+  options: OutputOptions,
+  work: (scoring: KernelAndStore) => Promise<T>,
+): Promise<T> {
+  const scoring = await openKernelAndStore(given, options);
+  try {
+    return await work(scoring);
+  } finally {
+    await scoring.kernel.shutDown();
+  }
+}
+
 /** Verifies a package, resolves the split, tries the sandbox and admits the tasks. End it with `shutDown`. */
 export async function openKernel(given: string | Package, options: KernelOptions = {}): Promise<Kernel> {
-  const opened = typeof given === 'string' ? await openPackage(given) : given;
+  const opened = await openPackageForScoring(given, options);
   const openOwnSandbox = (): Promise<Sandbox> =>
     openSandbox(options.sandbox, [...opened.secrets, ...(options.secrets ?? [])]);
   if (options.queue !== undefined) return openFront(opened, options.queue, options, openOwnSandbox);

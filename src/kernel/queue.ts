@@ -99,18 +99,16 @@ export class FrontPackage extends Package {
   }
 }
 
-export function workerProfile({ parts }: Kernel): Profile {
-  const toolchains = parts.package.inventory.toolchains.map(toolchainHere);
-  return profileOf(parts.package, toolchains, parts.executor.sandboxKind);
+export function workerProfile(opened: Package, sandbox: SandboxKind): Profile {
+  return profileOf(opened, opened.inventory.toolchains.map(toolchainHere), sandbox);
 }
 
 export function localTask(kernel: Kernel, id: string): LocalTask {
   const task = kernel.task(id);
-  const solution = (): Buffer => kernel.parts.package.solution(kernel.entry(id));
   return {
     layers: task.layers,
     toolchain: task.toolchain(),
     limits: task.document.limits,
-    solutionChanges: () => task.job(verifyPatch(task, solution()).kept, []).changes,
+    solutionChanges: () => task.job(verifyPatch(task, kernel.solution(id)).kept, []).changes,
   };
 }

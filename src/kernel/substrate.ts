@@ -20,7 +20,7 @@ export interface ToolDescription {
 }
 
 export interface Tool extends ToolDescription {
-  /** Checks a client's arguments. Throws an ORS_SUBMISSION_ error, and has no effect. */
+  /** Checks a client's arguments. Throws a KERNEL_ARGUMENTS_ error, and has no effect. */
   read(input: unknown): Call;
 }
 

@@ -16,7 +16,7 @@ export function toolNamed<T extends { name: string }>(tools: T[], name: string):
   if (tool) return tool;
   const known = tools.map((one) => one.name);
   throw new TrvsError(
-    'ORS_TOOL_UNKNOWN',
+    'KERNEL_TOOL_UNKNOWN',
     `There is no tool ${JSON.stringify(name.slice(0, 100))}. The tools are: ${known.join(', ')}.`,
     { known },
   );
@@ -34,7 +34,7 @@ export function inputSchemaOf(schema: z.ZodType): Record<string, unknown> {
 
 export function assertObject(input: unknown): asserts input is Record<string, unknown> {
   if (typeof input !== 'object' || input === null || Array.isArray(input)) {
-    throw new TrvsError('ORS_SUBMISSION_MALFORMED', "A tool's arguments must be a JSON object.");
+    throw new TrvsError('KERNEL_ARGUMENTS_MALFORMED', "A tool's arguments must be a JSON object.");
   }
 }
 
@@ -55,7 +55,7 @@ function checkKeys(schema: z.ZodObject, input: Record<string, unknown>): void {
       .sort();
     if (keys.length === 0) continue;
     const message = `${lead} ${keys.join(', ')}. Its arguments are ${Object.keys(schema.shape).join(', ')}.`;
-    throw new TrvsError('ORS_SUBMISSION_FIELD', message, { [kind]: keys });
+    throw new TrvsError('KERNEL_ARGUMENTS_FIELD', message, { [kind]: keys });
   }
 }
 
@@ -68,7 +68,7 @@ function checkSize(input: Record<string, unknown>): void {
       for (const inner of Object.values(value)) {
         if (values.push(inner) <= MAX_VALUES) continue;
         const message = `${field} holds more than ${MAX_VALUES} JSON values.`;
-        throw new TrvsError('ORS_SUBMISSION_TYPE', message, { field });
+        throw new TrvsError('KERNEL_ARGUMENTS_TYPE', message, { field });
       }
     }
   }
@@ -82,7 +82,7 @@ export function readToolInput<Schema extends z.ZodObject>(schema: Schema, input:
   const parsed = schema.safeParse(input);
   if (parsed.success) return parsed.data;
   const issue = parsed.error.issues[0] as z.core.$ZodIssue;
-  throw new TrvsError('ORS_SUBMISSION_TYPE', `${describeIssue(issue).slice(0, 500).toWellFormed()}.`, {
+  throw new TrvsError('KERNEL_ARGUMENTS_TYPE', `${describeIssue(issue).slice(0, 500).toWellFormed()}.`, {
     field: issue.path.join('.'),
   });
 }

@@ -1,20 +1,17 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import PQueue from 'p-queue';
 import { TrvsError } from '../core/errors.js';
 import { MiB } from '../core/sizes.js';
 import type { Episode } from '../evidence/episode.js';
 import type { EvidenceStore } from '../evidence/store.js';
-import type { Kernel } from '../kernel/kernel.js';
+import type { FinalRun, Kernel } from '../kernel/kernel.js';
 import type { Action, Call } from '../kernel/substrate.js';
-import { publicError } from './faults.js';
+import { assertTakesCalls, publicError } from './faults.js';
 import { DEFAULT_LIMITS, type ServerLimits } from './limits.js';
 import { type AcceptedCall, type ClientSession, SessionTable } from './sessions.js';
 import { finishedOutput, stepOutput, type ToolOutput } from './tool-output.js';
 import { Workload } from './workload.js';
 
-/** Each publication holds a few files open. */
-const PUBLISHING_AT_ONCE = 64;
 const LONGEST_SWEEP_GAP_MS = 10_000;
 
 export interface CallRequest extends Action {
@@ -58,19 +55,10 @@ function earlierCall(
   return calls.findLast((call) => call.fingerprint === fingerprint && isAwaited(call));
 }
 
-function assertOpen({ state }: ClientSession): void {
-  if (state === 'scoring') throw new TrvsError('ORS_SESSION_BUSY', 'The session is being scored already.');
-  if (state === 'finished')
-    throw new TrvsError('ORS_SESSION_FINISHED', 'The episode is finished. Start a new session.');
-  if (state === 'failed')
-    throw new TrvsError('KERNEL_SESSION_STATE', 'The session failed, and is spent. Start a new one.');
-}
-
 /** What every transport shares: sessions, bounds, retries, and the way from a tool call to published evidence. */
 export class Adapter {
   readonly workload: Workload;
   private readonly sessions: SessionTable;
-  private readonly publishing = new PQueue({ concurrency: PUBLISHING_AT_ONCE });
   private readonly prompts = new LRUCache<string, string>({
     maxSize: 32 * MiB,
     sizeCalculation: (prompt) => prompt.length,
@@ -107,7 +95,7 @@ export class Adapter {
     return this.sessions.add(() => {
       const { sessionId: kernelId, taskId, runnable } = this.kernel.start(task);
       const usedAt = performance.now();
-      return { id: id ?? kernelId, kernelId, taskId, runnable, state: 'open', usedAt, working: 0 };
+      return { id: id ?? kernelId, kernelId, taskId, runnable, usedAt, working: 0 };
     });
   }
 
@@ -127,12 +115,12 @@ export class Adapter {
 
   /** Accepts a call, or finds the one that it repeats. A refusal is thrown at once and spends nothing. */
   call(session: ClientSession, request: CallRequest): AcceptedCall {
-    const call = this.kernel.readCall(request.tool, request.arguments);
+    const call = this.readCall(request);
     const spelling = spellingOf(request);
     const fingerprint = hash('sha256', spelling);
     const earlier = earlierCall(session, request, fingerprint);
     if (earlier) return earlier;
-    assertOpen(session);
+    assertTakesCalls(this.kernel.stateOf(session.kernelId));
     const output = this.work(session, spelling.length, () => this.perform(session, call));
     const accepted: AcceptedCall = { key: request.key, fingerprint, output, running: true, delivered: false };
     const settle = (isLast: boolean): void => {
@@ -147,7 +135,7 @@ export class Adapter {
     output.then(
       ({ finished }) => settle(finished),
       (error: TrvsError) => {
-        settle(session.state === 'failed');
+        settle(this.kernel.stateOf(session.kernelId) === 'finalize_failed');
         // Overload spends no key, even when it shows only once the call has started.
         if (error.code === 'ORS_OVERLOADED') session.calls = session.calls?.filter((one) => one !== accepted);
       },
@@ -191,46 +179,44 @@ export class Adapter {
     });
   }
 
-  private async perform(session: ClientSession, call: Call): Promise<ToolOutput> {
-    const { kernel } = this;
-    const { kernelId, runnable, taskId } = session;
-    if (!runnable || call.kind === 'finalize') {
-      const run = runnable && call.kind === 'finalize' ? call.run : null;
-      return this.end(session, () => kernel.finalize(kernelId, run));
+  private readCall({ tool, arguments: input }: Action): Call {
+    try {
+      return this.kernel.readCall(tool, input);
+    } catch (error) {
+      throw publicError(error, this.observer);
     }
-    const step = await kernel.step(kernelId, call.action);
-    if (!step.out_of_budget) return stepOutput(taskId, step);
-    return stepOutput(taskId, step, await this.end(session, () => kernel.finalizeAsItStands(kernelId)));
   }
 
-  private end(session: ClientSession, finalize: () => Promise<Episode>): Promise<ToolOutput> {
-    session.ending ??= this.scoreAndPublish(session, finalize);
+  private async perform(session: ClientSession, call: Call): Promise<ToolOutput> {
+    const { kernelId, runnable, taskId } = session;
+    if (!runnable) return this.end(session, null);
+    if (call.kind === 'finalize') return this.end(session, call.run);
+    const step = await this.kernel.step(kernelId, call.action);
+    if (!step.out_of_budget) return stepOutput(taskId, step);
+    // Several steps under way may each find the budget spent, and they share one ending.
+    const ending = session.ending ?? this.end(session, this.kernel.runAsItStands(kernelId));
+    return stepOutput(taskId, step, await ending);
+  }
+
+  private end(session: ClientSession, run: FinalRun): Promise<ToolOutput> {
+    session.ending ??= this.finish(session, run);
     return session.ending;
   }
 
-  private async scoreAndPublish(
-    session: ClientSession,
-    finalize: () => Promise<Episode>,
-  ): Promise<ToolOutput> {
+  private async finish(session: ClientSession, run: FinalRun): Promise<ToolOutput> {
     const startedAt = performance.now();
-    session.state = 'scoring';
     try {
-      const episode = await finalize();
-      const { member } = await this.publishing.add(() => this.store.publish(episode));
-      session.state = 'finished';
+      const { episode, member } = await this.kernel.finalizeAndPublish(session.kernelId, run, this.store);
       this.observer.published(episode, (performance.now() - startedAt) / 1000);
       return finishedOutput(episode, member);
-    } catch (error) {
-      session.state = 'failed';
-      throw error;
     } finally {
       this.sessions.markEnded(session);
     }
   }
 
-  private release({ state, ending, kernelId }: ClientSession): void {
+  private release({ ending, kernelId }: ClientSession): void {
     const close = (): void => void this.kernel.close(kernelId);
-    if (state === 'scoring') ending?.then(close, close);
+    if (this.kernel.stateOf(kernelId) === 'finalizing') ending?.then(close, close);
     else close();
   }
 }

@@ -94,7 +94,7 @@ export async function startServer(folder: string, options: ServerOptions): Promi
     split: options.split ?? 'all',
     tasks: kernel.listTasks().length,
     output: options.output,
-    sandbox: kernel.parts.executor.sandboxKind,
+    sandbox: kernel.sandboxKind,
     loopback_only: !options.allowRemote,
     token_required: Boolean(options.token),
     ...profileOf(kernel),

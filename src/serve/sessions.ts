@@ -14,13 +14,13 @@ export interface AcceptedCall {
   delivered: boolean;
 }
 
+/** What a server keeps beside a kernel's session, for retries and expiry. Its state is the kernel's. */
 export interface ClientSession {
   /** The name that the client knows it by. */
   readonly id: string;
   readonly kernelId: string;
   readonly taskId: string;
   readonly runnable: boolean;
-  state: 'open' | 'scoring' | 'finished' | 'failed';
   usedAt: number;
   /** Operations under way. A session with any never expires. */
   working: number;

@@ -133,8 +133,7 @@ function sessionRoutes(adapter: Adapter): Route[] {
       summary: 'Close a session',
       handle(_, { params: { session_id = '' } }) {
         const session = adapter.find(session_id);
-        if (session?.state === 'scoring')
-          throw new TrvsError('KERNEL_SESSION_BUSY', 'The session is being scored. Close it afterwards.');
+        if (session) adapter.kernel.assertClosable(session.kernelId);
         if (session) adapter.close(session);
         return { session_id, closed: session !== undefined };
       },

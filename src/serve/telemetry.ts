@@ -41,11 +41,11 @@ export class Telemetry implements Observer {
   }
 
   watch(adapter: Adapter): void {
-    const { executor } = adapter.kernel.parts;
+    const { kernel } = adapter;
     this.gauge('trvs_sessions', 'Sessions held.', () => adapter.sessionCount);
     this.gauge('trvs_calls_in_progress', 'Calls accepted and not answered.', () => adapter.workload.count);
-    this.gauge('trvs_test_runs_running', 'Test runs under way.', () => executor.load().running);
-    this.gauge('trvs_test_runs_waiting', 'Test runs in the queue.', () => executor.load().waiting);
+    this.gauge('trvs_test_runs_running', 'Test runs under way.', () => kernel.load().running);
+    this.gauge('trvs_test_runs_waiting', 'Test runs in the queue.', () => kernel.load().waiting);
     this.gauge('process_resident_memory_bytes', 'Resident memory.', () => process.memoryUsage.rss());
   }
 

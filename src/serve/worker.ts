@@ -1,8 +1,9 @@
 import os from 'node:os';
 import type { Profile } from '../execution/queue/profile.js';
 import { QueueServer } from '../execution/queue/server.js';
-import { QueueWorker } from '../execution/queue/worker.js';
-import { type KernelOptions, openKernel } from '../kernel/open.js';
+import { QueueWorker, type WorkerOptions } from '../execution/queue/worker.js';
+import type { Kernel } from '../kernel/kernel.js';
+import { type KernelOptions, openKernel, openPackageForScoring } from '../kernel/open.js';
 import { localTask, workerProfile } from '../kernel/queue.js';
 
 export interface WorkerSettings extends Pick<KernelOptions, 'jobs' | 'sandbox' | 'onAdmission'> {
@@ -19,29 +20,29 @@ export interface WorkerReport {
   faults: number;
 }
 
+function workerParts(kernel: Kernel): Pick<WorkerOptions, 'executor' | 'task'> {
+  return {
+    executor: { run: (job) => kernel.runJob(job), load: () => kernel.load() },
+    task: (id) => localTask(kernel, id),
+  };
+}
+
 /** Admits a package as a server would, then runs its tests for the fronts on a queue. */
 export async function runWorker(folder: string, settings: WorkerSettings): Promise<WorkerReport> {
   const { jobs = os.availableParallelism(), sandbox, onAdmission, onNotice } = settings;
   // First, since admission may take hours and a wrong URL should not.
   const server = await QueueServer.open(settings.queue);
-  const kernel = await openKernel(folder, { jobs, sandbox, onAdmission }).catch((error: unknown) => {
-    server.close();
-    throw error;
-  });
+  let kernel: Kernel | undefined;
   try {
-    const profile = workerProfile(kernel);
-    const { executor } = kernel.parts;
-    const worker = await QueueWorker.open(server, {
-      profile,
-      executor,
-      jobs,
-      task: (id) => localTask(kernel, id),
-      onNotice,
-    });
+    const options = { jobs, sandbox, onAdmission };
+    const opened = await openPackageForScoring(folder, options);
+    kernel = await openKernel(opened, options);
+    const profile = workerProfile(opened, kernel.sandboxKind);
+    const worker = await QueueWorker.open(server, { ...workerParts(kernel), profile, jobs, onNotice });
     await worker.work(settings.onReady({ queue: server.label, jobs }));
     return { queue: server.label, profile, ...worker.counts };
   } finally {
     server.close();
-    await kernel.shutDown();
+    await kernel?.shutDown();
   }
 }

@@ -42,7 +42,7 @@ test('K10: the command, the library call and the kernel by hand give the same re
   const kernel = await kernelFor(pkg);
   const task = kernel.task('toy');
   const { sessionId } = kernel.start('toy');
-  const run = await runAgent(await kernel.parts.sandbox(), findAgent({ agent }, [task]), {
+  const run = await runAgent(await kernel.agentSandbox(), findAgent({ agent }, [task]), {
     task,
     name: 'toy',
     sample: 0,
@@ -119,7 +119,7 @@ test("O11: the local runner's pinned receipt keeps its id", async () => {
   const kernel = await kernelFor(pkg);
   const task = kernel.task('toy');
   const agent = findAgent({ agent: ['sh', '-c', 'exit 3'] }, [task]);
-  const run = await runAgent(await kernel.parts.sandbox(), agent, { task, name: 'toy', sample: 0 });
+  const run = await runAgent(await kernel.agentSandbox(), agent, { task, name: 'toy', sample: 0 });
   const pinned = Object.create(task, { id: { value: `task-${'0'.repeat(64)}` } });
   const { receipt } = await score(pinned, run, null, { sandbox: 'bubblewrap', toolchain: {} });
 

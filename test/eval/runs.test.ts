@@ -132,6 +132,22 @@ describe('score', () => {
     expect(fs.existsSync(output)).toBe(false);
   });
 
+  test('so is one that lies inside by way of a symlink, whether it exists or not', async () => {
+    const link = path.join(scratch(), 'current');
+    fs.symlinkSync(pkg, link);
+    const before = fs.readdirSync(pkg, { recursive: true });
+    for (const [given, output] of [
+      [pkg, link],
+      [pkg, path.join(link, 'new/run')],
+      [link, path.join(pkg, 'run')],
+    ]) {
+      await expect(scorePredictions(given, 'gold', { output })).rejects.toMatchObject({
+        code: 'OUTPUT_INSIDE_PACKAGE',
+      });
+    }
+    expect(fs.readdirSync(pkg, { recursive: true })).toEqual(before);
+  });
+
   test('predictions that lie where the index goes are not replaced', async () => {
     const text = jsonLines([prediction('a', FIX)]);
     const output = writeFiles(scratch(), { 'run.jsonl': text });

@@ -4,7 +4,6 @@ import path from 'node:path';
 import { beforeAll, expect, test, vi } from 'vitest';
 import { sealTask } from '../../src/authoring/draft.js';
 import { renderDocument } from '../../src/core/documents.js';
-import { idPattern } from '../../src/core/ids.js';
 import { readEpisode } from '../../src/evidence/read.js';
 import { rescore } from '../../src/evidence/replay.js';
 import { EvidenceStore } from '../../src/evidence/store.js';
@@ -70,7 +69,8 @@ test('K4: a session id is random, new at each start, and no content id', async (
   const ids = Array.from({ length: 50 }, () => kernel.start('toy').sessionId);
   expect(new Set(ids).size).toBe(50);
   for (const id of ids) expect(id).toMatch(/^session-[0-9a-f]{32}$/);
-  expect(ids[0]).not.toMatch(idPattern('session'));
+  // An id made from the task and a count would come again in a second kernel.
+  expect(ids).not.toContain((await kernelFor(pkg)).start('toy').sessionId);
 });
 
 test('K5: a session id reaches no file, and one candidate in two sessions is one episode', async () => {
@@ -196,9 +196,9 @@ test('K23, K24, K28: an exception reaches the caller and ends the session; there
 test('K25, K26: two sessions score at once, while others start and finish', async () => {
   const kernel = await kernelFor(pkg, { jobs: 2 });
   const slow = [1, 2].map((index) => scoreIn(kernel, answer(`sleep 1; answer=${index}`)));
-  await vi.waitUntil(() => kernel.parts.executor.load().running === 2, { interval: 1 });
+  await vi.waitUntil(() => kernel.load().running === 2, { interval: 1 });
   expect((await scoreIn(kernel, null)).receipt.reward).toBe(0);
-  expect(kernel.parts.executor.load().running).toBe(2);
+  expect(kernel.load().running).toBe(2);
   expect((await Promise.all(slow)).map(({ receipt }) => receipt.reward)).toEqual([0, 1]);
 });
 

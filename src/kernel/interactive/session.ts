@@ -133,7 +133,7 @@ export class WorkspaceSession implements LiveSession {
   private async openWorkspace(): Promise<Workspace> {
     if (liveWorkspaces >= MAX_LIVE_WORKSPACES)
       throw new TrvsError(
-        'ORS_OVERLOADED',
+        'KERNEL_OVERLOADED',
         `${MAX_LIVE_WORKSPACES} workspaces are in use. Try again shortly.`,
       );
     liveWorkspaces++;

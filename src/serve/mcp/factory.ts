@@ -90,7 +90,7 @@ export function serverFactory(service: Service): () => Server {
   const info = { name: 'trvs', version: trvsVersion() };
   const instructions = `Coding tasks of ${kernel.name}, scored by their tests. Each task is a prompt, and a resource under trvs://tasks/.`;
   const tools = mcpTools(adapter);
-  const prompts = kernel.parts.entries.map(({ name }) => ({
+  const prompts = kernel.entries.map(({ name }) => ({
     name,
     description: `Work on the task ${name}.`,
   }));

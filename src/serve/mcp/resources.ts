@@ -35,7 +35,7 @@ export const RESOURCE_TEMPLATES = [
 
 function fileResources(kernel: Kernel): Resource[] {
   const files: Resource[] = [];
-  for (const { name } of kernel.parts.entries) {
+  for (const { name } of kernel.entries) {
     const subject = kernel.task(name).subject.tree();
     if (files.length + subject.countUnder('') > MAX_FILES_LISTED) return [];
     for (const path of subject.paths()) {
@@ -48,7 +48,7 @@ function fileResources(kernel: Kernel): Resource[] {
 
 /** Every task, and every file too when they are few. */
 export function listResources(kernel: Kernel): Resource[] {
-  const tasks = kernel.parts.entries.map(({ name }) => ({
+  const tasks = kernel.entries.map(({ name }) => ({
     uri: `trvs://tasks/${name}`,
     name,
     description: `The task ${name}: its prompt and the paths of its files.`,

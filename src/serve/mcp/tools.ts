@@ -27,7 +27,7 @@ export interface McpTool {
 const handleSchema = z.strictObject({ handle: z.string().describe('As start_episode returned it.') });
 
 function taskSchema({ kernel }: Adapter): z.ZodObject<{ task_id: z.ZodString }, z.core.$strict> {
-  const names = kernel.parts.entries.map(({ name }) => name);
+  const names = kernel.entries.map(({ name }) => name);
   const more = names.length > MAX_TASKS_NAMED ? ', and the others that prompts/list names' : '';
   const description = `A task's name or id: ${names.slice(0, MAX_TASKS_NAMED).join(', ')}${more}.`;
   return z.strictObject({ task_id: z.string().describe(description) });

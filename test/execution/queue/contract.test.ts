@@ -76,11 +76,11 @@ describe.concurrent.each(['local', 'queue'])('the %s executor', (name) => {
     const results = [];
     for (const [index, word] of words.entries())
       run([shell(`printf '${word}'`)], [], {}, kernel).then((result) => (results[index] = result));
-    const { running, waiting } = kernel.parts.executor.load();
+    const { running, waiting } = kernel.load();
     expect(running + waiting).toBe(20);
     await kernel.shutDown();
     expect(results.map(({ outcomes }) => outcomes[0].stdout.toString())).toEqual(words);
-    expect(kernel.parts.executor.load()).toEqual({ running: 0, waiting: 0 });
+    expect(kernel.load()).toEqual({ running: 0, waiting: 0 });
   });
 
   test('rejects a job that the host cannot set up, and takes the next', async () => {

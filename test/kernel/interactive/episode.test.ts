@@ -163,7 +163,7 @@ test('when the steps run out, the workspace is scored as it stands', async () =>
   expect(await agent.bash('echo hello')).toBe('hello\n\n[1 step left.]');
   expect(await agent.step('edit_file', MEND)).toMatchObject({ is_error: false, out_of_budget: true });
   expect(await agent.bash('echo answer=3 >answer.sh')).toMatch(/not run/);
-  const { receipt } = await kernel.finalizeAsItStands(agent.sessionId);
+  const { receipt } = await kernel.finalize(agent.sessionId, kernel.runAsItStands(agent.sessionId));
   expect([receipt.reward, receipt.execution_facts.agent.termination]).toEqual([1, 'out_of_budget']);
 });
 
@@ -216,16 +216,18 @@ test('a workspace that the host loses ends the episode with a null reward, and n
     is_error: true,
     out_of_budget: true,
   });
-  expect((await own.finalizeAsItStands(unlucky.sessionId)).receipt).toMatchObject({
-    status: 'error',
-    reward: null,
-  });
+  expect((await own.finalize(unlucky.sessionId, own.runAsItStands(unlucky.sessionId))).receipt).toMatchObject(
+    {
+      status: 'error',
+      reward: null,
+    },
+  );
   expect((await agent.submit()).receipt.reward).toBe(1);
 });
 
 test('an agent that was given no workspace gets a null reward, unless a later step got one', async () => {
   const [unlucky, patient] = [agentIn(kernel), agentIn(kernel)];
-  const open = vi.spyOn(await kernel.parts.sandbox(), 'open').mockRejectedValue(new Error('No space left.'));
+  const open = vi.spyOn(await kernel.agentSandbox(), 'open').mockRejectedValue(new Error('No space left.'));
   for (const agent of [unlucky, patient])
     await expect(agent.step('edit_file', MEND)).rejects.toThrow('space');
   open.mockRestore();
@@ -256,11 +258,11 @@ test("each step keeps a long session's layers from eviction", async () => {
 test('a malformed step spends nothing', async () => {
   const agent = agentIn(kernel, 'short');
   for (const [tool, input, code] of [
-    ['bash', {}, 'ORS_SUBMISSION_FIELD'],
-    ['bash', { command: 'true', reward: 1 }, 'ORS_SUBMISSION_FIELD'],
-    ['bash', { command: 'a\0b' }, 'ORS_SUBMISSION_TYPE'],
-    ['write_file', { path: 'a', content: '\ud800' }, 'ORS_SUBMISSION_TYPE'],
-    ['submit_candidate', {}, 'ORS_TOOL_UNKNOWN'],
+    ['bash', {}, 'KERNEL_ARGUMENTS_FIELD'],
+    ['bash', { command: 'true', reward: 1 }, 'KERNEL_ARGUMENTS_FIELD'],
+    ['bash', { command: 'a\0b' }, 'KERNEL_ARGUMENTS_TYPE'],
+    ['write_file', { path: 'a', content: '\ud800' }, 'KERNEL_ARGUMENTS_TYPE'],
+    ['submit_candidate', {}, 'KERNEL_TOOL_UNKNOWN'],
   ]) {
     await expect(agent.step(tool, input)).rejects.toMatchObject({ code });
   }
@@ -276,7 +278,7 @@ test('workspaces are made on first use and bounded, and a refused step spends no
   await crowded.observe(first.sessionId);
   expect(open).not.toHaveBeenCalled();
   await Promise.allSettled(agents.slice(0, -1).map(({ bash }) => bash('true')));
-  await expect(last.bash('true')).rejects.toMatchObject({ code: 'ORS_OVERLOADED' });
+  await expect(last.bash('true')).rejects.toMatchObject({ code: 'KERNEL_OVERLOADED' });
   crowded.close(first.sessionId);
   await last.bash('true');
   expect((await crowded.observe(last.sessionId)).budget_left.steps).toBe(199);
