@@ -83,7 +83,6 @@ export function makeFolders(folder: string): void {
 }
 
 const underWay = new Set<string>();
-let keepAlive: NodeJS.Timeout | undefined;
 
 function remove(staged: string): void {
   // Usually it was renamed away, and looking is cheaper than a removal that fails.
@@ -104,11 +103,11 @@ function touchAll(): void {
   const now = new Date();
   for (const staged of underWay) fs.lutimes(staged, now, now, () => {});
 }
+setInterval(touchAll, HOUR_MS).unref();
 
 /** As `withStaging`, but it makes no folder and leaves errors as they are. */
 export async function withStagingPath<T>(target: string, work: (staged: string) => Promise<T>): Promise<T> {
   const staged = stagingPath(target);
-  keepAlive ??= setInterval(touchAll, HOUR_MS).unref();
   if (underWay.size === 0) process.on('exit', discardAll);
   underWay.add(staged);
   try {

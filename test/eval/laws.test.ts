@@ -55,7 +55,7 @@ test('K10: the command, the library call and the kernel by hand give the same re
 });
 
 test("K12: neither the kernel nor the evidence ever holds the agent's command", async () => {
-  const spies = ['start', 'finalize', 'close'].map((name) => vi.spyOn(Kernel.prototype, name));
+  const spies = ['start', 'finalizeAndPublish', 'close'].map((name) => vi.spyOn(Kernel.prototype, name));
   const output = scratch();
   const { summary } = await evaluate(pkg, { output, agent: ['sh', '-c', `${FIXES} # telltale-word`] });
 

@@ -33,11 +33,11 @@ test('O17: finished comes only after the episode is published', async () => {
 
 test('O17: an episode that does not read back is not finished, and not visible', async () => {
   const server = await serve(pkg);
-  const finalize = server.kernel.finalize.bind(server.kernel);
-  vi.spyOn(server.kernel, 'finalize').mockImplementation(async (...args) => {
-    const episode = await finalize(...args);
-    return { ...episode, receipt: { ...episode.receipt, reward: 1 } };
-  });
+  const { store } = server.adapter;
+  const publish = store.publish.bind(store);
+  vi.spyOn(store, 'publish').mockImplementation((episode) =>
+    publish({ ...episode, receipt: { ...episode.receipt, reward: 1 } }),
+  );
   const answered = await server.call(await server.open('toy'), TOOL, submission(WRONG));
   expect(refusal(answered)).toEqual([500, 'ORS_PUBLISH_FAILED']);
   expect(episodesIn(server.output)).toEqual([]);

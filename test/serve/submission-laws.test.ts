@@ -124,7 +124,7 @@ test('O8: a wrong shape gets a typed 4xx, and spends neither the session nor the
 
 test('O9: no run result from a client reaches the kernel, under any spelling', async () => {
   const server = await serve(pkg);
-  const finalize = vi.spyOn(server.kernel, 'finalize');
+  const finalize = vi.spyOn(server.kernel, 'finalizeAndPublish');
   const session = await server.open('toy');
   const route = `/sessions/${session}/call_tool`;
   for (const key of ['run_result', 'runResult', 'run', 'RUN_RESULT', 'agent', '__proto__']) {
@@ -138,7 +138,9 @@ test('O9: no run result from a client reaches the kernel, under any spelling', a
     expect([key, ...answers.map(({ status }) => status)]).toEqual([key, 400, 400, 400, 400]);
   }
   await server.call(session, TOOL, submission(WRONG));
-  expect(finalize.mock.calls).toEqual([[session, submittedRun(Buffer.from(WRONG), null)]]);
+  expect(finalize.mock.calls).toEqual([
+    [session, submittedRun(Buffer.from(WRONG), null), server.adapter.store],
+  ]);
 });
 
 test("O10, O12: the server writes the run result, and the tests' sandbox is a separate fact", async () => {
@@ -203,7 +205,9 @@ test('O15: no response holds a host path', async () => {
   server.runs.mockImplementation(async () => fs.readFileSync(path.join(pkg, 'gone')));
   texts.push(await submit());
   expect(JSON.parse(texts.at(-1))).toMatchObject({ reward: null, metadata: { status: 'error' } });
-  vi.spyOn(server.kernel, 'finalize').mockImplementation(async () => fs.readFileSync(path.join(pkg, 'gone')));
+  vi.spyOn(server.kernel, 'finalizeAndPublish').mockImplementation(async () =>
+    fs.readFileSync(path.join(pkg, 'gone')),
+  );
   texts.push(await submit());
   expect(JSON.parse(texts.at(-1)).error.code).toBe('SERVE_HOST_FAULT');
   for (const folder of [process.env.TRVS_TEST_ROOT, process.cwd()])

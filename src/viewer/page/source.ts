@@ -1,16 +1,11 @@
 // Where the page's answers come from: the server, or the data inside an exported report.
+
 import { useEffect, useState } from 'preact/hooks';
 import { messageOf } from '../../core/errors.js';
 import { printableText } from '../../core/text.js';
 import type { Replay } from '../../evidence/replay.js';
-import {
-  type Answerer,
-  type Answers,
-  type Params,
-  type Question,
-  type ReportData,
-  runOf,
-} from '../questions.js';
+import type { Params } from '../params.js';
+import { type Answerer, type Answers, type Question, type ReportData, runOf } from '../questions.js';
 import { Table } from '../table.js';
 import { queryOf } from './route.js';
 
