@@ -61,7 +61,7 @@ test("K12: neither the kernel nor the evidence ever holds the agent's command", 
 
   expect(summary.resolved).toBe(3);
   const told = spies.flatMap((spy) => spy.mock.calls.flat());
-  expect(told).toHaveLength(12);
+  expect(told).toHaveLength(15);
   expect(JSON.stringify(told)).not.toContain('telltale');
   expect(everythingIn(output)).toContain('answer=2');
   expect(everythingIn(output)).not.toContain('telltale');
