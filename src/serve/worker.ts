@@ -22,7 +22,11 @@ export interface WorkerReport {
 
 function workerParts(kernel: Kernel): Pick<WorkerOptions, 'executor' | 'task'> {
   return {
-    executor: { run: (job) => kernel.runJob(job), load: () => kernel.load() },
+    executor: {
+      run: (job) => kernel.runJob(job),
+      load: () => kernel.load(),
+      noteStopSignal: () => kernel.noteStopSignal(),
+    },
     task: (id) => localTask(kernel, id),
   };
 }
