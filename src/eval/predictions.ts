@@ -6,7 +6,7 @@ import { withStaging } from '../core/atomic.js';
 import { messageOf, TrvsError } from '../core/errors.js';
 import type { Package } from '../environment/package.js';
 import type { TaskEntry } from '../environment/package-format.js';
-import { readRecords } from '../environment/records/records.js';
+import { readRecords } from '../records/records.js';
 import type { Finding } from '../scoring/candidate.js';
 import { parseFinding } from './finding.js';
 

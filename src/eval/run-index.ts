@@ -4,7 +4,7 @@ import path from 'node:path';
 import * as z from 'zod';
 import { flush, renameDurably, stagingPath } from '../core/atomic.js';
 import { TrvsError } from '../core/errors.js';
-import { headOf } from '../environment/records/records.js';
+import { headOf } from '../records/records.js';
 import { type EpisodeResult, resultSchema } from './result.js';
 import type { RunTask, Summary } from './summary.js';
 

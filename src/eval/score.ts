@@ -1,4 +1,5 @@
 import { TrvsError } from '../core/errors.js';
+import { plural } from '../core/text.js';
 import { openPackage, type Package } from '../environment/package.js';
 import type { TaskEntry } from '../environment/package-format.js';
 import { submittedRun } from '../scoring/candidate.js';
@@ -49,6 +50,15 @@ async function inspect(
   return { ...found, model };
 }
 
+function nothingToScore(file: string, split: string, { rejected, problems }: Inspection): TrvsError {
+  const [first] = problems;
+  const cause = first
+    ? `${plural(rejected, 'record')} could not be scored, starting at line ${first.line}: ${first.message}.`
+    : 'Check the file and --split.';
+  const message = `${file} holds no prediction for a task of the split "${split}". ${cause}`;
+  return new TrvsError('PREDICTIONS_EMPTY', message, { file, rejected, problems });
+}
+
 async function* assignmentsOf(source: PredictionSource, served: Set<TaskEntry>): AsyncGenerator<Assignment> {
   const samples = new Map<TaskEntry, number>();
   for await (const item of source()) {
@@ -72,10 +82,8 @@ export async function scorePredictions(
   const served = new Set(entries);
   return withPredictions(opened, entries, predictions, async (source) => {
     const { total, model, ...inspection } = await inspect(source, served, options);
-    if (total + inspection.rejected === 0) {
-      const message = `${predictions} holds no prediction for a task of the split "${options.split ?? 'all'}". Check the file and --split.`;
-      throw new TrvsError('PREDICTIONS_EMPTY', message, { file: predictions });
-    }
+    // A run of nothing would put zeros in the place of the folder's last run.
+    if (total === 0) throw nothingToScore(predictions, options.split ?? 'all', inspection);
     const report = options.swebenchReport ? new SwebenchReport(entries.map(({ name }) => name)) : undefined;
     const onResult = (result: EpisodeResult): void => {
       report?.add(result);

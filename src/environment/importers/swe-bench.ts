@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { TrvsError } from '../../core/errors.js';
-import { type FileRecord, readRecords } from '../records/records.js';
+import { type FileRecord, readRecords } from '../../records/records.js';
 import { isFolder } from './dependencies.js';
 import { type Candidate, type Harvest, type HarvestOptions, harvest } from './harvest.js';
 import { type Importer, type ImportOptions, type Proved, withImporter } from './importer.js';

@@ -1,18 +1,15 @@
+import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readRecords } from '../../src/environment/records/records.js';
-import { RecordSplitter } from '../../src/environment/records/split.js';
-import { jsonLines, prediction, saved } from './support.js';
+import { RecordSplitter } from '../../src/records/split.js';
+import { jsonLines, prediction, saved } from '../eval/support.js';
+import { recordsOf } from './support.js';
 
 const A = prediction('a', 'one "}\\\n');
 const B = prediction('b', 'twö');
 const [lineA, lineB] = [A, B].map((record) => JSON.stringify(record));
 
-async function read(content) {
-  const records = [];
-  for await (const record of readRecords(saved(content), (name) => name === 'a')) records.push(record);
-  return records;
-}
+const read = (content) => recordsOf(saved(content), (name) => name === 'a');
 
 const FORMS = {
   'JSON Lines': jsonLines([A, B]),
@@ -27,25 +24,46 @@ const FORMS = {
   'an indented object': JSON.stringify({ a: A, b: B }, null, '\t'),
 };
 
-test.each(Object.keys(FORMS))('%s reads the same with a byte order mark and CRLF', async (form) => {
-  for (const text of [FORMS[form], `\ufeff${FORMS[form].replaceAll('\n', '\r\n')}`])
-    expect((await read(text)).map(({ value }) => value)).toEqual([A, B]);
+test.each(Object.keys(FORMS))(
+  '%s reads the same with a byte order mark and CRLF, or gzipped',
+  async (form) => {
+    for (const content of [
+      FORMS[form],
+      `\ufeff${FORMS[form].replaceAll('\n', '\r\n')}`,
+      gzipSync(FORMS[form]),
+    ])
+      expect((await read(content)).map(({ value }) => value)).toEqual([A, B]);
+  },
+);
+
+test.each([
+  ['on one line', { run: 1 }, 0],
+  ['on a very long line', { log: 'x'.repeat(3_000_000) }, 0],
+  ['indented', { run: 1 }, 2],
+])('a record whose first value is an object is still one record, %s', async (_, metadata, indent) => {
+  const record = { metadata, ...A };
+  expect(await read(JSON.stringify(record, null, indent))).toEqual([{ line: 1, value: record }]);
 });
 
-test('a line whose first value is an object is still one record', async () => {
-  const record = { metadata: { run: 1 }, ...A };
-  expect(await read(jsonLines([record]))).toEqual([{ line: 1, value: record }]);
+test('a record past the limit is named, and the rest is read', async () => {
+  const records = await read(`{"model_patch": "${'x'.repeat(64 * 2 ** 20)}"}\n${lineB}`);
+  expect(records).toEqual([
+    { line: 1, problem: 'the record is over 64 MiB' },
+    { line: 2, value: B },
+  ]);
 });
 
 test.each([
   ['a line cut in a string', `${lineA}\n${lineB.slice(0, 30)}\n${lineB}\n`, ['1', '2 broken', '3']],
   ['a line cut after a backslash', `{"x": "\\\n${lineB}\n`, ['1 broken', '2']],
   ['a line cut after a colon', `{"instance_id":\n${lineB}\n`, ['1 broken', '2']],
+  ['a first line cut after an object', `{"run": {}, "instance_\n${lineB}\n`, ['1 broken', '2']],
   ['a brace alone', `${lineA}\n{\n${lineB}\n${lineB}`, ['1', '2 broken', '3', '4']],
   ['prose', `it's "not, [json\n\n${lineB}`, ['1 broken', '3']],
   ['an element cut short', `[\n${lineA},\n${lineB.slice(0, 30)}\n${lineB}\n]`, ['2', '3 broken', '4']],
   ['an array that never closes', `[${lineA},\n${lineB}`, ['1', '2', '2 broken']],
   ['a bad member', `{"a": ${lineA},\n"x": {oops},\n"b": ${lineB}}`, ['1', '2 broken', '3']],
+  ['a first member that is null', `{"a": null,\n"b": ${lineB}}`, ['1', '2']],
 ])('%s is named by its line, and the rest is read', async (_, text, expected) => {
   expect((await read(text)).map(({ line, problem }) => (problem ? `${line} broken` : `${line}`))).toEqual(
     expected,
@@ -87,7 +105,26 @@ test('any records come out whole, wherever the chunks are cut', () => {
 test('no broken line swallows the good line after it', () => {
   const property = fc.property(awkward, fc.integer({ min: 1, max: 9 }), (noise, size) => {
     const line = noise.replaceAll('\n', '');
-    expect(split('lines', `${line}\n${lineA}\n`, size).at(-1)).toMatchObject({ line: 2, text: lineA });
+    const pieces = split('lines', `${lineB}\n${line}\n${lineA}\n`, size);
+    expect(pieces.at(-1)).toMatchObject({ line: 3, text: lineA });
   });
   fc.assert(property, { seed: 7, numRuns: 1000 });
+});
+
+test('the layout is told from the content, whatever fields come before instance_id', async () => {
+  const fields = fc.dictionary(fc.constantFrom('a', 'run', 'patch'), fc.jsonValue({ maxDepth: 2 }));
+  const records = fc.array(
+    fields.map((first) => JSON.parse(JSON.stringify({ ...first, ...B }))),
+    { minLength: 1, maxLength: 3 },
+  );
+  const property = fc.asyncProperty(records, fc.nat(2), async (items, indent) => {
+    const lines = items.map((item) => JSON.stringify(item, null, indent)).join('\n');
+    for (const text of [
+      lines,
+      JSON.stringify(items, null, indent),
+      JSON.stringify({ ...items }, null, indent),
+    ])
+      expect((await read(text)).map(({ value }) => value)).toEqual(items);
+  });
+  await fc.assert(property, { seed: 7, numRuns: 100 });
 });

@@ -1,14 +1,14 @@
 // Cuts JSON Lines, a JSON array or a JSON object into its records, as the text arrives, without parsing them.
-import { MiB } from '../../core/sizes.js';
-
-export const MAX_RECORD_CHARACTERS = 64 * MiB;
+// JSON parsers do not serve here: they stop at the first broken record.
+import { MAX_RECORD_CHARACTERS } from './record.js';
 
 export type Layout = 'lines' | 'array' | 'object';
 
 export interface Piece {
   line: number;
-  /** In an object, this is `"key": value`. Null when it is too long to hold. */
-  text: string | null;
+  /** In an object, this is `"key": value`. Of a record that is too long, it is only the start. */
+  text: string;
+  isTooLong: boolean;
   layout: Layout;
 }
 
@@ -19,7 +19,8 @@ const IN_REMARK = /\n/g;
 /** After a broken record it finds the start of the next, so that one bad line costs one record. */
 export class RecordSplitter {
   line = 1;
-  private state: 'before' | 'inside' | 'after';
+  /** Where the text stands to the brackets of an array or an object. JSON Lines are all `after`. */
+  private state: 'before' | 'inside' | 'after' = 'before';
   private depth = 0;
   private isInString = false;
   private isEscaped = false;
@@ -32,9 +33,8 @@ export class RecordSplitter {
   private length = 0;
   private startLine = 1;
 
-  constructor(private layout: Layout) {
-    this.state = layout === 'lines' ? 'after' : 'before';
-  }
+  /** Text that opens with `[` is an array, whichever layout is given. */
+  constructor(private layout: Layout) {}
 
   /** Whether an array or an object was opened and never closed. */
   get isCutShort(): boolean {
@@ -66,8 +66,8 @@ export class RecordSplitter {
 
   *end(): Generator<Piece> {
     if (this.length > 0) {
-      const text = this.length > MAX_RECORD_CHARACTERS ? null : this.text;
-      yield { line: this.startLine, text, layout: this.layout };
+      const isTooLong = this.length > MAX_RECORD_CHARACTERS;
+      yield { line: this.startLine, text: this.text, isTooLong, layout: this.layout };
     }
     [this.text, this.length, this.depth, this.isIndented] = ['', 0, 0, false];
   }
@@ -76,6 +76,7 @@ export class RecordSplitter {
     if (this.isInRemark) return;
     const kept = this.length === 0 ? part.trimStart() : part;
     if (this.length === 0) this.startLine = this.line;
+    if (kept && this.state === 'before') this.state = 'after';
     this.length += kept.length;
     if (this.length <= MAX_RECORD_CHARACTERS) this.text += kept;
   }
@@ -86,7 +87,8 @@ export class RecordSplitter {
     if (this.isInRemark) return;
     const previous = this.lastMark;
     this.lastMark = mark;
-    if (this.state === 'before') {
+    if (this.state === 'before' && (mark === '[' || this.layout === 'object')) {
+      if (mark === '[') this.layout = 'array';
       this.state = 'inside';
       return;
     }
