@@ -59,8 +59,9 @@ function offsetOf(document: Document, issue: Issue): number {
 function restoreTypedText(document: Document, issues: Issue[]): void {
   for (const issue of issues) {
     const node = document.getIn(issue.path, true);
-    if (issue.code === 'invalid_type' && issue.expected === 'string' && isScalar(node) && node.source)
-      node.value = node.source;
+    const wantsText =
+      issue.code === 'invalid_union' || (issue.code === 'invalid_type' && issue.expected === 'string');
+    if (wantsText && isScalar(node) && node.source) node.value = node.source;
   }
 }
 

@@ -1,66 +1,119 @@
 // What a task may expect, given runs of its tests with the solution and without it.
+import { RUNNERS } from '../ecosystems/registry.js';
+import type { TestReport, TestStatus } from '../reports/read.js';
+import { withKnownNames } from '../scoring/dated-names.js';
+import type { CommandRun, TestRun } from '../scoring/test-run.js';
+import { failuresIn, otherPasses } from '../scoring/verifiers/test-results.js';
+import type { ProvedTest } from '../task/data.js';
+import type { Change } from '../tree/files.js';
+import type { Draft } from './draft.js';
+import { namesFromSolution } from './solution-tests.js';
+import type { SurveyedTest } from './survey.js';
 
-import type { Observation } from '../scoring/test-plan.js';
-import { otherPasses } from '../scoring/verifiers/tests.js';
-import type { TaskDocument, TestCommand } from '../task/task.js';
+export interface Runs {
+  solved: TestRun[];
+  untouched: TestRun[];
+}
 
-/** A test that is named after the clock will be called something else tomorrow, so it cannot be expected. */
-function holdsTodaysDate(name: string): boolean {
-  if (!/20\d\d/.test(name)) return false;
-  const numbers = new Set(name.match(/\d+/g)?.map(Number));
-  return [-1, 0, 1].some((days) => {
-    const date = new Date(Date.now() + days * 86_400_000);
-    const compact = date.toISOString().slice(0, 10).replaceAll('-', '');
-    return name.includes(compact) || (numbers.has(date.getUTCFullYear()) && numbers.has(date.getUTCDate()));
-  });
+export interface Expectations {
+  tests: ProvedTest[];
+  watched: string[];
+  /** Tests that exist only through the solution. They are excused, since no other fix would bring them. */
+  fromSolution: string[];
+}
+
+const NOT_RUN: TestReport = { results: new Map(), problem: 'no_report' };
+const LAST_WORDS = new Set(RUNNERS.flatMap(({ lastWords }) => lastWords));
+
+function guardOf({ guard }: SurveyedTest, solved: (CommandRun | undefined)[]): ProvedTest['guard'] {
+  const heldAlways = (kind: string): boolean => solved.every((run) => run?.canaries.get(kind));
+  const canaries = [...(solved[0]?.canaries.keys() ?? [])].filter(heldAlways).sort();
+  return guard && { ...guard, canaries, required: canaries.filter((kind) => LAST_WORDS.has(kind)) };
+}
+
+/** Whether anything went wrong that could have kept a test from being reported. */
+function wasHindered(run: CommandRun | undefined, report: TestReport, excused: string[]): boolean {
+  const failures = failuresIn(report);
+  const isUnexplained = run?.outcome.exitCode !== 0 && failures.length === 0;
+  return report.problem !== null || isUnexplained || failures.some((name) => !excused.includes(name));
 }
 
 function expectationsOf(
-  test: TestCommand,
+  draft: Draft,
+  solution: Change[],
+  test: SurveyedTest,
   index: number,
-  solved: Observation[],
-  untouched: Observation[],
-): TestCommand {
-  const outcomes = (runs: Observation[], name: string): (string | undefined)[] =>
-    runs.map((run) => run.commands[index]?.report.results.get(name));
-  const names = [
-    ...new Set(solved.flatMap((run) => [...(run.commands[index]?.report.results.keys() ?? [])])),
-  ].sort();
-  const expected = names.filter(
-    (name) => !holdsTodaysDate(name) && outcomes(solved, name).every((outcome) => outcome === 'pass'),
+  runs: Runs,
+): { test: ProvedTest; fromSolution: string[] } {
+  const commands = (of: TestRun[]): (CommandRun | undefined)[] => of.map((run) => run.commands[index]);
+  const firstNames = [...(runs.solved[0]?.commands[index]?.report.results.keys() ?? [])];
+  const [solved = [], untouched = []] = [runs.solved, runs.untouched].map((of) =>
+    commands(of).map((run) => withKnownNames(run?.report ?? NOT_RUN, firstNames)),
   );
+  const statuses = (reports: TestReport[], name: string): (TestStatus | undefined)[] =>
+    reports.map(({ results }) => results.get(name));
+  const knownUnsteady = new Set(draft.spec.tests[index]?.earlier?.excused);
   const isUnsteady = (name: string): boolean => {
-    const seen = outcomes(solved, name);
-    return seen.includes('fail') || (seen.includes('pass') && seen.includes('skip'));
+    const seen = statuses(solved, name);
+    return (
+      knownUnsteady.has(name) || seen.includes('fail') || (seen.includes('pass') && seen.includes('skip'))
+    );
   };
-  const targets = expected.filter((name) => !outcomes(untouched, name).includes('pass'));
-  const heldAlways = (kind: string): boolean =>
-    solved.every((run) => run.commands[index]?.canaries.get(kind));
-  const canaries =
-    test.canaries && [...(solved[0]?.commands[index]?.canaries.keys() ?? [])].filter(heldAlways).sort();
-  const excused = names.filter(isUnsteady);
+  const names = [
+    ...new Set([...knownUnsteady, ...solved.flatMap(({ results }) => [...results.keys()])]),
+  ].sort();
+  const unsteady = names.filter(isUnsteady);
+  const passing = names.filter(
+    (name) => !isUnsteady(name) && statuses(solved, name).every((one) => one === 'pass'),
+  );
+
+  const absent =
+    untouched.length > 0 ? passing.filter((name) => !statuses(untouched, name).some(Boolean)) : [];
+  const isHindered = untouched.some((report, at) =>
+    wasHindered(commands(runs.untouched)[at], report, unsteady),
+  );
+  const fromSolution = new Set(isHindered ? namesFromSolution(absent, draft, solution, untouched) : absent);
+  const expected = passing.filter((name) => !fromSolution.has(name));
+  const excused = [...unsteady, ...fromSolution].sort();
   // A suite whose number of tests varies too can be held to no count.
   const [count = 0, ...otherCounts] = new Set(
-    solved.flatMap(({ commands }) =>
-      commands[index] ? otherPasses({ expected, excused }, commands[index].report) : [],
-    ),
+    solved.map((report) => otherPasses({ expected, excused }, report)),
   );
-  return { ...test, expected, targets, excused, renamed: otherCounts.length === 0 ? count : 0, canaries };
-}
-
-export function withExpectations(
-  document: TaskDocument,
-  solved: Observation[],
-  untouched: Observation[],
-): TaskDocument {
   return {
-    ...document,
-    watched: document.watched.filter((path) => !solved.some(({ rewritten }) => rewritten.includes(path))),
-    tests: document.tests.map((test, index) => expectationsOf(test, index, solved, untouched)),
+    fromSolution: [...fromSolution],
+    test: {
+      ...test,
+      guard: guardOf(test, commands(runs.solved)),
+      expected,
+      targets: expected.filter((name) => !statuses(untouched, name).includes('pass')),
+      excused,
+      renamed: otherCounts.length === 0 ? count : 0,
+      others_count: true,
+      targets_first: null,
+      decoys: [],
+    },
   };
 }
 
-export function hasTarget({ tests, cases }: TaskDocument, untouched: Observation[]): boolean {
+export function expectationsFrom(
+  draft: Draft,
+  solution: Change[],
+  tests: SurveyedTest[],
+  runs: Runs,
+): Expectations {
+  const found = tests.map((test, index) => expectationsOf(draft, solution, test, index, runs));
+  return {
+    tests: found.map(({ test }) => test),
+    watched: draft.document.watched.filter(
+      (path) => !runs.solved.some(({ rewritten }) => rewritten.includes(path)),
+    ),
+    fromSolution: found.flatMap(({ fromSolution }) => fromSolution),
+  };
+}
+
+export function hasTarget({ document }: Draft, { tests }: Expectations, untouched: TestRun[]): boolean {
   const neverMatched = (index: number): boolean => untouched.every((run) => !run.casesMatched[index]);
-  return tests.some(({ targets }) => targets.length > 0) || cases.some((_, index) => neverMatched(index));
+  return (
+    tests.some(({ targets }) => targets.length > 0) || document.cases.some((_, index) => neverMatched(index))
+  );
 }

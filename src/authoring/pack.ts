@@ -1,22 +1,28 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { sweepStaging, withStaging } from '../core/atomic.js';
-import { hasOwnId, renderDocument } from '../core/documents.js';
-import { codeOf, TrvsError } from '../core/errors.js';
-import { Remembered } from '../core/memo.js';
+import { TrvsError } from '../core/errors.js';
 import { forEachInParallel } from '../core/parallel.js';
-import { type Executor, LocalPool } from '../execution/executor.js';
+import { LocalPool } from '../execution/executor.js';
 import { lazySandbox } from '../execution/sandbox.js';
 import type { SandboxKind } from '../execution/workspace.js';
-import { type Bundle, LAYER_FOLDER } from '../package/format.js';
+import {
+  type EnvironmentLabel,
+  type PackedTask,
+  SUBSTRATE_PROFILES,
+  type TaskLabel,
+} from '../package/format.js';
+import { looksLikePackage, openPackage } from '../package/read.js';
 import { describePackage, type PackageSummary } from '../package/summary.js';
 import { assertReplaceable, installPackage, writePackage } from '../package/write.js';
-import { patchId } from '../scoring/receipt.js';
-import { Task, taskSchema } from '../task/task.js';
-import { surroundingsOf } from '../toolchain/host/surroundings.js';
-import { type Draft, Drafter } from './draft.js';
-import { DEFAULT_PROOFS, proveTask, taskRefused } from './prove.js';
+import { type Draft, draftOf } from './draft.js';
+import { proveOnce } from './memos.js';
+import { specOfPacked } from './migration.js';
+import { describeRefusal, type RefusedTask, refusedTask, TaskRefusal } from './refusal.js';
+import { sealTask } from './seal.js';
 import { readSource } from './source.js';
+import { SourceFiles } from './source-files.js';
+import { specOfSource } from './source-spec.js';
 
 export interface PackOptions {
   proofs?: number;
@@ -30,138 +36,144 @@ export interface PackOptions {
 export interface PackResult extends PackageSummary {
   /** How many tasks were proved before, unchanged, on this toolchain. */
   proofs_reused: number;
-  skipped: { name: string; reason: string }[];
+  skipped: RefusedTask[];
 }
 
-const TASK_FAULTS = [
-  'TASK_REFUSED',
-  'SOURCE_INVALID',
-  'SOURCE_NOT_FOUND',
-  'LAYER_FILE_UNSUPPORTED',
-  'TOOLCHAIN_MISSING',
-];
-
-function readProof(bytes: Buffer | undefined): Task['document'] | undefined {
-  try {
-    const document = taskSchema.parse(JSON.parse(String(bytes)));
-    return hasOwnId('task', document) ? document : undefined;
-  } catch {
-    return undefined;
-  }
+/** What there is to pack. */
+interface Contents {
+  label: EnvironmentLabel;
+  privateFolders: string[];
+  tasks: { label: TaskLabel; draft(): Draft }[];
 }
 
-/** Proves a draft, unless this user has proved the very same one on the same toolchain. */
-async function proveOnce(
-  draft: Draft,
-  executor: Executor,
-  proofs: number = DEFAULT_PROOFS,
-): Promise<{ task: Task; reused: boolean }> {
-  const { task, solution, finding, source } = draft;
-  const { name: _name, splits: _splits, description: _description, ...settings } = source;
-  const inputs = [
-    task.id,
-    patchId(solution),
-    finding,
-    settings,
-    task.toolchain().facts,
-    surroundingsOf(task.toolchain()),
-    executor.sandboxKind,
-    proofs,
-  ];
-  const proof = new Remembered('proof', inputs);
-  const known = readProof(proof.read());
-  if (known) return { task: new Task(known, task.place), reused: true };
-  const proven = await proveTask(draft, executor, proofs);
-  await proof.write(renderDocument(proven.document));
-  return { task: proven, reused: false };
+function contentsOfSource(folder: string, target: string): Contents {
+  const source = readSource(folder);
+  const files = new SourceFiles(source.folder, target);
+  const { name, description = null, mode } = source;
+  return {
+    label: { name, description, substrate_profile: SUBSTRATE_PROFILES[mode] },
+    privateFolders: [source.folder],
+    tasks: source.tasks.map((task) => ({
+      label: { name: task.name, description: task.description ?? null, splits: task.splits, former_ids: [] },
+      draft() {
+        const draft = draftOf(specOfSource(task, files.read(task), source));
+        files.assertAnswersAreNotMounted(task, draft.toolchain.mounts);
+        return draft;
+      },
+    })),
+  };
+}
+
+async function contentsOfPackage(folder: string): Promise<Contents> {
+  const opened = await openPackage(folder);
+  return {
+    label: opened.label,
+    privateFolders: opened.privateFolders,
+    tasks: opened.bundle.tasks.map((entry) => ({
+      label: opened.labelOf(entry),
+      draft: () => draftOf(specOfPacked(opened, entry)),
+    })),
+  };
 }
 
 class Packing {
-  readonly skipped: PackResult['skipped'] = [];
+  readonly skipped: RefusedTask[] = [];
   reused = 0;
 
   constructor(private readonly options: PackOptions) {}
 
   /** Gives undefined for a task that is left out. */
-  async attempt<T>(name: string, work: () => Promise<T>): Promise<T | undefined> {
+  async attempt<T>(name: string, work: () => Promise<T> | T): Promise<T | undefined> {
     try {
       return await work();
     } catch (error) {
-      if (!this.options.skipBroken || !TASK_FAULTS.includes(codeOf(error) ?? '')) throw error;
-      const { detail, message } = error as TrvsError;
-      this.skipped.push({ name, reason: String(detail.reason ?? message) });
+      if (!this.options.skipBroken) throw error;
+      this.skipped.push(await refusedTask(name, error, ['TOOLCHAIN_MISSING']));
       return undefined;
     }
   }
 
-  async proveAll(drafts: Draft[], pool: LocalPool): Promise<Draft[]> {
-    const tasks = new Map<Draft, Task>();
+  /** In the order given. */
+  async proveAll(drafts: [TaskLabel, Draft][], pool: LocalPool): Promise<PackedTask[]> {
+    const proved: (PackedTask | undefined)[] = [];
     let done = 0;
-    await forEachInParallel(drafts, pool.jobs, async (draft) => {
-      const proof = await this.attempt(draft.source.name, () => proveOnce(draft, pool, this.options.proofs));
-      if (proof) tasks.set(draft, proof.task);
-      if (proof?.reused) this.reused++;
+    await forEachInParallel(drafts, pool.jobs, async ([label, draft], index) => {
+      proved[index] = await this.attempt(label.name, async () => {
+        const { proof, reused } = await proveOnce(draft, pool, this.options.proofs);
+        const task = await sealTask(draft, proof);
+        if (reused) this.reused++;
+        return {
+          label,
+          task,
+          solution: draft.spec.solution,
+          finding: draft.spec.finding,
+          toolchain: draft.toolchain,
+        };
+      });
       this.options.onProgress?.(++done, drafts.length);
     });
-    const proven = new Map<string, Draft>();
-    for (const draft of drafts) {
-      const task = tasks.get(draft);
-      await this.attempt(draft.source.name, async () => {
-        const twin = task && proven.get(task.id);
+    return this.withoutTwins(proved.filter((packed) => packed !== undefined));
+  }
+
+  private async withoutTwins(proved: PackedTask[]): Promise<PackedTask[]> {
+    const byId = new Map<string, PackedTask>();
+    for (const packed of proved) {
+      const { name } = packed.label;
+      await this.attempt(name, () => {
+        const twin = byId.get(packed.task.id)?.label.name;
         if (twin)
-          throw taskRefused(
-            draft.source.name,
-            `it is the same task as ${twin.source.name}. Remove one of them.`,
-          );
-        if (task) proven.set(task.id, { ...draft, task });
+          throw new TaskRefusal(name, 'duplicate', `it is the same task as ${twin}. Remove one of them.`);
+        byId.set(packed.task.id, packed);
       });
     }
-    return [...proven.values()];
+    return [...byId.values()];
   }
 }
 
-/** Seals and proves an environment's source, and writes the package whole or not at all. */
+/** Proves and seals the tasks of a source or of another package, and writes the package whole or not at all. */
 export async function pack(
-  sourceFolder: string,
+  from: string,
   packageFolder: string,
   options: PackOptions = {},
 ): Promise<PackResult> {
-  const source = readSource(sourceFolder);
   const target = fs.existsSync(packageFolder) ? fs.realpathSync(packageFolder) : path.resolve(packageFolder);
+  const contents = looksLikePackage(from) ? await contentsOfPackage(from) : contentsOfSource(from, target);
   assertReplaceable(target);
   sweepStaging(path.dirname(target));
   const packing = new Packing(options);
-  return withStaging(target, async (staged) => {
-    const drafter = new Drafter(source, path.join(staged, LAYER_FOLDER));
-    const drafts: Draft[] = [];
-    for (const task of source.tasks)
-      await packing.attempt(task.name, async () => drafts.push(await drafter.draft(task)));
+  const drafts: [TaskLabel, Draft][] = [];
+  for (const { label, draft } of contents.tasks)
+    await packing.attempt(label.name, () => drafts.push([label, draft()]));
 
-    const secrets = [staged, target, ...new Set(drafts.flatMap((draft) => draft.secrets))];
-    const pool = new LocalPool(lazySandbox(options.sandbox, secrets), options.jobs);
-    const proven = await packing.proveAll(drafts, pool).finally(() => pool.close());
-    if (proven.length === 0) {
-      const reasons = packing.skipped.map(({ name, reason }) => `\n${name}: ${reason}`).join('');
+  const privateFolders = [
+    ...new Set([...contents.privateFolders, ...drafts.flatMap(([, draft]) => draft.privateFolders)]),
+  ];
+  return withStaging(target, async (staged) => {
+    // Before the proofs, which can take hours.
+    fs.mkdirSync(staged);
+    const pool = new LocalPool(lazySandbox(options.sandbox, [target, ...privateFolders]), options.jobs);
+    const tasks = await packing.proveAll(drafts, pool).finally(() => pool.close());
+    const { skipped, reused } = packing;
+    if (tasks.length === 0) {
+      const reasons = skipped.map((task) => `\n${task.name}: ${describeRefusal(task)}`).join('');
       throw new TrvsError('TASK_REFUSED', `Every task is refused, so there is nothing to pack.${reasons}`, {
-        skipped: packing.skipped,
+        skipped,
       });
     }
-
-    const bundle: Bundle = await writePackage(
-      staged,
-      source,
-      proven,
-      drafter.archiveDigests,
-      pool.sandboxKind,
-    );
+    const bundle = await writePackage(staged, {
+      label: contents.label,
+      tasks,
+      privateFolders,
+      sandbox: pool.sandboxKind,
+    });
     await installPackage(staged, target);
     return {
       ...describePackage(
         bundle,
-        proven.map(({ task }) => task),
+        tasks.map(({ task }) => task),
       ),
-      proofs_reused: packing.reused,
-      skipped: packing.skipped,
+      proofs_reused: reused,
+      skipped,
     };
   });
 }

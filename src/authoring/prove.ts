@@ -1,170 +1,171 @@
-import { TrvsError } from '../core/errors.js';
+// Finds a draft's expected results by running it, and refuses it unless they tell a fix from no fix.
 import { sha256 } from '../core/ids.js';
-import { KiB } from '../core/sizes.js';
-import { keepEnds } from '../core/text.js';
+import { withSelection } from '../ecosystems/steps.js';
 import type { Executor } from '../execution/executor.js';
-import { type Finding, submittedRun } from '../scoring/candidate.js';
-import { liveExaminer } from '../scoring/examiner.js';
-import { score } from '../scoring/score.js';
-import { testLog } from '../scoring/test-log.js';
-import { type Observation, planTests } from '../scoring/test-plan.js';
-import { engineJob } from '../scoring/verifiers/identity.js';
-import { verifyPatch } from '../scoring/verifiers/patch.js';
-import { verifyTests } from '../scoring/verifiers/tests.js';
-import { fullReward, SIGNALS } from '../task/rubric.js';
-import type { Task, TaskDocument } from '../task/task.js';
+import { withKnownNames } from '../scoring/dated-names.js';
+import { runCommands, runTests, type TestRig, type TestRun } from '../scoring/test-run.js';
+import { mention } from '../scoring/verdict.js';
+import { judgeRun, stoppedVerdict } from '../scoring/verifiers/test-results.js';
+import { missedTargets } from '../scoring/verifiers/tests.js';
+import type { ProvedTest } from '../task/data.js';
+import type { TaskDocument } from '../task/document.js';
 import type { Change } from '../tree/files.js';
-import { type Draft, sealTask } from './draft.js';
-import { hasTarget, withExpectations } from './expectations.js';
-import { delegations, passesTargets } from './leaks.js';
-import { filesToWatch } from './watched-files.js';
+import type { Draft } from './draft.js';
+import { type Expectations, expectationsFrom, hasTarget, type Runs } from './expectations.js';
+import { findLeak } from './leaks.js';
+import { type RefusalKind, TaskRefusal } from './refusal.js';
+import { type AppliedSolution, applySolution, type Survey, surveyDraft } from './survey.js';
 
 export const DEFAULT_PROOFS = 10;
+/** One run cannot show which tests are unsteady, or change their names. */
+const LEAST_PROOFS = 2;
 const MAX_BASELINES = 3;
 
-interface Run extends Observation {
-  log: string;
+/** All that running a draft found out. */
+export interface Proof extends Expectations {
+  /** How many times the solution ran. */
+  runs: number;
+  engines: TaskDocument['pinned_engines'];
+  /** An installed copy of the package that passes the targets. */
+  leak: string | null;
 }
 
-export function taskRefused(name: string, reason: string, output = ''): TrvsError {
-  const shown = output && `\n\n${keepEnds(output, 6 * KiB).trimEnd()}`;
-  return new TrvsError('TASK_REFUSED', `Task ${name} is refused: ${reason}${shown}`, { task: name, reason });
+function times<T>(count: number, work: () => Promise<T>): Promise<T[]> {
+  return Promise.all(Array.from({ length: count }, work));
 }
 
-async function runTests(task: Task, changes: Change[], executor: Executor): Promise<Run> {
-  const { job, observe } = planTests(task, changes);
-  const result = await executor.run(job);
-  return { ...observe(result), log: testLog(job, result) };
-}
+class Prover {
+  private readonly rig: TestRig;
+  private readonly solution: AppliedSolution;
 
-/** The first run goes alone, so that a broken task costs one run. */
-async function repeat(
-  times: number,
-  run: () => Promise<Run>,
-  isLast: (first: Run) => boolean,
-): Promise<Run[]> {
-  const first = await run();
-  return isLast(first) ? [first] : [first, ...(await Promise.all(Array.from({ length: times - 1 }, run)))];
-}
+  constructor(
+    private readonly draft: Draft,
+    executor: Executor,
+    private readonly survey: Survey,
+  ) {
+    this.rig = { toolchain: draft.toolchain, executor };
+    this.solution = applySolution(draft);
+  }
 
-function isBroken({ limit, commands, casesMatched }: Run): boolean {
-  return limit !== null || commands.some(({ report }) => report.problem) || casesMatched.includes(false);
-}
+  /** Each kind of run goes alone at first, so that most refusals cost two runs. */
+  async prove(proofs: number): Promise<Proof> {
+    const { changes } = this.solution;
+    const runs: Runs = { solved: [this.survey.run], untouched: [] };
+    this.judge(runs);
+    runs.untouched.push(await this.run([]));
+    this.judge(runs);
+    const baselines = runs.untouched[0]?.limit ? 1 : Math.min(proofs, MAX_BASELINES);
+    const [solved, untouched] = await Promise.all([
+      times(Math.max(proofs, LEAST_PROOFS) - 1, () => this.run(changes)),
+      times(baselines - 1, () => this.run([])),
+    ]);
+    const found = this.judge({
+      solved: [...runs.solved, ...solved],
+      untouched: [...runs.untouched, ...untouched],
+    });
+    const tests = await Promise.all(found.tests.map((test, index) => this.withStages(test, index)));
+    const engines = await this.measureEngines();
+    const leak = await findLeak({ ...this.draft, tests }, this.rig, changes);
+    return { ...found, tests, runs: 1 + solved.length, engines, leak };
+  }
 
-async function measureEngines(
-  { task, source }: Draft,
-  executor: Executor,
-): Promise<TaskDocument['pinned_engines']> {
-  if (task.document.pinned_engines.length === 0) return [];
-  const job = engineJob(task, []);
-  const result = await executor.run(job);
-  return task.document.pinned_engines.map((engine, index) => {
-    const outcome = result.outcomes[index];
-    if (outcome?.exitCode !== 0)
-      throw taskRefused(
-        source.name,
-        'a pinned command fails on the untouched subject.',
-        testLog(job, result),
+  private run(changes: Change[]): Promise<TestRun> {
+    return runTests({ ...this.draft, tests: this.survey.tests }, this.rig, changes);
+  }
+
+  private refusal(kind: RefusalKind, reason: string, run?: Pick<TestRun, 'log'>): TaskRefusal {
+    const advice = kind === 'solution_fails' ? this.solution.advice : '';
+    return new TaskRefusal(this.draft.spec.name, kind, reason + advice, run?.log);
+  }
+
+  private judge(runs: Runs): Expectations {
+    const found = expectationsFrom(this.draft, this.solution.changes, this.survey.tests, runs);
+    for (const run of runs.solved) this.assertPasses(found, run);
+    if (runs.untouched.length > 0 && !hasTarget(this.draft, found, runs.untouched))
+      throw this.noTarget(found, runs);
+    const idle = found.tests.find(({ expected }) => expected.length === 0);
+    if (!idle) return found;
+    const reason = `its solution fails \`${idle.run.join(' ')}\`, where no test passes.`;
+    throw this.refusal('solution_fails', reason, runs.solved[0]);
+  }
+
+  private assertPasses({ tests, watched }: Expectations, run: TestRun): void {
+    const { state, reason } = judgeRun(tests, watched, run);
+    if (state !== 'pass')
+      throw this.refusal(
+        run.limit ? 'over_limit' : 'solution_fails',
+        `its solution does not pass. ${reason}`,
+        run,
       );
-    return { ...engine, stdout_sha256: sha256(outcome.stdout) };
-  });
-}
+    const lost = this.draft.spec.tests.flatMap(({ earlier }, index) => {
+      const report =
+        run.commands[index] && withKnownNames(run.commands[index].report, earlier?.expected ?? []);
+      return earlier?.expected.filter((name) => report?.results.get(name) !== 'pass') ?? [];
+    });
+    if (lost.length > 0)
+      throw this.refusal('solution_fails', `its solution no longer passes ${mention(lost)}.`, run);
+  }
 
-/** Scores a task's solution as a candidate would be scored, and refuses the task unless it earns everything. */
-export async function assertFullReward(
-  name: string,
-  task: Task,
-  solution: Buffer,
-  finding: Finding | null,
-  executor: Executor,
-): Promise<void> {
-  const host = { sandbox: executor.sandboxKind, toolchain: task.toolchain().facts };
-  const { receipt, verdicts, attachments } = await score(
-    task,
-    submittedRun(solution, finding),
-    liveExaminer(task, executor),
-    host,
-  );
-  const full = fullReward(task.document.rubric);
-  const breaksOwnRule = Object.values(receipt.evidence).some(({ code }) =>
-    /^(pinned_|must_cite_)/.test(code),
-  );
-  if (receipt.reward === full && receipt.verification.tests === 'pass' && !breaksOwnRule) return;
-  const said = (state: string): string[] =>
-    SIGNALS.filter((signal) => verdicts[signal].state === state).map((signal) =>
-      [`${signal}: ${verdicts[signal].reason}`, ...(verdicts[signal].details ?? [])].join(' '),
-    );
-  if (receipt.status === 'error')
-    throw new TrvsError('SANDBOX_FAILED', `Task ${name} could not be run. ${said('error')[0]}`);
-  if (receipt.status === 'invalid') throw taskRefused(name, verdicts.tests.reason);
-  throw taskRefused(
-    name,
-    `its solution earns ${receipt.reward} of ${full}. ${said('fail').join(' ')}`,
-    attachments['tests.log'],
-  );
-}
+  private noTarget({ tests, fromSolution }: Expectations, { solved, untouched }: Runs): TaskRefusal {
+    if (fromSolution.length > 0) {
+      const reason = `its targets exist only through its solution, so no other fix could pass them: ${mention(fromSolution)}. Move them to a test file, or name theirs with --tests.`;
+      return this.refusal('target_in_solution', reason, untouched[0]);
+    }
+    const failing = tests.flatMap(({ excused }) => excused).length;
+    if (failing === 0) {
+      const reason =
+        'the untouched subject already passes, so no test is a target. Add a test that fails without the fix.';
+      return this.refusal('no_target', reason, untouched[0]);
+    }
+    const reason = `its solution fails ${failing} of the tests, and makes none pass that did not pass before.`;
+    return this.refusal('solution_fails', reason, solved[0]);
+  }
 
-async function assertNoLeak(name: string, task: Task, solution: Change[], executor: Executor): Promise<void> {
-  for (const delegation of delegations(task, solution)) {
-    if (!(await passesTargets(task, delegation, executor))) continue;
-    const advice =
-      'Remove that copy or install a release without the fix; or accept the risk with allow_leak: true (trvs add --allow-leak).';
-    throw taskRefused(
-      name,
-      `its fix leaks. A patch that only hands over to ${delegation.copy} passes every target test. ${advice}`,
-    );
+  /** Selection can change what a test does, so the targets have to pass alone with the fix, and fail without it. */
+  private async withStages(test: ProvedTest, index: number): Promise<ProvedTest> {
+    if (!this.draft.spec.tests[index]?.runsTargetsFirst || test.targets.length === 0) return test;
+    const refusal = (problem: string, run?: TestRun): TaskRefusal =>
+      this.refusal('targets_not_alone', `${problem}. Remove targets_first.`, run);
+    const selected = withSelection(test.run, this.draft.subject, test.targets);
+    if (!selected) throw refusal(`\`${test.run.join(' ')}\` cannot be told to run only some tests`);
+    const alone = [{ ...test, run: selected }];
+    const [solved, untouched] = await Promise.all([
+      times(LEAST_PROOFS, () => runTests(this.draft, this.rig, this.solution.changes, alone)),
+      runTests(this.draft, this.rig, [], alone),
+    ]);
+    const failed = solved.find((run) => missedTargets(alone, run).length > 0);
+    if (failed) throw refusal('run alone, its targets fail with the solution', failed);
+    if (missedTargets(alone, untouched).length === 0)
+      throw refusal('run alone, its targets pass without a fix', untouched);
+    return { ...test, targets_first: selected };
+  }
+
+  private async measureEngines(): Promise<Proof['engines']> {
+    const { engines } = this.draft.spec;
+    if (engines.length === 0) return [];
+    const digestsWith = async (
+      changes: Change[],
+      where: string,
+    ): Promise<{ digests: string[]; log: string }> => {
+      const run = await runCommands(this.draft, this.rig, changes, engines);
+      if (stoppedVerdict(run) || run.outcomes.some(({ exitCode }) => exitCode !== 0))
+        throw this.refusal('rubric', `a pinned command fails ${where}.`, run);
+      return { digests: run.outcomes.map(({ stdout }) => sha256(stdout)), log: run.log };
+    };
+    const { digests } = await digestsWith([], 'on the untouched subject');
+    const solved = await digestsWith(this.solution.changes, 'with the solution');
+    if (solved.digests.join() !== digests.join())
+      throw this.refusal('rubric', 'with its solution, the output of a pinned command has changed.', solved);
+    return engines.map((engine, index) => ({ ...engine, stdout_sha256: digests[index] as string }));
   }
 }
 
-/** Finds a task's expected results by running it, and throws TASK_REFUSED unless they tell a fix from no fix. */
-export async function proveTask(
+/** Throws a TaskRefusal for a draft that is no task. `surveyed` is a first run that has been made already. */
+export async function proveDraft(
   draft: Draft,
   executor: Executor,
-  proofs: number = DEFAULT_PROOFS,
-): Promise<Task> {
-  const { solution, finding } = draft;
-  const task = sealTask({ ...draft.task.document, watched: filesToWatch(draft.task) }, draft.task.place);
-  const { name } = draft.source;
-  const applied = verifyPatch(task, solution);
-  if (applied.verdict.state !== 'pass')
-    throw taskRefused(name, `its solution does not apply. ${applied.verdict.reason}`);
-  const dropped =
-    applied.dropped.length > 0 ? ` ${applied.verdict.reason} List what the fix needs under editable.` : '';
-
-  const solved = await repeat(proofs, () => runTests(task, applied.kept, executor), isBroken);
-  const withSolution = withExpectations(task.document, solved, []);
-  for (const run of solved) {
-    const { state, reason } = verifyTests(withSolution, run);
-    if (state !== 'pass') throw taskRefused(name, `its solution does not pass. ${reason}${dropped}`, run.log);
-  }
-
-  const idle = withSolution.tests.find(({ expected }) => expected.length === 0);
-  if (idle)
-    throw taskRefused(
-      name,
-      `its solution fails \`${idle.run.join(' ')}\`, where no test passes.${dropped}`,
-      solved[0]?.log,
-    );
-
-  const settles = (first: Run): boolean =>
-    first.limit !== null || !hasTarget(withExpectations(task.document, solved, [first]), [first]);
-  const untouched = await repeat(
-    Math.min(proofs, MAX_BASELINES),
-    () => runTests(task, [], executor),
-    settles,
-  );
-  const document = withExpectations(task.document, solved, untouched);
-  if (!hasTarget(document, untouched)) {
-    const failing = document.tests.flatMap(({ excused }) => excused);
-    const reason =
-      failing.length > 0
-        ? `its solution fails ${failing.length} of the tests, and makes none pass that did not pass before.${dropped}`
-        : 'the untouched subject already passes, so no test is a target. Add a test that fails without the fix.';
-    throw taskRefused(name, reason, (failing.length > 0 ? solved : untouched)[0]?.log);
-  }
-
-  const proven = sealTask({ ...document, pinned_engines: await measureEngines(draft, executor) }, task.place);
-  await assertFullReward(name, proven, solution, finding, executor);
-  if (!draft.source.allow_leak) await assertNoLeak(name, proven, applied.kept, executor);
-  return proven;
+  proofs: number,
+  surveyed?: Survey,
+): Promise<Proof> {
+  return new Prover(draft, executor, surveyed ?? (await surveyDraft(draft, executor))).prove(proofs);
 }

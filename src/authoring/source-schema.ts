@@ -2,12 +2,11 @@
 import * as z from 'zod';
 import { formatSize, GiB, KiB, MiB, parseSize, SIZE_PATTERN } from '../core/sizes.js';
 import { DEFAULT_LIMITS } from '../execution/sandbox.js';
+import { NAME_PATTERN } from '../package/format.js';
 import { wellFormedText } from '../scoring/candidate.js';
-import { DEFAULT_BUDGET, MAX_TIMEOUT_SECONDS, REPORT_FORMATS } from '../task/task.js';
+import { DEFAULT_BUDGET, MAX_TIMEOUT_SECONDS, REPORT_FORMATS } from '../task/document.js';
 import { pathProblem } from '../tree/files.js';
 
-export const SOURCE_FILE = 'trvs.yaml';
-export const NAME_PATTERN = /^[A-Za-z0-9][\w.+@-]{0,199}$/;
 export const DEFAULT_TIMEOUT_SECONDS = 300;
 const DEFAULT_CASE_TIMEOUT_SECONDS = 30;
 
@@ -66,6 +65,22 @@ const budget = z.strictObject({
   step_timeout: timeout.default(DEFAULT_BUDGET.step_timeout).describe('Seconds that one step may run.'),
 });
 
+export const sourceTree = z.union(
+  [
+    hostPath,
+    z.strictObject({
+      layers: z.array(hostPath).min(1).describe('Folders, each laid over those before it.'),
+      deletes: z.array(workspacePath).default([]).describe('Files of those folders that the tree lacks.'),
+    }),
+  ],
+  {
+    error: ({ input }) =>
+      input === undefined ? 'missing' : 'give a folder, or {layers: [...], deletes: [...]}',
+  },
+);
+
+const timedCommand = z.strictObject({ run, timeout: timeout.default(DEFAULT_TIMEOUT_SECONDS) });
+
 const testCommand = z.strictObject({
   run,
   report: z
@@ -88,23 +103,26 @@ const sourceTask = z
       .trim()
       .min(1, 'say what the agent is to do')
       .describe('What the agent is asked to do.'),
-    subject: hostPath.describe('The repository as the agent sees it.'),
-    dependencies: z.record(workspacePath, hostPath).default({}).describe('Workspace path: folder.'),
+    subject: sourceTree.describe('The repository as the agent sees it.'),
+    dependencies: z.record(workspacePath, sourceTree).default({}).describe('Workspace path: folder.'),
     hidden: hostPath.optional().describe('Laid over the subject only while scoring.'),
     hidden_deletes: z.array(workspacePath).default([]).describe('Paths removed while scoring.'),
     solution: hostPath.describe('A patch that proves the task. It is never served.'),
     solution_finding: hostPath.optional().describe('The reference finding, when the rubric weighs findings.'),
     editable: z.array(word.min(1)).min(1).optional().describe('Globs of what a patch may change.'),
     show: z.array(workspacePath).default([]).describe('Files quoted in the prompt.'),
+    build: z
+      .array(timedCommand)
+      .default([])
+      .describe("Run after the patch, before the tests. A failure is the candidate's."),
     tests: z.array(testCommand).default([]),
+    targets_first: z
+      .boolean()
+      .optional()
+      .describe('Runs the targets alone first, and stops there if one fails.'),
     cases: hostPath.optional().describe('A JSON Lines file of {run, stdin?, stdout, exit_code?, timeout?}.'),
     pinned: z
-      .array(
-        z.union(
-          [workspacePath, z.strictObject({ run, timeout: timeout.default(DEFAULT_TIMEOUT_SECONDS) })],
-          'give a path, or {run: [...]}',
-        ),
-      )
+      .array(z.union([workspacePath, timedCommand], 'give a path, or {run: [...]}'))
       .default([])
       .describe("What must not move: a path's bytes, or a command's output."),
     must_cite: z.array(lineRange).default([]).describe('Line ranges that a finding has to touch.'),
@@ -143,8 +161,9 @@ export const caseSchema = z.strictObject({
 
 export type SourceDocument = z.infer<typeof sourceSchema>;
 export type SourceTask = z.infer<typeof sourceTask>;
+export type SourceTree = z.infer<typeof sourceTree>;
 
-export const SUBSTRATE_PROFILES: Record<SourceDocument['mode'], string> = {
-  'one-shot': 'residency.repository.v1',
-  interactive: 'workspace.repository.v1',
-};
+/** The lowest first. */
+export function foldersOf(tree: SourceTree): string[] {
+  return typeof tree === 'string' ? [tree] : tree.layers;
+}

@@ -2,8 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import * as z from 'zod';
 import { TrvsError } from '../core/errors.js';
+import { SOURCE_FILE } from '../package/format.js';
 import { readAuthoredFile } from './authored-file.js';
-import { SOURCE_FILE, type SourceDocument, sourceSchema } from './source-schema.js';
+import { type SourceDocument, sourceSchema } from './source-schema.js';
 
 /** An environment as its author wrote it. Its paths are relative to `folder`. */
 export interface Source extends SourceDocument {

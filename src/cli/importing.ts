@@ -5,7 +5,7 @@ import type { AddedTask } from '../authoring/importing/importer.js';
 import { TrvsError } from '../core/errors.js';
 import { plural, printableLine } from '../core/text.js';
 import { collect, integerBetween, type JsonOption } from './command.js';
-import { jobsOption, sandboxOption } from './options.js';
+import { jobsOption, proofsOption, sandboxOption } from './options.js';
 import { printMessage, printResult } from './output.js';
 import { exitOnSignals } from './stop-signal.js';
 
@@ -60,6 +60,7 @@ export function withTaskOptions(command: Command): Command {
     .option('--editable <glob>', 'what a patch may change (default: all but tests); repeatable', collect)
     .option('--show-fixed-files', 'quote the files that the fix changes in the prompt')
     .option('--allow-leak', 'accept that a dependency holds a copy of the fix')
+    .addOption(proofsOption())
     .addOption(sandboxOption())
     .hook('preAction', refuseStrayWords)
     .hook('preAction', exitOnSignals);

@@ -18,3 +18,9 @@ export function sandboxOption(): Option {
     .choices(SANDBOX_KINDS)
     .default('bubblewrap');
 }
+
+export function proofsOption(): Option {
+  return new Option('--proofs <n>', 'test runs with each solution (default: 10)').argParser(
+    integerBetween(1, 1000),
+  );
+}

@@ -74,7 +74,7 @@ class AssignmentScorer {
     const slot: Slot = { task: entry.name, task_id: entry.task_id, sample };
     const { kernel } = this.scoring;
     try {
-      const host = [kernel.sandboxKind, kernel.task(entry.task_id).toolchain().facts];
+      const host = [kernel.sandboxKind, kernel.toolchain(entry.task_id).facts];
       const inputs = [entry.task_id, host, identity];
       const known = this.isFresh ? undefined : this.earlier.find(inputs);
       if (known) {

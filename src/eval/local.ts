@@ -11,7 +11,7 @@ import type { RunResult } from '../scoring/candidate.js';
 import { mapSignals, type Receipt } from '../scoring/receipt.js';
 import { mention } from '../scoring/verdict.js';
 import type { Signal } from '../task/rubric.js';
-import { type Agent, type AgentOptions, findAgent } from './agent/agent.js';
+import { type Agent, type AgentOptions, type AgentTask, findAgent } from './agent/agent.js';
 import { rehearse, runAgent } from './agent/runner.js';
 import { playEpisode } from './play-episode.js';
 import { type EpisodeResult, resultOf } from './result.js';
@@ -41,7 +41,11 @@ export function withAgent<T>(
   options: LocalOptions,
   work: (scoring: ReadyAgent) => Promise<T>,
 ): Promise<T> {
-  const tasks = entries.map((entry) => opened.task(entry));
+  const taskOf = (entry: TaskEntry): AgentTask => ({
+    task: opened.task(entry),
+    toolchain: opened.toolchain(entry),
+  });
+  const tasks = entries.map(taskOf);
   const agent = findAgent(options, tasks);
   for (const file of agent.withheld) options.onWithheld?.(file);
   const outOfSight = [...agent.guarded, ...(options.secrets ?? [])];
@@ -49,7 +53,7 @@ export function withAgent<T>(
     const sandbox = await scoring.kernel.agentSandbox();
     if (tasks[0]) await rehearse(sandbox, agent, tasks[0]);
     const attempt = (entry: TaskEntry, sample: number): Promise<RunResult> =>
-      runAgent(sandbox, agent, { task: opened.task(entry), name: entry.name, sample });
+      runAgent(sandbox, agent, { ...taskOf(entry), name: entry.name, sample });
     return work({ ...scoring, agent, attempt });
   });
 }

@@ -9,6 +9,7 @@ import { SIGNALS } from '../task/rubric.js';
 export const RECEIPT_FILE = 'receipt.json';
 export const NOTES_FILE = 'notes.json';
 export const TASK_FILE = 'task.json';
+export const LAYERS_FILE = 'layers.json';
 export const PATCH_FILE = 'patch.diff';
 export const FINDING_FILE = 'finding.json';
 
@@ -16,6 +17,8 @@ export const FINDING_FILE = 'finding.json';
 export interface Episode extends Scored {
   taskName: string;
   envId: string;
+  /** The host folders in which its programs were found. */
+  toolchainHints: string[];
 }
 
 /** For people and for finding the toolchain again. It stays out of the id; its checksum shows damage. */
@@ -34,7 +37,7 @@ export const notesSchema = z.strictObject({
 
 export type Notes = z.infer<typeof notesSchema>;
 
-function notesOf({ task, receipt, verdicts, attachments, taskName, envId }: Episode): Notes {
+function notesOf({ receipt, verdicts, attachments, taskName, envId, toolchainHints }: Episode): Notes {
   const detailed = SIGNALS.filter((signal) => verdicts[signal].details?.length);
   const body: Omit<Notes, 'checksum'> = {
     notes_version: 'traaviis.episode-notes.v1',
@@ -47,7 +50,7 @@ function notesOf({ task, receipt, verdicts, attachments, taskName, envId }: Epis
       detailed.map((signal) => [signal, verdicts[signal].details?.map((line) => line.toWellFormed())]),
     ),
     attachments: ATTACHMENT_NAMES.filter((name) => attachments[name] !== undefined),
-    toolchain_hints: task.toolchain().hints,
+    toolchain_hints: toolchainHints,
   };
   return { ...body, checksum: checksumOf(body) };
 }

@@ -3,16 +3,20 @@ import path from 'node:path';
 import type * as z from 'zod';
 import { checksumOf, hasOwnId, parseDocument } from '../core/documents.js';
 import { messageOf, TrvsError } from '../core/errors.js';
+import { FileMemo } from '../core/file-memo.js';
 import { canonicalJson, idPattern } from '../core/ids.js';
 import { formatSize, MiB } from '../core/sizes.js';
 import { findingSchema, type RunResult } from '../scoring/candidate.js';
-import { findingId, patchId, type Receipt, receiptSchema } from '../scoring/receipt.js';
+import { findingId, patchId, RECEIPT_V1, type Receipt, receiptSchema } from '../scoring/receipt.js';
 import { SESSION_RUNNER, TRANSCRIPT_FILE, traceEventOf, transcriptSchema } from '../scoring/transcript.js';
+import { openTaskV1 } from '../scoring/v1/task.js';
+import { type LayerLists, layerListsSchema, storedTrees } from '../task/stored-trees.js';
 import { Task } from '../task/task.js';
 import { readTaskFile } from '../task/task-file.js';
-import { layerFileName } from '../tree/layer.js';
+import { layerFileName, StoredTree, verifiedLayers } from '../tree/layer.js';
 import {
   FINDING_FILE,
+  LAYERS_FILE,
   NOTES_FILE,
   type Notes,
   notesSchema,
@@ -22,6 +26,8 @@ import {
 } from './episode.js';
 
 const MAX_MEMBER_BYTES = 256 * MiB;
+
+const layerLists = new FileMemo<LayerLists>(20_000);
 
 /** An episode whose files all match their ids. Whether its verdicts are true is for a replay to say. */
 export interface StoredEpisode {
@@ -79,14 +85,16 @@ function readRun(folder: string, receipt: Receipt): RunResult {
   return { runnerProfile: runner_profile, agent, patch, finding, trace: receipt.trace };
 }
 
-function checkMembers({ folder, notes, task, run }: StoredEpisode): void {
+function checkMembers({ folder, receipt, notes, task, run }: StoredEpisode): void {
+  const layers = task.trees.flatMap((tree) => (tree instanceof StoredTree ? tree.layers : []));
   const wanted = new Set([
     RECEIPT_FILE,
     NOTES_FILE,
     TASK_FILE,
     ...notes.attachments,
-    ...task.layers.map(({ id }) => layerFileName(id)),
+    ...layers.map(({ id }) => layerFileName(id)),
   ]);
+  if (receipt.receipt_version !== RECEIPT_V1) wanted.add(LAYERS_FILE);
   if (run.patch) wanted.add(PATCH_FILE);
   if (run.finding) wanted.add(FINDING_FILE);
   for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
@@ -95,7 +103,7 @@ function checkMembers({ folder, notes, task, run }: StoredEpisode): void {
   }
   for (const name of wanted) throw damaged(name, 'is missing');
   try {
-    for (const layer of task.layers) layer.verify();
+    verifiedLayers(task.trees);
   } catch (error) {
     throw new TrvsError('EPISODE_DAMAGED', messageOf(error), (error as TrvsError).detail);
   }
@@ -112,21 +120,23 @@ function checkTranscript({ folder, notes, run }: StoredEpisode): void {
   if (at !== -1) throw damaged(TRANSCRIPT_FILE, `does not match the trace of the receipt, at step ${at + 1}`);
 }
 
+function readTask(folder: string, { receipt_version, task_id }: Receipt): Task {
+  const file = memberPath(folder, TASK_FILE);
+  if (receipt_version === RECEIPT_V1) return openTaskV1(folder, file, task_id, 'EPISODE_DAMAGED');
+  const lists = layerLists.get(memberPath(folder, LAYERS_FILE), () =>
+    readDocument(folder, LAYERS_FILE, layerListsSchema),
+  );
+  const task = Task.open(readTaskFile(file, task_id, 'EPISODE_DAMAGED'), storedTrees(lists, folder));
+  if (Object.keys(lists).some((id) => !task.trees.some((tree) => tree.id === id)))
+    throw damaged(LAYERS_FILE, "lists a tree that is not the task's");
+  return task;
+}
+
 /** Reads an episode and re-derives its ids. Throws EPISODE_DAMAGED, naming the file at fault. */
-export function readEpisode(
-  folder: string,
-  trustHint: (hint: string) => boolean = () => false,
-): StoredEpisode {
+export function readEpisode(folder: string): StoredEpisode {
   const receipt = checkedReceipt(readDocument(folder, RECEIPT_FILE, receiptSchema), folder);
   const notes = checkedNotes(readDocument(folder, NOTES_FILE, notesSchema), receipt);
-  const file = memberPath(folder, TASK_FILE);
-  const document = readTaskFile(file, receipt.task_id, 'EPISODE_DAMAGED');
-  const task = new Task(document, {
-    file,
-    layerFolder: folder,
-    toolchainHints: notes.toolchain_hints.filter(trustHint),
-  });
-  const episode = { folder, receipt, notes, task, run: readRun(folder, receipt) };
+  const episode = { folder, receipt, notes, task: readTask(folder, receipt), run: readRun(folder, receipt) };
   checkMembers(episode);
   checkTranscript(episode);
   return episode;

@@ -2,13 +2,14 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, messageOf } from '../core/errors.js';
 import { canonicalJson } from '../core/ids.js';
+import { host } from '../ecosystems/registry.js';
 import type { Executor } from '../execution/executor.js';
 import { type Examiner, liveExaminer } from '../scoring/examiner.js';
 import type { Receipt } from '../scoring/receipt.js';
 import { type Scored, score } from '../scoring/score.js';
 import { SIGNALS, type Signal } from '../task/rubric.js';
-import type { Task } from '../task/task.js';
-import { isInstallation, toolchainDifferences } from '../toolchain/host/resolve.js';
+import { isInstallation } from '../toolchain/host/installation.js';
+import { type Toolchain, toolchainDifferences } from '../toolchain/toolchain.js';
 import { readEpisode, type StoredEpisode } from './read.js';
 
 export interface Replay {
@@ -52,16 +53,21 @@ function hasRunToRepeat({ status, verification }: Receipt): boolean {
 }
 
 /** Why a run here that differs from the record does not speak against it. */
-function excusesFor({ task, receipt, notes }: StoredEpisode, again: Scored, executor: Executor): string[] {
+function excusesFor(
+  { receipt, notes }: StoredEpisode,
+  again: Scored,
+  here: Toolchain,
+  executor: Executor,
+): string[] {
   const faults = SIGNALS.flatMap((signal) =>
     again.verdicts[signal].state === 'error' ? (again.verdicts[signal].details ?? []) : [],
   );
   if (faults.length > 0) return faults;
   const { toolchain, sandbox } = receipt.execution_facts;
-  const excuses = toolchainDifferences(toolchain, task.toolchain().facts).map(
+  const excuses = toolchainDifferences(toolchain, here.facts).map(
     (difference) => `the toolchain differs: ${difference}`,
   );
-  const unshown = notes.toolchain_hints.filter((hint) => !task.toolchain().hints.includes(hint));
+  const unshown = notes.toolchain_hints.filter((hint) => !here.hints.includes(hint));
   if (excuses.length > 0 && unshown.length > 0)
     excuses.push(
       `to show the tests a folder, name it in TRVS_TOOLCHAIN; then they had ${unshown.join(', ')}`,
@@ -81,17 +87,18 @@ async function replay(
   episode: StoredEpisode,
   executor: Executor | null,
 ): Promise<Pick<Replay, 'result' | 'executed' | 'problems'>> {
-  const { receipt, task } = episode;
+  const { receipt, task, notes } = episode;
   const compare = (again: Scored): string[] =>
     again.receipt.episode_id === receipt.episode_id ? [] : differences(receipt, again.receipt, '');
   const onPaper = compare(await rescore(episode));
   if (onPaper.length > 0) return { result: 'mismatch', executed: false, problems: onPaper };
   if (!executor || !hasRunToRepeat(receipt)) return { result: 'closed', executed: false, problems: [] };
 
-  const again = await rescore(episode, liveExaminer(task, executor));
+  const toolchain = host.toolchain(task.document.programs, notes.toolchain_hints.filter(isSafeToShow));
+  const again = await rescore(episode, liveExaminer(task, toolchain, executor));
   const problems = compare(again);
   if (problems.length === 0) return { result: 'closed', executed: true, problems };
-  const excuses = excusesFor(episode, again, executor);
+  const excuses = excusesFor(episode, again, toolchain, executor);
   if (again.receipt.status === 'error') return { result: 'unavailable', executed: false, problems: excuses };
   return {
     result: excuses.length > 0 ? 'unavailable' : 'mismatch',
@@ -106,18 +113,12 @@ function isSafeToShow(hint: string): boolean {
 }
 
 /** Re-derives every id, reruns every verifier and rebuilds the receipt. With no executor, no code is run. */
-export async function replayEpisode(
-  folder: string,
-  executor: Executor | null,
-  loaded?: Task,
-): Promise<Replay> {
+export async function replayEpisode(folder: string, executor: Executor | null): Promise<Replay> {
   let claim: Pick<Replay, 'episode_id' | 'reward'> = { episode_id: null, reward: null };
   try {
-    const episode = readEpisode(path.resolve(folder), executor ? isSafeToShow : undefined);
+    const episode = readEpisode(path.resolve(folder));
     claim = { episode_id: episode.receipt.episode_id, reward: episode.receipt.reward };
-    // The episode's own files were just shown to be this task, which has its rules worked out already.
-    const task = loaded?.id === episode.task.id ? loaded : episode.task;
-    return { ...claim, ...(await replay({ ...episode, task }, executor)) };
+    return { ...claim, ...(await replay(episode, executor)) };
   } catch (error) {
     const result = codeOf(error) === 'EPISODE_DAMAGED' ? 'mismatch' : 'unavailable';
     return { ...claim, result, executed: false, problems: [messageOf(error)] };

@@ -10,19 +10,9 @@ import {
 } from '../core/atomic.js';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
 import type { Task } from '../task/task.js';
-import { readTaskFile } from '../task/task-file.js';
-import { Layer, layerFileName } from '../tree/layer.js';
-import { type Episode, ownFiles, TASK_FILE } from './episode.js';
+import { type Episode, ownFiles } from './episode.js';
 import { replayEpisode } from './replay.js';
-
-/** A file that many episodes link to. */
-interface SharedFile {
-  member: string;
-  source: string;
-  copy: string;
-  /** Throws unless the copy is whole. */
-  check(): void;
-}
+import { type SharedFile, sharedFilesOf } from './shared-files.js';
 
 export interface Published {
   /** The episode's folder, and its name inside the output folder. */
@@ -34,6 +24,8 @@ export interface Published {
 export class EvidenceStore {
   private readonly shared: string;
   private readonly copying = new Map<string, Promise<void>>();
+
+  private readonly sharedFiles = new WeakMap<Task, SharedFile[]>();
 
   private constructor(readonly folder: string) {
     this.shared = path.join(folder, '.shared');
@@ -69,7 +61,7 @@ export class EvidenceStore {
     try {
       await withStagingPath(folder, async (staged) => {
         const written = await this.stage(episode, staged);
-        await this.readBack(staged, episode.task);
+        await this.readBack(staged);
         await Promise.all([...written, staged].map(flush));
         await this.moveIntoPlace(staged, folder);
       });
@@ -95,8 +87,8 @@ export class EvidenceStore {
     });
   }
 
-  private async readBack(folder: string, task: Task): Promise<void> {
-    const { result, problems } = await replayEpisode(folder, null, task);
+  private async readBack(folder: string): Promise<void> {
+    const { result, problems } = await replayEpisode(folder, null);
     if (result !== 'closed')
       throw new TrvsError('EPISODE_DAMAGED', `${folder} does not verify: ${problems.join('; ')}`);
   }
@@ -115,20 +107,9 @@ export class EvidenceStore {
   }
 
   private sharedFilesOf(task: Task): SharedFile[] {
-    const copy = path.join(this.shared, `${task.id}.json`);
-    const layers = [...new Map(task.layers.map((layer) => [layer.id, layer])).values()];
-    return [
-      {
-        member: TASK_FILE,
-        source: task.place.file,
-        copy,
-        check: () => readTaskFile(copy, task.id, 'EPISODE_DAMAGED'),
-      },
-      ...layers.map(({ id, file }) => {
-        const own = new Layer(id, this.shared);
-        return { member: layerFileName(id), source: file, copy: own.file, check: () => own.verify() };
-      }),
-    ];
+    const files = this.sharedFiles.get(task) ?? sharedFilesOf(task, this.shared);
+    this.sharedFiles.set(task, files);
+    return files;
   }
 
   /** A copy that is missing, damaged or out of links is replaced. Earlier episodes keep the one they have. */
@@ -146,11 +127,11 @@ export class EvidenceStore {
     }
   }
 
-  private copyIn({ source, copy }: SharedFile): Promise<void> {
+  private copyIn({ write, copy }: SharedFile): Promise<void> {
     // It is staged in the output folder itself, which is the one that is swept.
     return withStagingPath(path.join(this.folder, path.basename(copy)), async (staged) => {
       makeFolders(this.shared);
-      await fs.promises.copyFile(source, staged, fs.constants.COPYFILE_FICLONE);
+      await write(staged);
       fs.chmodSync(staged, 0o444);
       await flush(staged);
       await renameDurably(staged, copy);

@@ -1,6 +1,6 @@
 import { codeOf, messageOf, type TrvsError } from '../core/errors.js';
 import { formatSize } from '../core/sizes.js';
-import { findOnHost } from '../toolchain/host/programs.js';
+import type { Host } from '../toolchain/host/host.js';
 import { writableGroups } from './bubblewrap/control-group.js';
 import { findBubblewrap } from './bubblewrap/host.js';
 import { SANDBOX_OWNER } from './bubblewrap/layout.js';
@@ -14,11 +14,7 @@ export interface Check {
   remedy?: string;
 }
 
-const PROGRAMS = {
-  node: 'Tasks will use the Node that runs trvs.',
-  python3: 'Install it to run Python tasks.',
-  git: 'Install it to use add, mine, import, and git in interactive episodes.',
-};
+const WITHOUT_GIT = 'Install it to use add, mine, import, and git in interactive episodes.';
 
 async function checkSandbox(): Promise<Check> {
   try {
@@ -45,17 +41,18 @@ function describeLimits(): Check {
   return { name: 'limits', state: 'ok', found: `by default ${defaults}; memory is held by ${guard}` };
 }
 
-function checkProgram([name, remedy]: [string, string]): Check {
-  const found = findOnHost(name);
+function checkProgram(host: Host, name: string, remedy: string): Check {
+  const found = host.find(name);
   return found ? { name, state: 'ok', found } : { name, state: 'absent', found: 'not on PATH', remedy };
 }
 
 /** What this host offers to trvs, found by trying it. */
-export async function diagnoseHost(): Promise<Check[]> {
+export async function diagnoseHost(host: Host): Promise<Check[]> {
   const sandbox = await checkSandbox();
   return [
     sandbox,
     ...(sandbox.state === 'ok' ? [describeLimits()] : []),
-    ...Object.entries(PROGRAMS).map(checkProgram),
+    ...host.kinds.map(({ interpreter, whenAbsent }) => checkProgram(host, interpreter, whenAbsent)),
+    checkProgram(host, 'git', WITHOUT_GIT),
   ];
 }

@@ -4,15 +4,15 @@ import { codeOf } from '../core/errors.js';
 import type { Command, CommandOutcome, Sandbox, SandboxKind, WorkspaceSpec } from './workspace.js';
 
 /** Commands to run in order in one fresh workspace. */
-export interface Job extends Pick<WorkspaceSpec, 'layers' | 'changes' | 'toolchain' | 'limits'> {
+export interface Job extends Pick<WorkspaceSpec, 'trees' | 'hidden' | 'changes' | 'toolchain' | 'limits'> {
   taskId: string;
   commands: Command[];
-  /** Files of the layers to look at afterwards. */
+  /** Files of the trees to look at afterwards. */
   watch?: string[];
 }
 
 export interface JobResult {
-  /** One for each command, up to the first that reached a limit. */
+  /** One for each command, up to the first that reached a limit, or had to succeed and did not. */
   outcomes: CommandOutcome[];
   /** The watched files that the commands wrote to, replaced or removed. */
   disturbed: string[];
@@ -44,7 +44,8 @@ async function runJob(sandbox: Sandbox, job: Job): Promise<JobResult> {
       // The limit is the job's, or a thousand cases could each hold that much here.
       outputLeft -= outcome.stdout.length + outcome.stderr.length;
       outcomes.push(outputLeft < 0 ? { ...outcome, exitCode: null, limit: 'output' } : outcome);
-      if (outcomes.at(-1)?.limit) return { outcomes, disturbed: [] };
+      if (outcomes.at(-1)?.limit || (command.mustSucceed && outcome.exitCode !== 0))
+        return { outcomes, disturbed: [] };
     }
     return { outcomes, disturbed: workspace.disturbed(job.watch ?? []) };
   } finally {

@@ -1,21 +1,19 @@
 // The repository that an agent finds in its workspace: one commit of the subject, and no history.
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { messageOf, TrvsError } from '../core/errors.js';
 import { canonicalJson, sha256 } from '../core/ids.js';
-import type { Toolchain } from '../toolchain/host/resolve.js';
-import type { LayerCache, Unpacked } from '../tree/cache/tree-cache.js';
-import type { Owner } from '../tree/folder.js';
-import type { Layer } from '../tree/layer.js';
-
-export interface GitView {
-  committed: Layer;
-  /** Folders that are neither committed nor listed as new. */
-  dependencies: string[];
-  /** More that is not listed as new, in the syntax of .gitignore. */
-  litter: string[];
-}
+import type { Toolchain } from '../toolchain/toolchain.js';
+import type { CachedFolder, CacheFolders } from '../tree/cache/folders.js';
+import type { UnpackedTree } from '../tree/cache/tree-cache.js';
+import { isWithin } from '../tree/files.js';
+import { type FolderWriter, listFolder } from '../tree/folder.js';
+import { layersOf } from '../tree/layer.js';
+import type { Snapshot } from '../tree/snapshot.js';
+import type { GitView } from './workspace.js';
 
 // An overlay gives files other inode and device numbers, and the sandbox another owner. If git went by those,
 // it would read every file again in every workspace.
@@ -38,13 +36,10 @@ function exclusions({ dependencies, litter }: GitView): string {
   return `${[...litter, ...dependencies.map(exactly)].join('\n')}\n`;
 }
 
-/** Makes the folder `repository`, whose one commit holds the files of `tree`. Nothing of the user's reaches git. */
-export async function commitFolder(
-  tree: string,
-  repository: string,
-  view: GitView,
-  toolchain: Toolchain,
-): Promise<void> {
+type Git = (words: string[], input?: Iterable<string | Buffer>, tree?: string) => Promise<void>;
+
+/** Makes an empty repository, and gives the way to run git on it. Nothing of the user's reaches git. */
+async function newRepository(repository: string, toolchain: Toolchain): Promise<Git> {
   const env = {
     PATH: toolchain.searchPath.join(':'),
     GIT_DIR: repository,
@@ -52,46 +47,114 @@ export async function commitFolder(
     GIT_AUTHOR_DATE: COMMIT_TIME,
     GIT_COMMITTER_DATE: COMMIT_TIME,
   };
-  const git = (...words: string[]): Promise<unknown> =>
-    promisify(execFile)('git', words, { cwd: tree, env }).catch((error: unknown) => {
+  const git: Git = async (words, input = [], tree = '/') => {
+    const running = promisify(execFile)('git', words, { cwd: tree, env });
+    // Where git fails, its own complaint says more than the broken pipe does.
+    const [fed] = await Promise.allSettled([
+      pipeline(Readable.from(input), running.child.stdin as NodeJS.WritableStream),
+      running,
+    ]);
+    await running.catch((error: unknown) => {
       throw new TrvsError('SANDBOX_GIT_FAILED', `git could not commit the subject: ${messageOf(error)}`);
     });
-  await git('init', '--quiet', '--template=', '--initial-branch=main');
+    if (fed.status === 'rejected' && fed.reason instanceof TrvsError) throw fed.reason;
+  };
+  await git(['init', '--quiet', '--template=', '--initial-branch=main']);
   fs.appendFileSync(`${repository}/config`, `${CONFIG}[core]\n\tbare = false\n`);
   fs.mkdirSync(`${repository}/info`);
   fs.writeFileSync(`${repository}/info/attributes`, ATTRIBUTES);
-  fs.writeFileSync(`${repository}/info/exclude`, exclusions(view));
-  const left = view.dependencies.map((folder) => `:(exclude,literal)${folder}`);
-  // Files above the threshold go straight into one pack, instead of one object file each.
-  await git(
-    '-c',
-    'core.bigFileThreshold=1',
-    '-c',
-    'pack.compression=1',
-    'add',
-    '--force',
-    '--all',
-    '--',
-    ...left,
-  );
-  await git('commit', '--quiet', '--allow-empty', '--message', 'The repository as the task gives it');
+  return git;
 }
 
-function giveTo(folder: string, owner: number): void {
+/** Writes a tree's files to one pack. */
+function storeObjects(git: Git, tree: Snapshot): Promise<void> {
+  function* blobs(): Generator<string | Buffer> {
+    for (const [, { bytes }] of tree.contents()) yield* [`blob\ndata ${bytes.length}\n`, bytes];
+  }
+  const settings = ['-c', 'fastimport.unpackLimit=0', '-c', 'pack.compression=1'];
+  return git([...settings, 'fast-import', '--quiet', '--depth=0'], blobs());
+}
+
+/** Commits a view whose objects are stored. Each file is indexed from the first folder that has it. */
+async function commit(git: Git, repository: string, view: GitView, folders: string[]): Promise<void> {
+  fs.writeFileSync(`${repository}/info/exclude`, exclusions(view));
+  const isDependency = (file: string): boolean => view.dependencies.some((folder) => isWithin(file, folder));
+  const left = new Set([...view.committed.paths()].filter((file) => !isDependency(file)));
+  for (const folder of folders) {
+    const here = listFolder(folder).filter((file) => left.delete(file));
+    await git(
+      ['update-index', '--add', '--info-only', '-z', '--stdin'],
+      [here.map((file) => `${file}\0`).join('')],
+      folder,
+    );
+  }
+  // An empty folder stands in for the files, which git would only look at again.
+  const message = 'The repository as the task gives it';
+  await git(['commit', '--quiet', '--allow-empty', '--message', message], [], `${repository}/refs/tags`);
+  await git(['repack', '-d', '-n', '--quiet', '--window=0']);
+}
+
+/** Gives a folder that holds a view's files a `.git`. */
+export async function commitFolder(folder: string, view: GitView, toolchain: Toolchain): Promise<void> {
+  const git = await newRepository(`${folder}/.git`, toolchain);
+  await storeObjects(git, view.committed);
+  await commit(git, `${folder}/.git`, view, [folder]);
+}
+
+function giveTo(folder: string, owner: number | undefined): void {
+  if (owner === undefined) return;
   for (const name of ['', ...fs.readdirSync(folder, { recursive: true, encoding: 'utf8' })])
     fs.chownSync(`${folder}/${name}`, owner, owner);
 }
 
-/** A layer that holds only `.git`, with its index ready. It is built once for each subject, and cached. */
-export function gitLayer(
-  cache: LayerCache,
-  view: GitView,
-  toolchain: Toolchain,
-  owner: Owner,
-): Promise<Unpacked> {
-  const name = `git-${sha256(canonicalJson([view.committed.id, exclusions(view), CONFIG, ATTRIBUTES]))}`;
-  return cache.derive(name, view.committed, async (tree, staged) => {
-    await commitFolder(tree, `${staged}/.git`, view, toolchain);
-    if (owner !== undefined) giveTo(staged, owner);
-  });
+/**
+ * Folders that hold only `.git`, with its index ready. Subjects that share a layer share its pack, so a repository
+ * has no object but its own subject's. They are not checked again, so no verdict may rest on them.
+ */
+export class RepositoryCache {
+  private readonly making = new Map<string, Promise<unknown>>();
+
+  constructor(private readonly cache: CacheFolders) {}
+
+  folderFor(view: GitView, unpacked: UnpackedTree, toolchain: Toolchain): Promise<CachedFolder> {
+    const name = `repository-${sha256(canonicalJson([view.committed.id, exclusions(view), CONFIG, ATTRIBUTES]))}`;
+    return this.entry(name, async (repository) => {
+      const git = await newRepository(repository, toolchain);
+      for (const layer of layersOf(view.committed)) {
+        const packs = `${(await this.objectsOf(layer, toolchain)).content}/.git/objects/pack`;
+        for (const file of fs.readdirSync(packs)) {
+          const link = `${repository}/objects/pack/${file}`;
+          if (!fs.existsSync(link)) fs.linkSync(`${packs}/${file}`, link);
+        }
+      }
+      await commit(
+        git,
+        repository,
+        view,
+        unpacked.folders.map(({ content }) => content),
+      );
+    });
+  }
+
+  private objectsOf(layer: Snapshot, toolchain: Toolchain): Promise<CachedFolder> {
+    return this.entry(`objects-${sha256(layer.id)}`, async (repository) =>
+      storeObjects(await newRepository(repository, toolchain), layer),
+    );
+  }
+
+  private async entry(name: string, build: (repository: string) => Promise<void>): Promise<CachedFolder> {
+    const known = this.cache.find(name);
+    if (known) return known;
+    const fill = async ({ root }: FolderWriter): Promise<void> => {
+      await build(`${root}/files/.git`);
+      giveTo(`${root}/files/.git`, this.cache.owner);
+    };
+    const making =
+      this.making.get(name) ?? this.cache.make(name, fill).finally(() => this.making.delete(name));
+    this.making.set(name, making);
+    await making;
+    const made = this.cache.find(name);
+    if (made) return made;
+    throw new TrvsError('SANDBOX_LAYER_LOST', 'The cache was cleared while a repository was made.');
+  }
 }

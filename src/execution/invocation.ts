@@ -1,6 +1,6 @@
 // What every kind of workspace does around a command: its words, its environment, its files and its output.
 import fs from 'node:fs';
-import type { Toolchain } from '../toolchain/host/resolve.js';
+import type { Toolchain } from '../toolchain/toolchain.js';
 import { removeIfThere } from './inputs.js';
 import { type Command, type CommandOutcome, type LimitName, REPORT_FILE } from './workspace.js';
 
@@ -26,10 +26,8 @@ export function expandCommand(
     HOME: places.temporary,
     TMPDIR: places.temporary,
     LANG: 'C.UTF-8',
-    // Without it Node scans the zone files at each start.
+    // Without it some runtimes scan the zone files at each start.
     TZ: 'UTC',
-    // The order of a Python set must not decide a reward.
-    PYTHONHASHSEED: '0',
     ...Object.fromEntries(given),
   };
   return { run: command.run.map(expand), env };

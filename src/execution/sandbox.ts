@@ -1,10 +1,7 @@
-import fs from 'node:fs';
-import os from 'node:os';
-import path from 'node:path';
 import { codeOf, messageOf } from '../core/errors.js';
 import { GiB, MiB } from '../core/sizes.js';
-import { resolveToolchain } from '../toolchain/host/resolve.js';
-import { storeLayer } from '../tree/layer.js';
+import { Host } from '../toolchain/host/host.js';
+import { NO_FILES } from '../tree/snapshot.js';
 import { remedyForNamespaces, sandboxUnavailable } from './bubblewrap/host.js';
 import { BubblewrapSandbox } from './bubblewrap/sandbox.js';
 import { NoSandbox } from './unsandboxed.js';
@@ -19,14 +16,11 @@ export const DEFAULT_LIMITS: SandboxLimits = {
 
 /** Runs one command for real, since only that shows whether this host allows every step. */
 async function tryOut(sandbox: Sandbox): Promise<void> {
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'trvs-'));
   try {
-    fs.mkdirSync(`${folder}/empty`);
-    const { layer } = await storeLayer(`${folder}/empty`, folder);
     const workspace = await sandbox.open({
-      layers: [layer],
+      trees: [NO_FILES],
       changes: [],
-      toolchain: resolveToolchain([], []),
+      toolchain: new Host([]).toolchain([], []),
       limits: DEFAULT_LIMITS,
     });
     const outcome = await workspace.run({ run: ['/bin/sh', '-c', ': >written'], timeout: 60 });
@@ -38,29 +32,27 @@ async function tryOut(sandbox: Sandbox): Promise<void> {
     throw codeOf(error) === 'SANDBOX_FAILED'
       ? sandboxUnavailable(messageOf(error), remedyForNamespaces())
       : error;
-  } finally {
-    fs.rmSync(folder, { recursive: true });
   }
 }
 
-/** A sandbox that has been seen to work here. `secrets` are host folders that it never shows. */
+/** A sandbox that has been seen to work here. It never shows `privateFolders`. */
 export async function openSandbox(
   kind: SandboxKind = 'bubblewrap',
-  secrets: string[] = [],
+  privateFolders: string[] = [],
 ): Promise<Sandbox> {
   if (kind === 'none') return new NoSandbox();
-  const sandbox = new BubblewrapSandbox(secrets);
+  const sandbox = new BubblewrapSandbox(privateFolders);
   await tryOut(sandbox);
   return sandbox;
 }
 
 /** A sandbox that is tried only when something has to run in it. */
-export function lazySandbox(kind: SandboxKind = 'bubblewrap', secrets: string[] = []): Sandbox {
+export function lazySandbox(kind: SandboxKind = 'bubblewrap', privateFolders: string[] = []): Sandbox {
   let opening: Promise<Sandbox> | undefined;
   return {
     kind,
     async open(spec) {
-      opening ??= openSandbox(kind, secrets);
+      opening ??= openSandbox(kind, privateFolders);
       return (await opening).open(spec);
     },
     close: async () => (await opening?.catch(() => undefined))?.close(),

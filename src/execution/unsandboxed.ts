@@ -5,13 +5,21 @@ import os from 'node:os';
 import path from 'node:path';
 import { TrvsError } from '../core/errors.js';
 import { killNow } from '../core/processes.js';
-import { ancestorsOf, type Change, type ListedTree, stackTrees } from '../tree/files.js';
+import { type Change, deletedPaths, stackTrees, WORKSPACE } from '../tree/files.js';
 import { FolderWriter } from '../tree/folder.js';
+import { Snapshot } from '../tree/snapshot.js';
 import { findChanges } from './changes.js';
 import { commitFolder } from './git-view.js';
 import { InputFolder } from './inputs.js';
 import { clearExchange, expandCommand, Invocation, type Places } from './invocation.js';
-import type { Command, CommandOutcome, Sandbox, Workspace, WorkspaceSpec } from './workspace.js';
+import {
+  type Command,
+  type CommandOutcome,
+  type Sandbox,
+  treesOf,
+  type Workspace,
+  type WorkspaceSpec,
+} from './workspace.js';
 
 // The watcher reads a pipe that closes when trvs ends, however it ends, and takes the command's group with it.
 const GUARD = '{ read _ <&3; kill -KILL 0; } >/dev/null 2>&1 & exec "$@" 3<&-';
@@ -53,26 +61,12 @@ class CopiedWorkspace implements Workspace {
   async fill(): Promise<void> {
     for (const folder of Object.values(this.places)) fs.mkdirSync(folder);
     const writer = new FolderWriter(this.places.workspace);
-    const [files, folders] = [new Set<string>(), new Set<string>()];
-    const deleted = new Set(this.spec.changes.filter(({ content }) => !content).map((change) => change.path));
-    const lay = (name: string, content: Change['content']): void => {
-      const above = ancestorsOf(name);
-      if (
-        !content ||
-        deleted.has(name) ||
-        files.has(name) ||
-        folders.has(name) ||
-        above.some((folder) => files.has(folder))
-      )
-        return;
+    const { changes } = this.spec;
+    const base = Snapshot.overlay(treesOf(this.spec)).without(deletedPaths(changes));
+    for (const [name, content] of Snapshot.overlay([Snapshot.writtenBy(changes), base]).contents())
       writer.write(name, content);
-      files.add(name);
-      for (const folder of above) folders.add(folder);
-    };
-    for (const change of this.spec.changes) lay(change.path, change.content);
-    for (const layer of this.spec.layers) layer.forEachFile(lay);
     const { git, toolchain } = this.spec;
-    if (git) await commitFolder(this.places.workspace, `${this.places.workspace}/.git`, git, toolchain);
+    if (git) await commitFolder(this.places.workspace, git, toolchain);
     fs.writeFileSync(`${this.root}/filled`, '');
     this.filledAt = fs.statSync(`${this.root}/filled`).ctimeMs;
   }
@@ -120,7 +114,7 @@ class CopiedWorkspace implements Workspace {
   }
 
   async changes(skip: (path: string) => boolean): Promise<Change[] | null> {
-    const base: ListedTree = stackTrees(this.spec.layers.map((layer) => layer.tree()));
+    const base = stackTrees(treesOf(this.spec));
     return findChanges(this.places.workspace, this.places.workspace, base, skip);
   }
 
@@ -144,7 +138,7 @@ class CopiedWorkspace implements Workspace {
 
   private atFixedPath(output: Buffer): Buffer {
     const own = Buffer.from(this.places.workspace).toString('latin1');
-    return Buffer.from(output.toString('latin1').replaceAll(own, '/workspace'), 'latin1');
+    return Buffer.from(output.toString('latin1').replaceAll(own, WORKSPACE), 'latin1');
   }
 
   private kill(): void {

@@ -1,7 +1,6 @@
-import type { Toolchain } from '../toolchain/host/resolve.js';
+import type { Toolchain } from '../toolchain/toolchain.js';
 import type { Change } from '../tree/files.js';
-import type { Layer } from '../tree/layer.js';
-import type { GitView } from './git-view.js';
+import type { Snapshot } from '../tree/snapshot.js';
 
 export const SANDBOX_KINDS = ['bubblewrap', 'none'] as const;
 export type SandboxKind = (typeof SANDBOX_KINDS)[number];
@@ -16,9 +15,20 @@ export interface SandboxLimits {
 
 export type LimitName = keyof SandboxLimits | 'time';
 
+/** The repository that an agent finds in its workspace. */
+export interface GitView {
+  committed: Snapshot;
+  /** Folders that are neither committed nor listed as new. */
+  dependencies: string[];
+  /** More that is not listed as new, in the syntax of .gitignore. */
+  litter: string[];
+}
+
 export interface WorkspaceSpec {
-  /** The top one first. */
-  layers: Layer[];
+  /** What an agent may see, the top one first. */
+  trees: Snapshot[];
+  /** Laid over those. */
+  hidden?: Snapshot | null;
   changes: Change[];
   toolchain: Toolchain;
   limits: SandboxLimits;
@@ -45,6 +55,8 @@ export interface Command {
   collect?: string;
   /** Another such file, which comes back as text. */
   log?: string;
+  /** If it fails, the job ends there. */
+  mustSucceed?: boolean;
 }
 
 export const REPORT_FILE = 'report.xml';
@@ -66,12 +78,17 @@ export interface CommandOutcome {
  */
 export interface Workspace {
   run(command: Command): Promise<CommandOutcome>;
-  /** How the files differ from the layers, or null when that is too much to hold. Folders end in `/` for `skip`. */
+  /** How the files differ from the trees, or null when that is too much to hold. Folders end in `/` for `skip`. */
   changes(skip: (path: string) => boolean): Promise<Change[] | null>;
-  /** Those of the layers' files that were written to, replaced or removed, even if they were put back. */
+  /** Those of the trees' files that were written to, replaced or removed, even if they were put back. */
   disturbed(paths: string[]): string[];
   /** Frees everything, and ends a command that is still running. */
   release(): void;
+}
+
+/** All of a workspace's trees, the top one first. */
+export function treesOf({ hidden, trees }: WorkspaceSpec): Snapshot[] {
+  return hidden ? [hidden, ...trees] : trees;
 }
 
 export interface Sandbox {

@@ -17,7 +17,7 @@ export function fenced(text: string, language = ''): string {
 }
 
 function fileList(task: Task): string {
-  const subject = task.subject.tree();
+  const { subject } = task;
   const depth = (path: string): number => path.split('/').length;
   // When not all fit, the ones nearest the top say most about the layout.
   const listed = [...subject.paths()]
@@ -47,7 +47,7 @@ function rules({ document }: Task): string[] {
 
 /** The part of a prompt that every runner shares. It holds nothing hidden, and nothing drawn from the solution. */
 export function briefOf(task: Task): string {
-  const subject = task.subject.tree();
+  const { subject } = task;
   const shown = task.document.show.map(
     (path) => `## ${path}\n\n${fenced((linesOf(subject, path) ?? []).join('\n'))}`,
   );

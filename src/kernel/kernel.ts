@@ -13,6 +13,7 @@ import { score } from '../scoring/score.js';
 import { sessionRun } from '../scoring/transcript.js';
 import { requiredSignals, type Signal, unrunnableSignals } from '../task/rubric.js';
 import type { Task } from '../task/task.js';
+import type { Toolchain } from '../toolchain/toolchain.js';
 import { interactive } from './interactive/substrate.js';
 import { oneShot } from './one-shot.js';
 import {
@@ -62,6 +63,7 @@ export interface KernelParts {
   /** The admitted tasks, in the source's order. */
   entries: TaskEntry[];
   executor: Executor;
+  toolchainOf(entry: TaskEntry): Toolchain;
   /** `exec` runs each candidate's tests a second time. */
   recheck?: 'read' | 'exec';
   /** A sandbox on this machine, for agents and their workspaces. */
@@ -180,6 +182,10 @@ export class Kernel {
     return this.parts.package.task(this.entry(nameOrId));
   }
 
+  toolchain(nameOrId: string): Toolchain {
+    return this.parts.toolchainOf(this.entry(nameOrId));
+  }
+
   solution(nameOrId: string): Buffer {
     return this.parts.package.solution(this.entry(nameOrId));
   }
@@ -197,7 +203,11 @@ export class Kernel {
     const deadline = performance.now() + WARM_UP_MS;
     for (const entry of this.parts.entries) {
       if (!this.substrate.warmUp || performance.now() > deadline) return;
-      await this.substrate.warmUp(this.parts.package.task(entry), await this.parts.sandbox());
+      await this.substrate.warmUp(
+        this.task(entry.task_id),
+        this.toolchain(entry.task_id),
+        await this.parts.sandbox(),
+      );
     }
   }
 
@@ -316,7 +326,8 @@ export class Kernel {
   }
 
   private liveSessionOf(session: Session): LiveSession | undefined {
-    session.live ??= this.substrate.open?.(this.parts.package.task(session.entry), this.parts.sandbox);
+    const { task_id: id } = session.entry;
+    session.live ??= this.substrate.open?.(this.task(id), this.toolchain(id), this.parts.sandbox);
     return session.live;
   }
 
@@ -334,12 +345,13 @@ export class Kernel {
     const { entry } = session;
     const task = opened.task(entry);
     const run = (await this.liveSessionOf(session)?.conclude(given)) ?? given;
-    const once = liveExaminer(task, executor, () => opened.solution(entry));
+    const toolchain = this.parts.toolchainOf(entry);
+    const once = liveExaminer(task, toolchain, executor, () => opened.solution(entry));
     const examiner = this.parts.recheck === 'exec' ? withSecondRun(once) : once;
     const scored = await score(task, run, examiner, {
       sandbox: executor.sandboxKind,
-      toolchain: task.toolchain().facts,
+      toolchain: toolchain.facts,
     });
-    return { ...scored, taskName: entry.name, envId: this.envId };
+    return { ...scored, taskName: entry.name, envId: this.envId, toolchainHints: toolchain.hints };
   }
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { SUBSTRATE_PROFILES } from '../authoring/source-schema.js';
 import { TrvsError } from '../core/errors.js';
+import { SUBSTRATE_PROFILES } from '../package/format.js';
 import { findingSchema, SUBMISSION_RUNNER, submittedRun, wellFormedText } from '../scoring/candidate.js';
 import { weighsFindings } from '../task/rubric.js';
 import { briefOf, EXAMPLE_FINDING, fenced } from './brief.js';

@@ -1,3 +1,4 @@
+import { type MigrationOptions, migrate } from '../authoring/migration.js';
 import { EvidenceStore } from '../evidence/store.js';
 import { LocalPool } from '../execution/executor.js';
 import { openSandbox } from '../execution/sandbox.js';
@@ -6,9 +7,11 @@ import { admit } from '../package/admission.js';
 import { openPackage, type Package } from '../package/read.js';
 import { Kernel, type KernelParts } from './kernel.js';
 import { assertOutsidePackage } from './output-folder.js';
-import { FrontPackage } from './queue.js';
+import { FrontToolchains } from './queue.js';
 
-export interface KernelOptions extends Pick<KernelParts, 'recheck'> {
+export interface KernelOptions
+  extends Pick<KernelParts, 'recheck'>,
+    Pick<MigrationOptions, 'onMigration' | 'onLeftOut'> {
   /** `all` by default. */
   split?: string;
   /** How many test runs at a time on this host; by default the number of cores. */
@@ -51,7 +54,11 @@ export async function openPackageForScoring(
 ): Promise<Package> {
   const opened = typeof given === 'string' ? await openPackage(given) : given;
   if (options.output !== undefined) assertOutsidePackage(opened, options.output);
-  return opened;
+  // A queue's workers take every task, and its front has to name the same package.
+  return migrate(
+    opened,
+    options.queue === undefined ? options : { ...options, split: 'all', jobs: undefined },
+  );
 }
 
 /** Proves all that publishing needs: the package, the split, the output folder and the sandbox. */
@@ -88,7 +95,7 @@ export async function withKernelAndStore<T>(
 export async function openKernel(given: string | Package, options: KernelOptions = {}): Promise<Kernel> {
   const opened = await openPackageForScoring(given, options);
   const openOwnSandbox = (): Promise<Sandbox> =>
-    openSandbox(options.sandbox, [...opened.secrets, ...(options.secrets ?? [])]);
+    openSandbox(options.sandbox, [...opened.privateFolders, ...(options.secrets ?? [])]);
   if (options.queue !== undefined) return openFront(opened, options.queue, options, openOwnSandbox);
 
   const entries = opened.split(options.split ?? 'all');
@@ -99,6 +106,7 @@ export async function openKernel(given: string | Package, options: KernelOptions
       package: opened,
       entries,
       executor,
+      toolchainOf: (entry) => opened.toolchain(entry),
       recheck: options.recheck,
       sandbox: async () => sandbox,
     });
@@ -117,8 +125,8 @@ async function openFront(
   options: KernelOptions,
   openOwnSandbox: () => Promise<Sandbox>,
 ): Promise<Kernel> {
-  const front = new FrontPackage(opened, options.provedToolchain ?? false);
-  const entries = front.split(options.split ?? 'all');
+  const front = new FrontToolchains(opened, options.provedToolchain ?? false);
+  const entries = opened.split(options.split ?? 'all');
   const sandboxKind = options.sandbox ?? 'bubblewrap';
   const { QueueExecutor } = await import('../execution/queue/front.js');
   let own: Promise<Sandbox> | undefined;
@@ -132,9 +140,16 @@ async function openFront(
   });
   try {
     const sandbox = (): Promise<Sandbox> => (own ??= openOwnSandbox());
-    const kernel = new Kernel({ package: front, entries, executor, recheck: options.recheck, sandbox });
+    const kernel = new Kernel({
+      package: opened,
+      entries,
+      executor,
+      toolchainOf: (entry) => front.of(entry),
+      recheck: options.recheck,
+      sandbox,
+    });
     const hasWorkspaces = kernel.describe().operations.step;
-    if (hasWorkspaces) front.assertToolchainsAreHere();
+    if (hasWorkspaces) front.assertAreHere();
     if (hasWorkspaces) await sandbox();
     if (options.needsWorker) await executor.waitForWorker();
     return kernel;

@@ -5,28 +5,22 @@ import { trvsVersion } from '../core/locations.js';
 import type { Profile } from '../execution/queue/profile.js';
 import type { LocalTask } from '../execution/queue/worker.js';
 import type { SandboxKind } from '../execution/workspace.js';
-import { toolchainHere } from '../package/admission.js';
-import type { Inventory, TaskEntry } from '../package/format.js';
-import { Package } from '../package/read.js';
-import { verifyPatch } from '../scoring/verifiers/patch.js';
-import { Task } from '../task/task.js';
-import type { Toolchain } from '../toolchain/host/resolve.js';
+import type { TaskEntry } from '../package/format.js';
+import type { Package } from '../package/read.js';
+import { workspaceChangesOf } from '../scoring/test-run.js';
+import { keptChanges } from '../scoring/verifiers/versions.js';
+import { visibleTrees } from '../task/task.js';
+import { remoteToolchain, type Toolchain } from '../toolchain/toolchain.js';
 import type { Kernel } from './kernel.js';
 
 const MAX_LISTED_VALUES = 3;
 
-type Proof = Inventory['toolchains'][number];
-
-function toolchainProved({ programs, hints, facts }: Proof): Toolchain {
-  return { programs, hints, facts, mounts: [], searchPath: [] };
-}
-
-function toolchainHereOrProved(proof: Proof): Toolchain {
+function toolchainHereOrProved(opened: Package, entry: TaskEntry): Toolchain {
   try {
-    return toolchainHere(proof);
+    return opened.toolchain(entry);
   } catch (error) {
     if (codeOf(error) !== 'TOOLCHAIN_MISSING') throw error;
-    return toolchainProved(proof);
+    return remoteToolchain(opened.provedOn(entry));
   }
 }
 
@@ -46,40 +40,28 @@ function profileOf({ bundle }: Package, toolchains: Toolchain[], sandbox: Sandbo
   return { trvs: trvsVersion(), package: bundle.bundle_id, sandbox, ...Object.fromEntries(facts) };
 }
 
-class RemoteTask extends Task {
-  constructor(
-    { document, place }: Task,
-    private readonly remote: Toolchain,
-  ) {
-    super(document, place);
-  }
-
-  override toolchain(): Toolchain {
-    return this.remote;
-  }
-}
-
 /**
- * A package whose tests run on workers. They must have this host's toolchain, so that an episode is the one that
- * a local run gives; or the one that the package was proved on, when `proved` or where a program is missing here.
+ * The toolchains that a front asks of its workers. They are this host's, so that an episode is the one that a local
+ * run gives; or those that the package was proved on, when `proved` or where a program is missing here.
  */
-export class FrontPackage extends Package {
-  private readonly toolchains: Toolchain[];
-  private readonly toolchainOf = new Map<string, Toolchain>();
-  private readonly remoteTasks = new Map<string, Task>();
+export class FrontToolchains {
+  private readonly chosen: Map<TaskEntry, Toolchain>;
 
-  constructor({ folder, bundle, inventory }: Package, proved: boolean) {
-    super(folder, bundle, inventory);
-    this.toolchains = inventory.toolchains.map((proof) => {
-      const chosen = proved ? toolchainProved(proof) : toolchainHereOrProved(proof);
-      for (const id of proof.tasks) this.toolchainOf.set(id, chosen);
-      return chosen;
-    });
+  constructor(
+    private readonly opened: Package,
+    proved: boolean,
+  ) {
+    const choose = (entry: TaskEntry): Toolchain =>
+      proved ? remoteToolchain(opened.provedOn(entry)) : toolchainHereOrProved(opened, entry);
+    this.chosen = new Map(opened.bundle.tasks.map((entry) => [entry, choose(entry)]));
   }
 
-  assertToolchainsAreHere(): void {
-    const own = this.inventory.toolchains.map(toolchainHere);
-    if (own.every((toolchain, index) => toolchain === this.toolchains[index])) return;
+  of(entry: TaskEntry): Toolchain {
+    return this.chosen.get(entry) as Toolchain;
+  }
+
+  assertAreHere(): void {
+    if ([...this.chosen].every(([entry, toolchain]) => toolchain === this.opened.toolchain(entry))) return;
     throw new TrvsError(
       'USAGE_INVALID',
       "Interactive sessions use this host's toolchain. Leave out --proved-toolchain.",
@@ -87,28 +69,25 @@ export class FrontPackage extends Package {
   }
 
   profile(sandbox: SandboxKind): Profile {
-    return profileOf(this, this.toolchains, sandbox);
-  }
-
-  override task(entry: TaskEntry): Task {
-    const { task_id: id } = entry;
-    const task =
-      this.remoteTasks.get(id) ?? new RemoteTask(super.task(entry), this.toolchainOf.get(id) as Toolchain);
-    this.remoteTasks.set(id, task);
-    return task;
+    return profileOf(this.opened, [...this.chosen.values()], sandbox);
   }
 }
 
 export function workerProfile(opened: Package, sandbox: SandboxKind): Profile {
-  return profileOf(opened, opened.inventory.toolchains.map(toolchainHere), sandbox);
+  return profileOf(
+    opened,
+    opened.bundle.tasks.map((entry) => opened.toolchain(entry)),
+    sandbox,
+  );
 }
 
 export function localTask(kernel: Kernel, id: string): LocalTask {
   const task = kernel.task(id);
   return {
-    layers: task.layers,
-    toolchain: task.toolchain(),
+    trees: visibleTrees(task),
+    hidden: task.hidden,
+    toolchain: kernel.toolchain(id),
     limits: task.document.limits,
-    solutionChanges: () => task.job(verifyPatch(task, kernel.solution(id)).kept, []).changes,
+    solutionChanges: () => workspaceChangesOf(task, keptChanges(task, kernel.solution(id))),
   };
 }

@@ -1,6 +1,7 @@
 import type { Sandbox } from '../execution/workspace.js';
 import type { RunResult } from '../scoring/candidate.js';
 import type { Task } from '../task/task.js';
+import type { Toolchain } from '../toolchain/toolchain.js';
 
 export const OPERATIONS = ['list_tasks', 'start', 'observe', 'step', 'reset', 'finalize', 'close'] as const;
 export type Operation = (typeof OPERATIONS)[number];
@@ -52,7 +53,7 @@ export interface Substrate {
   /** Depends on the task alone. */
   prompt(task: Task): string;
   /** Does ahead of time what the first session of a task would wait for, and throws if that cannot be done. */
-  warmUp?(task: Task, sandbox: Sandbox): Promise<void>;
+  warmUp?(task: Task, toolchain: Toolchain, sandbox: Sandbox): Promise<void>;
   /** Only a substrate with this can observe, step and reset. */
-  open?(task: Task, sandbox: () => Promise<Sandbox>): LiveSession;
+  open?(task: Task, toolchain: Toolchain, sandbox: () => Promise<Sandbox>): LiveSession;
 }

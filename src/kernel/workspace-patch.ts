@@ -2,42 +2,18 @@ import ignore, { type Ignore } from 'ignore';
 import { decodeText } from '../core/text.js';
 import type { Workspace } from '../execution/workspace.js';
 import type { Task } from '../task/task.js';
-import { ancestorsOf, type Change, isWithin, type TreeView } from '../tree/files.js';
+import { ancestorsOf, type Change, isWithin } from '../tree/files.js';
 import { writePatch } from '../tree/patch/write.js';
 
-/** What tools leave lying around, in the syntax of .gitignore. */
-export const LITTER = [
-  '__pycache__/',
-  '*.py[co]',
-  '.pytest_cache/',
-  '.mypy_cache/',
-  '.ruff_cache/',
-  '.hypothesis/',
-  '.tox/',
-  '.venv/',
-  '*.egg-info/',
-  '.coverage',
-  'node_modules/',
-  '.nyc_output/',
-  '.eslintcache',
-  '*.tsbuildinfo',
-  '.cache/',
-  '*.orig',
-  '*.rej',
-  '*.swp',
-  '.DS_Store',
-  'nohup.out',
-];
-
 /** Like git, it leaves out only new files, and goes by the subject's ignore files and not the agent's. */
-function litterRule(subject: TreeView): (path: string) => boolean {
+function litterRule({ subject, document }: Task): (path: string) => boolean {
   const rules = new Map<string, Ignore>();
   const ruleIn = (prefix: string): Ignore => {
     let rule = rules.get(prefix);
     if (!rule) {
       const own = subject.read(`${prefix}.gitignore`);
       rule = ignore({ ignorecase: false, allowRelativePaths: true })
-        .add(prefix === '' ? LITTER : [])
+        .add(prefix === '' ? document.litter : [])
         .add(own ? decodeText(own.bytes) : '');
       rules.set(prefix, rule);
     }
@@ -54,9 +30,9 @@ function litterRule(subject: TreeView): (path: string) => boolean {
 
 /** An agent's edits, without caches and build litter. There are none when they are too many to hold. */
 export async function workspaceChanges(task: Task, workspace: Pick<Workspace, 'changes'>): Promise<Change[]> {
-  const isLitter = litterRule(task.subject.tree());
+  const isLitter = litterRule(task);
   const isDependency = (path: string): boolean =>
-    task.document.dependencies.some((dependency) => isWithin(path, dependency.path));
+    task.document.dependency_paths.some((folder) => isWithin(path, folder));
   return (await workspace.changes((path) => isDependency(path) || isLitter(path))) ?? [];
 }
 
@@ -67,7 +43,7 @@ export async function workspacePatch(
 ): Promise<{ patch: Buffer | null; paths: string[] }> {
   const changes = await workspaceChanges(task, workspace);
   return {
-    patch: changes.length > 0 ? Buffer.from(writePatch(changes, task.subject.tree())) : null,
+    patch: changes.length > 0 ? Buffer.from(writePatch(changes, task.subject)) : null,
     paths: changes.map(({ path }) => path),
   };
 }

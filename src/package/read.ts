@@ -2,25 +2,34 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import type * as z from 'zod';
-import { SOURCE_FILE } from '../authoring/source-schema.js';
 import { checksumOf, hasOwnId, parseDocument } from '../core/documents.js';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
-import { Remembered } from '../core/memo.js';
+import { Memo } from '../core/memo.js';
 import { MiB } from '../core/sizes.js';
+import { host } from '../ecosystems/registry.js';
 import { patchId } from '../scoring/receipt.js';
+import { openTaskV1 } from '../scoring/v1/task.js';
+import { storedTrees } from '../task/stored-trees.js';
 import { Task } from '../task/task.js';
 import { readTaskFile } from '../task/task-file.js';
+import type { Toolchain } from '../toolchain/toolchain.js';
+import { verifiedLayers } from '../tree/layer.js';
 import {
   BUNDLE_FILE,
+  BUNDLE_VERSION,
   type Bundle,
   bundleSchema,
+  type EnvironmentLabel,
   INVENTORY_FILE,
   type Inventory,
   inventorySchema,
   LAYER_FOLDER,
   layerMember,
+  type ProvedToolchain,
+  SOURCE_FILE,
   solutionMember,
   type TaskEntry,
+  type TaskLabel,
   taskMember,
 } from './format.js';
 
@@ -32,24 +41,51 @@ function damaged(file: string, problem: string): TrvsError {
   );
 }
 
-/** A packed environment on the disk. Tasks are read when they are first used. */
+/** A packed environment. Tasks are read when they are first used. */
 export class Package {
   private readonly entries = new Map<string, TaskEntry>();
-  private readonly hints = new Map<string, string[]>();
+  private readonly proved = new Map<string, ProvedToolchain>();
+  private readonly toolchains = new Map<ProvedToolchain, Toolchain>();
   private readonly tasks = new Map<string, Task>();
 
   constructor(
     readonly folder: string,
     readonly bundle: Bundle,
     readonly inventory: Inventory,
+    private readonly openTask: (id: string) => Task,
   ) {
-    for (const entry of bundle.tasks) this.entries.set(entry.name, entry).set(entry.task_id, entry);
-    for (const { tasks, hints } of inventory.toolchains) for (const id of tasks) this.hints.set(id, hints);
+    for (const entry of bundle.tasks) {
+      for (const key of [...(entry.former_ids ?? []), entry.name, entry.task_id])
+        this.entries.set(key, entry);
+    }
+    for (const toolchain of inventory.toolchains)
+      for (const id of toolchain.tasks) this.proved.set(id, toolchain);
+  }
+
+  /** False for a package whose tasks have to be proved again before they are scored. */
+  get isCurrent(): boolean {
+    return this.bundle.bundle_version === BUNDLE_VERSION;
   }
 
   /** Host folders that hold hidden tests or solutions. */
-  get secrets(): string[] {
+  get privateFolders(): string[] {
     return [this.folder, ...this.inventory.out_of_sight];
+  }
+
+  get label(): EnvironmentLabel {
+    const { name, description, environment } = this.bundle;
+    return { name, description, substrate_profile: environment.substrate_profile };
+  }
+
+  /** How a package that is made from this one lists a task. */
+  labelOf({ name, description, task_id, former_ids = [] }: TaskEntry): TaskLabel {
+    const splits = Object.entries(this.bundle.environment.splits).filter(([, ids]) => ids.includes(task_id));
+    return {
+      name,
+      description,
+      splits: splits.map(([split]) => split),
+      former_ids: [...former_ids, task_id],
+    };
   }
 
   entry(nameOrId: string): TaskEntry | undefined {
@@ -71,18 +107,23 @@ export class Package {
   }
 
   task({ task_id }: TaskEntry): Task {
-    let task = this.tasks.get(task_id);
-    if (!task) {
-      const file = path.join(this.folder, taskMember(task_id));
-      const place = {
-        file,
-        layerFolder: path.join(this.folder, LAYER_FOLDER),
-        toolchainHints: this.hints.get(task_id) ?? [],
-      };
-      task = new Task(readTaskFile(file, task_id, 'PACKAGE_DAMAGED'), place);
-      this.tasks.set(task_id, task);
-    }
+    const task = this.tasks.get(task_id) ?? this.openTask(task_id);
+    this.tasks.set(task_id, task);
     return task;
+  }
+
+  provedOn({ task_id }: TaskEntry): ProvedToolchain {
+    const proved = this.proved.get(task_id);
+    if (!proved) throw damaged(INVENTORY_FILE, `names no toolchain for ${task_id}`);
+    return proved;
+  }
+
+  /** This host's counterpart of the toolchain that a task was proved on. */
+  toolchain(entry: TaskEntry): Toolchain {
+    const proved = this.provedOn(entry);
+    const toolchain = this.toolchains.get(proved) ?? host.toolchain(proved.programs, proved.hints);
+    this.toolchains.set(proved, toolchain);
+    return toolchain;
   }
 
   solution({ solution }: TaskEntry): Buffer {
@@ -134,8 +175,7 @@ function checkIds(opened: Package): void {
   unnamed.delete(BUNDLE_FILE);
   for (const entry of bundle.tasks) {
     try {
-      const { layers } = opened.task(entry);
-      for (const layer of layers) layer.verify();
+      const layers = verifiedLayers(opened.task(entry).trees);
       opened.solution(entry);
       for (const name of [
         taskMember(entry.task_id),
@@ -152,7 +192,18 @@ function checkIds(opened: Package): void {
   for (const name of unnamed) throw damaged(name, 'does not belong to the package');
 }
 
-function looksLikePackage(folder: string): boolean {
+function taskOpener(folder: string, bundle: Bundle, { layers = {} }: Inventory): (id: string) => Task {
+  const layerFolder = path.join(folder, LAYER_FOLDER);
+  const treeOf = storedTrees(layers, layerFolder);
+  return (id) => {
+    const file = path.join(folder, taskMember(id));
+    return bundle.bundle_version === BUNDLE_VERSION
+      ? Task.open(readTaskFile(file, id, 'PACKAGE_DAMAGED'), treeOf)
+      : openTaskV1(layerFolder, file, id, 'PACKAGE_DAMAGED');
+  };
+}
+
+export function looksLikePackage(folder: string): boolean {
   return [BUNDLE_FILE, INVENTORY_FILE].some((name) => fs.existsSync(path.join(folder, name)));
 }
 
@@ -172,8 +223,9 @@ export async function openPackage(given: string, { thorough = false } = {}): Pro
   if (inventory.checksum !== checksumOf(inventory))
     throw damaged(INVENTORY_FILE, 'does not match its checksum');
   checkFiles(folder, inventory);
-  const opened = new Package(folder, readDocument(folder, BUNDLE_FILE, bundleSchema), inventory);
-  const seen = new Remembered('package', inventory.checksum);
+  const bundle = readDocument(folder, BUNDLE_FILE, bundleSchema);
+  const opened = new Package(folder, bundle, inventory, taskOpener(folder, bundle, inventory));
+  const seen = new Memo('package', inventory.checksum);
   if (thorough || !seen.read()) {
     checkIds(opened);
     await seen.write();

@@ -7,6 +7,8 @@ export interface TaskSummary {
   task_id: string;
   snapshot_id: string;
   reward_id: string;
+  /** What its commands were seen to end in, such as `tape 5.9.0`. */
+  runners: string[];
   expected: number;
   targets: number;
   cases: number;
@@ -28,13 +30,14 @@ export function describePackage(bundle: Bundle, tasks: Task[]): PackageSummary {
     name: bundle.name,
     env_id: bundle.environment.env_id,
     bundle_id: bundle.bundle_id,
-    tasks: tasks.map(({ id, document }, index) => ({
+    tasks: tasks.map(({ id, document, tests }, index) => ({
       name: bundle.tasks[index]?.name ?? '',
       task_id: id,
       snapshot_id: document.subject,
       reward_id: rubricId(document.rubric),
-      expected: document.tests.flatMap(({ expected }) => expected).length,
+      expected: tests.flatMap(({ expected }) => expected).length,
       targets: document.tests.flatMap(({ targets }) => targets).length,
+      runners: tests.flatMap(({ runner }) => (runner ? [runner.name, runner.version].join(' ').trim() : [])),
       cases: document.cases.length,
       renamed: document.tests.reduce((sum, { renamed }) => sum + renamed, 0),
       excused: document.tests.flatMap(({ excused }) => excused),

@@ -1,5 +1,6 @@
 import { sha256 } from '../core/ids.js';
 import { printableLine } from '../core/text.js';
+import { WORKSPACE } from '../tree/files.js';
 
 export type TestStatus = 'pass' | 'fail' | 'skip';
 
@@ -14,7 +15,7 @@ const DIGEST_LENGTH = 12;
 
 /** A name under its group, on one line. A long one ends in a digest, so it stays distinct. */
 export function qualifiedName(group: string, name: string): string {
-  const own = printableLine(name.trim().replaceAll('/workspace/', '')) || '(unnamed)';
+  const own = printableLine(name.trim().replaceAll(`${WORKSPACE}/`, '')) || '(unnamed)';
   const whole = (group === '' ? own : `${group} > ${own}`).toWellFormed();
   if (whole.length <= MAX_NAME_LENGTH) return whole;
   const start = whole.slice(0, MAX_NAME_LENGTH - DIGEST_LENGTH - 1).toWellFormed();

@@ -1,60 +1,51 @@
 import { codeOf, messageOf } from '../core/errors.js';
-import type { Executor } from '../execution/executor.js';
+import { runWithControl, TOO_SLOW } from '../execution/control.js';
+import type { Executor, Job, JobResult } from '../execution/executor.js';
 import type { Task } from '../task/task.js';
+import type { Toolchain } from '../toolchain/toolchain.js';
 import type { Change } from '../tree/files.js';
-import { testLog } from './test-log.js';
-import { planTests } from './test-plan.js';
-import { hostFault, type Verdict } from './verdict.js';
-import { engineJob, verifyEngines } from './verifiers/identity.js';
-import { verifyPatch } from './verifiers/patch.js';
-import { verifyTests } from './verifiers/tests.js';
-
-export interface Examination {
-  verdict: Verdict;
-  log?: string;
-}
-
-/** The two checks that run the candidate's code. A replay without execution answers them from the record. */
-export interface Examiner {
-  tests(changes: Change[]): Promise<Examination>;
-  engines(changes: Change[]): Promise<Examination>;
-}
+import { type TestRig, workspaceChangesOf } from './test-run.js';
+import { type Examination, hostFault } from './verdict.js';
+import { keptChanges, verifiersOf } from './verifiers/versions.js';
 
 type Check = (changes: Change[]) => Promise<Examination>;
 
-function timedOut({ verdict }: Examination): boolean {
-  return verdict.evidence.code === 'timed_out';
+/** The two checks that run the candidate's code. A replay without execution answers them from the record. */
+export interface Examiner {
+  tests: Check;
+  engines: Check;
 }
 
+/** Sets apart what an executor throws, which is the host's doing, from a fault in trvs. */
+class HostFailure extends Error {}
+
 /** Runs the checks. With the task's solution at hand, a timeout is tried against it before it is blamed on the candidate. */
-export function liveExaminer(task: Task, executor: Executor, solution?: () => Buffer): Examiner {
-  const withAttribution = (check: Check): Check => {
-    return async (changes) => {
-      try {
-        const examination = await check(changes);
-        if (!solution || executor.runsControls || !timedOut(examination)) return examination;
-        const control = await check(verifyPatch(task, solution()).kept);
-        if (!timedOut(control)) return examination;
-        return {
-          ...examination,
-          verdict: hostFault("The task's own solution timed out too: the host is overloaded."),
-        };
-      } catch (error) {
-        return { verdict: hostFault(messageOf(error), codeOf(error)) };
-      }
-    };
+export function liveExaminer(
+  task: Task,
+  toolchain: Toolchain,
+  executor: Executor,
+  solution?: () => Buffer,
+): Examiner {
+  const run = async (job: Job): Promise<JobResult> => {
+    const running =
+      solution && !executor.runsControls
+        ? runWithControl(executor, job, () => workspaceChangesOf(task, keptChanges(task, solution())))
+        : executor.run(job);
+    const result = await running.catch((cause: unknown) => {
+      throw new HostFailure(messageOf(cause), { cause });
+    });
+    if (!result) throw new HostFailure(`${TOO_SLOW}: the host is overloaded.`);
+    return result;
   };
+  const rig: TestRig = { toolchain, executor: { run } };
+  const asHostFault = (error: unknown): Examination => {
+    if (!(error instanceof HostFailure)) throw error;
+    return { verdict: hostFault(error.message, codeOf(error.cause)) };
+  };
+  const { tests, identity } = verifiersOf(task);
   return {
-    tests: withAttribution(async (changes) => {
-      const { job, observe } = planTests(task, changes);
-      const result = await executor.run(job);
-      return { verdict: verifyTests(task.document, observe(result)), log: testLog(job, result) };
-    }),
-    engines: withAttribution(async (changes) => {
-      const job = engineJob(task, changes);
-      const result = await executor.run(job);
-      return { verdict: verifyEngines(task.document, result), log: testLog(job, result) };
-    }),
+    tests: (changes) => tests(task, rig, changes).catch(asHostFault),
+    engines: (changes) => identity.engines(task, rig, changes).catch(asHostFault),
   };
 }
 

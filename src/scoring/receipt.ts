@@ -2,26 +2,20 @@ import * as z from 'zod';
 import { withId } from '../core/documents.js';
 import { contentId, idPattern, sha256 } from '../core/ids.js';
 import { SANDBOX_KINDS, type SandboxKind } from '../execution/workspace.js';
-import {
-  rubricId,
-  SIGNALS,
-  type Signal,
-  STATES,
-  tally,
-  unrunnableSignals,
-  VERIFIERS,
-} from '../task/rubric.js';
+import { TASK_VERSION } from '../task/document.js';
+import { rubricId, SIGNALS, type Signal, STATES, tally, unrunnableSignals } from '../task/rubric.js';
 import type { Task } from '../task/task.js';
-import type { ToolchainFacts } from '../toolchain/host/resolve.js';
+import type { ToolchainFacts } from '../toolchain/toolchain.js';
 import { agentFactsSchema, type RunResult, traceEventSchema } from './candidate.js';
 import { evidenceSchema, type Verdict } from './verdict.js';
 
-const RECEIPT_VERSION = 'traaviis.episode-receipt.v1';
+export const RECEIPT_V1 = 'traaviis.episode-receipt.v1';
+const RECEIPT_VERSION = 'traaviis.episode-receipt.v2';
 
 const perSignal = <T extends z.ZodType>(value: T) => z.record(z.enum(SIGNALS), value);
 
 export const receiptSchema = z.strictObject({
-  receipt_version: z.literal(RECEIPT_VERSION),
+  receipt_version: z.enum([RECEIPT_V1, RECEIPT_VERSION]),
   episode_id: z.string().regex(idPattern('episode')),
   task_id: z.string().regex(idPattern('task')),
   reward_id: z.string().regex(idPattern('rew')),
@@ -75,7 +69,7 @@ export function buildReceipt(task: Task, run: RunResult, verdicts: Verdicts, hos
   const status = statusOf(task, verdicts);
   const verification = mapSignals((signal) => verdicts[signal].state);
   const body: Omit<Receipt, 'episode_id'> = {
-    receipt_version: RECEIPT_VERSION,
+    receipt_version: task.document.task_version === TASK_VERSION ? RECEIPT_VERSION : RECEIPT_V1,
     task_id: task.id,
     reward_id: rubricId(rubric),
     patch_id: run.patch && patchId(run.patch),
@@ -91,7 +85,7 @@ export function buildReceipt(task: Task, run: RunResult, verdicts: Verdicts, hos
     reward: status === 'ok' ? tally(rubric, verification).reward : null,
     verification,
     evidence: mapSignals((signal) => verdicts[signal].evidence),
-    verifier_versions: VERIFIERS,
+    verifier_versions: task.document.verifiers,
     execution_facts: {
       runner_profile: run.runnerProfile,
       agent: run.agent,

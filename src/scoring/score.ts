@@ -1,12 +1,11 @@
 import { unrunnableSignals, weighsFindings } from '../task/rubric.js';
 import type { Task } from '../task/task.js';
 import type { Attachments, RunResult } from './candidate.js';
-import type { Examination, Examiner } from './examiner.js';
+import type { Examiner } from './examiner.js';
 import { buildReceipt, type HostFacts, mapSignals, type Receipt, type Verdicts } from './receipt.js';
-import { failed, hostFault, notApplicable, type Verdict } from './verdict.js';
-import { verifyCitations, verifyCompleteness } from './verifiers/finding.js';
-import { verifyPinnedFiles } from './verifiers/identity.js';
-import { type AppliedPatch, verifyPatch } from './verifiers/patch.js';
+import { type Examination, failed, hostFault, notApplicable, type Verdict } from './verdict.js';
+import type { AppliedPatch } from './verifiers/patch.js';
+import { verifiersOf } from './verifiers/versions.js';
 
 /** A scored candidate, not yet published. */
 export interface Scored {
@@ -32,7 +31,7 @@ async function examine(
   if (applied.verdict.state !== 'pass')
     return { tests: { verdict: NOT_RUN }, identity: { verdict: NOT_RUN } };
   const tests = await examiner.tests(applied.kept);
-  const verdict = verifyPinnedFiles(task.document, applied);
+  const verdict = verifiersOf(task).identity.files(task.document, applied);
   const needsEngines = verdict.state === 'pass' && task.document.pinned_engines.length > 0;
   return { tests, identity: needsEngines ? await examiner.engines(applied.kept) : { verdict } };
 }
@@ -57,15 +56,16 @@ async function judge(
   const others = { native: NOT_FOR_REPOSITORIES, oracle: NOT_FOR_REPOSITORIES };
   if (obstacle) return { verdicts: { ...mapSignals(() => obstacle), ...others }, log: '' };
 
-  const applied = verifyPatch(task, run.patch);
+  const verify = verifiersOf(task);
+  const applied = verify.patch(task, run.patch);
   const { tests, identity } = await examine(task, applied, examiner);
   const findingMatters = run.finding !== null || weighsFindings(task.document.rubric);
   const verdicts = {
     patch: applied.verdict,
     tests: tests.verdict,
     identity: identity.verdict,
-    citations: findingMatters ? verifyCitations(task.document, task.subject.tree(), run.finding) : NOT_ASKED,
-    finding_completeness: findingMatters ? verifyCompleteness(run.finding) : NOT_ASKED,
+    citations: findingMatters ? verify.citations(task.document, task.subject, run.finding) : NOT_ASKED,
+    finding_completeness: findingMatters ? verify.finding_completeness(run.finding) : NOT_ASKED,
     ...others,
   };
   return { verdicts, log: [tests.log, identity.log].filter(Boolean).join('\n') };

@@ -15,6 +15,11 @@ export interface Verdict {
   details?: string[];
 }
 
+export interface Examination {
+  verdict: Verdict;
+  log?: string;
+}
+
 type Facts = Record<string, z.core.util.JSONType>;
 
 function verdictMaker(

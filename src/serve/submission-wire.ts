@@ -1,8 +1,10 @@
 // trvs's own wire: plain JSON under /ors/v1.
-import fs from 'node:fs';
+import { Readable } from 'node:stream';
 import * as z from 'zod';
 import { TrvsError } from '../core/errors.js';
 import type { Action } from '../kernel/substrate.js';
+import { archiveOf, archiveSize } from '../tree/archive.js';
+import { verifiedLayers } from '../tree/layer.js';
 import type { Adapter } from './adapter.js';
 import { profileOf } from './profile.js';
 import { type Request, type Route, route, type Wire } from './route.js';
@@ -61,9 +63,9 @@ function taskRoutes(adapter: Adapter): Route[] {
       mediaType: 'application/x-tar',
       handle(_, request, reply) {
         const { subject } = kernel.task(taskOf(request));
-        subject.verify();
-        reply.type('application/x-tar').header('content-length', fs.statSync(subject.file).size);
-        return fs.createReadStream(subject.file);
+        verifiedLayers([subject]);
+        reply.type('application/x-tar').header('content-length', archiveSize(subject));
+        return Readable.from(archiveOf(subject.contents()), { objectMode: false });
       },
     }),
   ];

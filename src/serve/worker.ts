@@ -6,7 +6,8 @@ import type { Kernel } from '../kernel/kernel.js';
 import { type KernelOptions, openKernel, openPackageForScoring } from '../kernel/open.js';
 import { localTask, workerProfile } from '../kernel/queue.js';
 
-export interface WorkerSettings extends Pick<KernelOptions, 'jobs' | 'sandbox' | 'onAdmission'> {
+export interface WorkerSettings
+  extends Pick<KernelOptions, 'jobs' | 'sandbox' | 'onAdmission' | 'onMigration' | 'onLeftOut'> {
   queue: string;
   /** Called once jobs can be taken. The worker drains when the promise that it returns resolves. */
   onReady(ready: { queue: string; jobs: number }): Promise<unknown>;
@@ -33,12 +34,19 @@ function workerParts(kernel: Kernel): Pick<WorkerOptions, 'executor' | 'task'> {
 
 /** Admits a package as a server would, then runs its tests for the fronts on a queue. */
 export async function runWorker(folder: string, settings: WorkerSettings): Promise<WorkerReport> {
-  const { jobs = os.availableParallelism(), sandbox, onAdmission, onNotice } = settings;
+  const {
+    jobs = os.availableParallelism(),
+    sandbox,
+    onAdmission,
+    onMigration,
+    onLeftOut,
+    onNotice,
+  } = settings;
   // First, since admission may take hours and a wrong URL should not.
   const server = await QueueServer.open(settings.queue);
   let kernel: Kernel | undefined;
   try {
-    const options = { jobs, sandbox, onAdmission };
+    const options = { jobs, sandbox, onAdmission, onMigration, onLeftOut };
     const opened = await openPackageForScoring(folder, options);
     kernel = await openKernel(opened, options);
     const profile = workerProfile(opened, kernel.sandboxKind);

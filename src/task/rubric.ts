@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { contentId } from '../core/ids.js';
 
-export const VERIFIERS = {
+/** What a rubric calls each signal's verifier. The version that runs is the task's to say. */
+const VERIFIERS = {
   patch: 'residency.patch.v1',
   tests: 'residency.tests.v1',
   identity: 'residency.identity.v1',

@@ -1,24 +1,30 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import type * as z from 'zod';
 import { hasOwnId, parseDocument } from '../core/documents.js';
 import { type ErrorCode, TrvsError } from '../core/errors.js';
 import { FileMemo } from '../core/file-memo.js';
-import { type TaskDocument, taskSchema } from './task.js';
+import { MiB } from '../core/sizes.js';
+import { taskSchema } from './document.js';
 
-const documents = new FileMemo<TaskDocument>(2_000_000, ({ tests }) =>
-  tests.reduce((sum, test) => sum + test.expected.length, 100),
-);
-
-/** Reads a stored task, which must be the one that `id` names. Each file is parsed once per process. */
-export function readTaskFile(file: string, id: string, code: ErrorCode): TaskDocument {
-  const name = path.basename(file);
-  const mismatch = (): TrvsError =>
-    new TrvsError(code, `${name} is not the task that its id names.`, { file: name });
-  const document = documents.get(file, () => {
-    const parsed = parseDocument(fs.readFileSync(file), taskSchema, name, code);
-    if (!hasOwnId('task', parsed)) throw mismatch();
-    return parsed;
-  });
-  if (document.task_id !== id) throw mismatch();
-  return document;
+/** Reads stored tasks of one format. Each must be the one that `id` names, and is parsed once per process. */
+export function taskFileReader<Document extends { task_id: string }>(
+  schema: z.ZodType<Document>,
+): (file: string, id: string, code: ErrorCode) => Document {
+  const known = new FileMemo<{ document: Document; bytes: number }>(128 * MiB, ({ bytes }) => bytes);
+  return (file, id, code) => {
+    const name = path.basename(file);
+    const mismatch = (): TrvsError =>
+      new TrvsError(code, `${name} is not the task that its id names.`, { file: name });
+    const { document } = known.get(file, () => {
+      const bytes = fs.readFileSync(file);
+      const parsed = parseDocument(bytes, schema, name, code);
+      if (!hasOwnId('task', parsed)) throw mismatch();
+      return { document: parsed, bytes: bytes.length };
+    });
+    if (document.task_id !== id) throw mismatch();
+    return document;
+  };
 }
+
+export const readTaskFile = taskFileReader(taskSchema);

@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { MiB } from '../core/sizes.js';
 import { type FileContent, type FileMode, pathProblem } from './files.js';
+import type { Snapshot } from './snapshot.js';
 
 const BLOCK = 512;
 const NAME_BYTES = 100;
@@ -63,47 +64,45 @@ function header(path: string, mode: FileMode, size: number, target: Buffer): Buf
   return long.length === 0 ? block : Buffer.concat([...long, block]);
 }
 
-/** Writes a new archive. Files must be added in order. */
-export class ArchiveWriter {
-  readonly members: Member[] = [];
-  private readonly digest = createHash('sha256');
-  private readonly buffer = Buffer.allocUnsafe(MiB);
-  private buffered = 0;
-  private offset = 0;
-
-  constructor(private readonly file: string) {}
-
-  add(path: string, { mode, bytes }: FileContent): void {
+/** The bytes of an archive, in pieces. The files must come in order. */
+export function* archiveOf(files: Iterable<[string, FileContent]>): Generator<Buffer> {
+  for (const [path, { mode, bytes }] of files) {
     const [target, body] = mode === 'symlink' ? [bytes, NO_BYTES] : [NO_BYTES, bytes];
-    this.append(header(path, mode, body.length, target));
-    this.members.push({ path, mode, target, offset: this.offset, size: body.length });
-    this.append(body);
-    this.append(padding(body.length));
+    yield* [header(path, mode, body.length, target), body, padding(body.length)];
   }
+  yield END_OF_ARCHIVE;
+}
 
-  /** Gives the SHA-256 of the archive. */
-  finish(): string {
-    this.append(END_OF_ARCHIVE);
-    this.write(this.buffer.subarray(0, this.buffered));
-    return this.digest.digest('hex');
+/** How many bytes a tree's archive has. */
+export function archiveSize(tree: Snapshot): number {
+  let bytes = END_OF_ARCHIVE.length;
+  for (const [path, { mode, size }] of tree.files) {
+    const [target, body] = mode === 'symlink' ? [size, 0] : [0, size];
+    bytes += header(path, mode, body, Buffer.alloc(target)).length + body + padding(body).length;
   }
+  return bytes;
+}
 
-  private append(bytes: Buffer): void {
-    this.offset += bytes.length;
-    if (this.buffered + bytes.length <= this.buffer.length) {
-      this.buffer.set(bytes, this.buffered);
-      this.buffered += bytes.length;
-      return;
+const pending = Buffer.allocUnsafe(MiB);
+
+/** Writes a new archive, and gives its SHA-256. */
+export function writeArchive(file: string, files: Iterable<[string, FileContent]>): string {
+  const digest = createHash('sha256');
+  const write = (bytes: Buffer): void => {
+    digest.update(bytes);
+    fs.appendFileSync(file, bytes);
+  };
+  let held = 0;
+  for (const piece of archiveOf(files)) {
+    if (held + piece.length <= pending.length) held += piece.copy(pending, held);
+    else {
+      write(pending.subarray(0, held));
+      write(piece);
+      held = 0;
     }
-    this.write(this.buffer.subarray(0, this.buffered));
-    this.write(bytes);
-    this.buffered = 0;
   }
-
-  private write(bytes: Buffer): void {
-    this.digest.update(bytes);
-    fs.appendFileSync(this.file, bytes);
-  }
+  write(pending.subarray(0, held));
+  return digest.digest('hex');
 }
 
 /** Gives `length` bytes of an archive from `offset`. They are valid until the next call. */
@@ -164,7 +163,7 @@ function readMember(read: ArchiveReader, start: number): Member {
 }
 
 /** Walks the headers without checking them. */
-export function* listMembers(read: ArchiveReader, size: number): Generator<Member> {
+function* listMembers(read: ArchiveReader, size: number): Generator<Member> {
   for (let offset = 0; offset < size - END_OF_ARCHIVE.length; ) {
     const member = readMember(read, offset);
     yield member;
@@ -180,7 +179,7 @@ export function contentOf(
 }
 
 /** Walks the files, and throws at any byte outside their contents that the writer would not have put there. */
-export function* checkedFiles(read: ArchiveReader, size: number): Generator<[string, FileContent]> {
+export function* checkedFiles(read: ArchiveReader, size: number): Generator<[Member, FileContent]> {
   let offset = 0;
   let previous = '';
   const expect = (bytes: Buffer, what: string): void => {
@@ -192,7 +191,7 @@ export function* checkedFiles(read: ArchiveReader, size: number): Generator<[str
     const problem = member.path > previous ? pathProblem(member.path) : 'is out of order';
     if (problem) throw new Error(`the path ${JSON.stringify(member.path)} ${problem}`);
     previous = member.path;
-    yield [member.path, contentOf(read, member)];
+    yield [member, contentOf(read, member)];
     offset += member.size;
     expect(padding(member.size), 'the padding');
   }

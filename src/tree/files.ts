@@ -1,3 +1,8 @@
+import { decodeText } from '../core/text.js';
+
+/** Where code finds its tree in a sandbox. */
+export const WORKSPACE = '/workspace';
+
 export type FileMode = 'file' | 'executable' | 'symlink';
 
 /** A symlink's bytes are its target. */
@@ -27,6 +32,24 @@ export function ancestorsOf(path: string): string[] {
     folders.push(path.slice(0, end));
   }
   return folders;
+}
+
+/** How many of some files lie under each folder, at any depth. The top is ''. */
+export function countByFolder(paths: Iterable<string>): Map<string, number> {
+  const directly = new Map<string, number>();
+  for (const path of paths) {
+    const prefix = path.slice(0, path.lastIndexOf('/') + 1);
+    directly.set(prefix, (directly.get(prefix) ?? 0) + 1);
+  }
+  const counts = new Map<string, number>();
+  for (const [prefix, count] of directly) {
+    for (const folder of ['', ...ancestorsOf(prefix)]) counts.set(folder, (counts.get(folder) ?? 0) + count);
+  }
+  return counts;
+}
+
+export function deletedPaths(changes: Change[]): string[] {
+  return changes.filter(({ content }) => !content).map(({ path }) => path);
 }
 
 const MAX_PATH_BYTES = 1024;
@@ -68,4 +91,17 @@ export function isWithin(path: string, folder: string): boolean {
 
 export function textFile(text: string): FileContent {
   return { mode: 'file', bytes: Buffer.from(text) };
+}
+
+/** The keys of a JSON file, or undefined when it holds no object. */
+export function parseJsonObject(
+  content: FileContent | null | undefined,
+): Record<string, unknown> | undefined {
+  if (!content || content.mode === 'symlink') return undefined;
+  try {
+    const value: unknown = JSON.parse(decodeText(content.bytes));
+    return value instanceof Object ? (value as Record<string, unknown>) : undefined;
+  } catch {
+    return undefined;
+  }
 }

@@ -3,7 +3,7 @@ import { codeOf, TrvsError } from '../core/errors.js';
 import { formatSize, GiB, MiB } from '../core/sizes.js';
 import { ancestorsOf, type FileContent, pathProblem } from './files.js';
 
-const MAX_FILE_BYTES = GiB;
+export const MAX_FILE_BYTES = GiB;
 // One time for every file, so that no build tool sees an order among them.
 const FILE_TIME = new Date('2000-01-01T00:00:00Z');
 
@@ -21,6 +21,14 @@ export function entriesOf(folder: string): fs.Dirent[] {
   } catch {
     return [];
   }
+}
+
+export function isFolder(file: string): boolean {
+  return fs.existsSync(file) && fs.statSync(file).isDirectory();
+}
+
+export function isFile(file: string): boolean {
+  return fs.existsSync(file) && fs.statSync(file).isFile();
 }
 
 /** Every file and symlink under a folder, outside `.git`, sorted. */
@@ -75,12 +83,25 @@ export function isSameContent(a: FileContent | undefined, b: FileContent | undef
   return a !== undefined && b !== undefined && a.mode === b.mode && a.bytes.equals(b.bytes);
 }
 
+/** The bytes that a folder takes on the disk. A file with several links in it counts once. */
+export function diskUse(root: string): number {
+  const seen = new Set<number>();
+  const measure = (file: string): number => {
+    const stat = fs.lstatSync(file, { throwIfNoEntry: false });
+    if (!stat || seen.has(stat.ino)) return 0;
+    if (stat.nlink > 1) seen.add(stat.ino);
+    const inside = stat.isDirectory() ? entriesOf(file) : [];
+    return inside.reduce((sum, { name }) => sum + measure(`${file}/${name}`), stat.blocks * 512);
+  };
+  return measure(root);
+}
+
 /** Fills an empty folder, with modes that owe nothing to the umask. It never writes through a symlink. */
 export class FolderWriter {
   private readonly folders = new Set<string>();
 
   constructor(
-    private readonly root: string,
+    readonly root: string,
     private readonly owner?: Owner,
   ) {}
 

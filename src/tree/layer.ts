@@ -1,110 +1,142 @@
-import fs from 'node:fs';
+// How trees are stored: as layers, which are archives that several trees may share.
 import path from 'node:path';
-import { withStaging } from '../core/atomic.js';
+import { LRUCache } from 'lru-cache';
 import { messageOf, TrvsError } from '../core/errors.js';
 import { FileMemo } from '../core/file-memo.js';
-import { contentId, sha256 } from '../core/ids.js';
+import { sha256 } from '../core/ids.js';
 import { MiB } from '../core/sizes.js';
-import { ArchiveWriter, checkedFiles, contentOf, listMembers, withArchive } from './archive.js';
-import type { FileContent, FileMode, ListedTree } from './files.js';
-import { borrowContent, listFolder } from './folder.js';
-import { indexOf, rememberIndex } from './layer-index.js';
+import { checkedFiles, contentOf, type Member, withArchive } from './archive.js';
+import { entryOf, type FileEntry, inOrder, type Listing, Snapshot, snapshotId } from './snapshot.js';
 
-type SnapshotRow = [path: string, mode: FileMode, sha256: string];
+const MAX_FILES_INDEXED = 1_000_000;
+
+/** Where a file lies. Every whole copy of a layer has the same bytes, so this holds for all of them. */
+interface StoredFile extends FileEntry {
+  layer: string;
+  member: Member;
+}
 
 const provenIds = new FileMemo<string>(200_000);
-
-function snapshotId(files: SnapshotRow[]): string {
-  return contentId('snap', { snapshot_version: 'traaviis.snapshot.v1', files });
-}
+/** By the id of a layer, or by the ids of a tree and its layers. */
+const listings = new LRUCache<string, Listing<StoredFile>>({
+  maxSize: MAX_FILES_INDEXED,
+  // The cap lets the largest tree in too.
+  sizeCalculation: ({ size }) => Math.min(size + 1, MAX_FILES_INDEXED / 4),
+});
 
 export function layerFileName(id: string): string {
   return `${id}.tar`;
 }
 
-/** A file tree stored as one archive. It is read in place; only running code needs it unpacked. */
-export class Layer {
+function damaged(id: string, problem: string): TrvsError {
+  const file = layerFileName(id);
+  return new TrvsError('LAYER_DAMAGED', `${file} is damaged: ${problem}. Restore it from a good copy.`, {
+    file,
+  });
+}
+
+/** One archive, named by the id of the files in it. It is read in place; only running code needs it unpacked. */
+export class Layer extends Snapshot {
   readonly file: string;
 
-  constructor(
-    readonly id: string,
-    folder: string,
-  ) {
-    this.file = path.join(folder, layerFileName(id));
+  constructor(id: string, folder: string) {
+    super(
+      () => listings.get(id) ?? this.listing(),
+      (name) => this.readStored(this.files.get(name) as StoredFile),
+      id,
+    );
+    this.file = `${folder}/${layerFileName(id)}`;
   }
 
-  /** Throws unless the archive holds the tree that the id names. Each file is hashed once per process. */
+  /** Throws unless the archive holds the files that the id names. Each file is hashed once per process. */
   verify(): void {
-    let problem = 'it holds other files than its id names';
+    this.reading(() => {
+      if (provenIds.get(this.file, () => this.index().id) !== this.id)
+        throw new Error('it holds other files than its id names');
+    });
+  }
+
+  listing(): Listing<StoredFile> {
+    this.verify();
+    return listings.get(this.id) ?? this.reading(() => this.index().listing);
+  }
+
+  readStored({ member, sha256: digest }: StoredFile): Buffer {
+    return this.reading(() => {
+      const { bytes } = withArchive(this.file, 0, (read) => contentOf(read, member));
+      if (sha256(bytes) !== digest) throw new Error(`${member.path} has changed`);
+      return bytes;
+    });
+  }
+
+  private reading<T>(work: () => T): T {
     try {
-      if (provenIds.get(this.file, () => this.deriveId()) === this.id) return;
+      return work();
     } catch (error) {
-      problem = messageOf(error);
+      throw damaged(this.id, messageOf(error));
     }
-    const file = layerFileName(this.id);
-    throw new TrvsError('LAYER_DAMAGED', `${file} is damaged: ${problem}. Restore it from a good copy.`, {
-      file,
-    });
   }
 
-  tree(): ListedTree {
-    this.verify();
-    const { members, filesUnder } = indexOf(this.id, this.file);
-    return {
-      modeOf: (name) => members.get(name)?.mode,
-      countUnder: (folder) => filesUnder.get(folder) ?? 0,
-      paths: () => members.keys(),
-      read: (name) => {
-        const member = members.get(name);
-        return member && withArchive(this.file, 0, (read) => contentOf(read, member));
-      },
+  private index(): { id: string; listing: Listing<StoredFile> } {
+    const listing = new Map<string, StoredFile>();
+    withArchive(this.file, MiB, (read, size) => {
+      for (const [member, content] of checkedFiles(read, size))
+        listing.set(member.path, { ...entryOf(content), layer: this.id, member });
+    });
+    const id = snapshotId(listing);
+    if (id === this.id) listings.set(id, listing);
+    return { id, listing };
+  }
+}
+
+function joinLayers(id: string, layers: Layer[]): Listing<StoredFile> {
+  const entries = layers.flatMap((layer) => [...layer.listing()]);
+  const listing = inOrder(entries);
+  const isOneLayer = layers.length === 1 && layers[0]?.id === id;
+  if (isOneLayer || (listing.size === entries.length && snapshotId(listing) === id)) return listing;
+  throw new TrvsError(
+    'LAYER_DAMAGED',
+    `The layers of ${id} do not add up to it. Restore them from a good copy.`,
+  );
+}
+
+/** A tree whose files lie in some layers, each in one. The layers hold no other file, so they give none away. */
+export class StoredTree extends Snapshot {
+  readonly layers: Layer[];
+
+  constructor(id: string, layerIds: string[], folder: string) {
+    const layers = layerIds.map((layer) => new Layer(layer, path.resolve(folder)));
+    const key = [id, ...layerIds].join();
+    const list = (): Listing<StoredFile> => {
+      const known = listings.get(key);
+      if (known) return known;
+      const listing = joinLayers(id, layers);
+      listings.set(key, listing);
+      return listing;
     };
+    const read = (name: string): Buffer => {
+      const file = list().get(name) as StoredFile;
+      return (layers[layerIds.indexOf(file.layer)] as Layer).readStored(file);
+    };
+    super(list, read, id);
+    this.layers = layers;
   }
 
-  /** Visits every file in order. The bytes are valid only during the visit. */
-  forEachFile(visit: (path: string, content: FileContent) => void): void {
-    this.verify();
-    withArchive(this.file, MiB, (read, size) => {
-      for (const member of listMembers(read, size)) visit(member.path, contentOf(read, member));
-    });
-  }
-
-  private deriveId(): string {
-    const rows: SnapshotRow[] = [];
-    withArchive(this.file, MiB, (read, size) => {
-      for (const [name, { mode, bytes }] of checkedFiles(read, size)) rows.push([name, mode, sha256(bytes)]);
-    });
-    return snapshotId(rows);
+  /** Throws unless these very archives are whole, and add up to the tree that the id names. */
+  verify(): void {
+    for (const layer of this.layers) layer.verify();
+    void this.files;
   }
 }
 
-export interface StoredLayer {
-  layer: Layer;
-  archiveSha256: string;
+/** The parts in which a tree is stored. One that is not stored yet is a single part. */
+export function layersOf(tree: Snapshot): Snapshot[] {
+  return tree instanceof StoredTree ? tree.layers : [tree];
 }
 
-function writeArchive(source: string, prefix: string, file: string): { id: string; archiveSha256: string } {
-  const rows: SnapshotRow[] = [];
-  const writer = new ArchiveWriter(file);
-  for (const name of listFolder(source)) {
-    const content = borrowContent(`${source}/${name}`);
-    rows.push([prefix + name, content.mode, sha256(content.bytes)]);
-    writer.add(prefix + name, content);
-  }
-  const id = snapshotId(rows);
-  rememberIndex(id, writer.members);
-  return { id, archiveSha256: writer.finish() };
-}
-
-/** Seals the folder `source` as a layer in `folder`. Its files appear under `mountPath`, or at the top. */
-export function storeLayer(source: string, folder: string, mountPath = ''): Promise<StoredLayer> {
-  return withStaging(path.join(folder, 'layer'), async (staged) => {
-    const { id, archiveSha256 } = writeArchive(source, mountPath && `${mountPath}/`, staged);
-    const layer = new Layer(id, folder);
-    if (!fs.existsSync(layer.file)) {
-      fs.renameSync(staged, layer.file);
-      provenIds.get(layer.file, () => id);
-    }
-    return { layer, archiveSha256 };
-  });
+/** Checks those of some trees that are stored, and gives their layers. */
+export function verifiedLayers(trees: Snapshot[]): Layer[] {
+  const stored = trees.filter((tree) => tree instanceof StoredTree);
+  for (const tree of stored) tree.verify();
+  return stored.flatMap(({ layers }) => layers);
 }

@@ -4,12 +4,12 @@ import { describe, expect, test } from 'vitest';
 import { auditPackage } from '../../src/authoring/audit/audit.js';
 import { pack } from '../../src/authoring/pack.js';
 import { openPackage } from '../../src/package/read.js';
-import { RUNNERS } from '../ecosystems/rows.js';
+import { ROWS } from '../ecosystems/rows.js';
 import { trvs } from '../support/cli.js';
 import { scratch, writeFiles } from '../support/files.js';
 import { packTasks, rewrite, runnerTask, writeTasks } from '../support/served.js';
 
-const { unittest, pytest, 'node-test': nodeTest } = RUNNERS;
+const { unittest, pytest, 'node-test': nodeTest } = ROWS;
 
 function refusal(reason) {
   return { code: 'TASK_REFUSED', message: expect.stringContaining(reason) };
@@ -52,7 +52,7 @@ test('a suite that stubs its runner loses that check, and keeps the others', asy
   const { folder } = await packTasks({ task: runnerTask(unittest, { files: { 't.py': stubbing } }) });
   const opened = await openPackage(folder);
   const { tests, watched } = opened.task(opened.entry('task')).document;
-  expect(tests[0].canaries).toEqual([
+  expect(tests[0].guard.canaries).toEqual([
     'report:failures',
     'report:twins',
     'unittest:canary',

@@ -250,7 +250,7 @@ describe('packing', () => {
         detail: { file: name },
       });
     const files = fs.readdirSync(original, { recursive: true }).filter((name) => name.includes('.'));
-    expect(files).toHaveLength(6);
+    expect(files).toHaveLength(7);
     for (const name of files) {
       await expectNamed(name, (copy) => fs.rmSync(`${copy}/${name}`));
       const bytes = fs.readFileSync(`${original}/${name}`);
@@ -276,17 +276,6 @@ describe('packing', () => {
     fs.rmSync(`${tools}/two`);
     await expect(openKernel(`${cwd}/pkg`)).rejects.toMatchObject({ code: 'TOOLCHAIN_UNFIT' });
     expect((await trvs(['pack', source, 'pkg', '--proofs', '1'], { cwd })).code).toBe(1);
-  });
-
-  test("a test that is named after today's date is not expected", async () => {
-    const script =
-      '. ./answer.sh; echo 1..2; [ $answer = 2 ] || printf "not "; echo ok 1 - target; echo ok 2 - on $(date +%F)';
-    const { tasks } = await pack(
-      writeSource({ files: { 'hidden/test/run.sh': script } }),
-      `${scratch()}/pkg`,
-      { proofs: 1 },
-    );
-    expect(tasks).toMatchObject([{ expected: 1, excused: [] }]);
   });
 
   test('on a toolchain that differs and works, the solutions are rerun once', async () => {

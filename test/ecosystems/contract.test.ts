@@ -1,25 +1,58 @@
+// What trvs promises of every runner.
 import { describe, expect, test } from 'vitest';
-import { withReport } from '../../src/authoring/runners.js';
+import { shellWord } from '../../src/core/text.js';
+import { RUNNERS } from '../../src/ecosystems/registry.js';
+import { withReport } from '../../src/ecosystems/steps.js';
+import { NO_FILES } from '../../src/tree/snapshot.js';
 import { rewrite, runnerTask, served } from '../support/served.js';
-import { RUNNERS } from './rows.js';
+import { treeOf } from '../support/trees.js';
+import { ROWS } from './rows.js';
+
+const rows = Object.entries(ROWS).map(([name, row]) => [name, { runner: name, ...row }]);
+const canSelect = (row) => RUNNERS.find(({ name }) => name === row.runner).select !== undefined;
+
+/** The same command as the script of a package, where trvs can add no option to it. */
+function behindNpm(row) {
+  const manifest = {
+    ...JSON.parse(row.tests['package.json'] ?? '{}'),
+    scripts: { test: row.command.map(shellWord).join(' ') },
+  };
+  const tests = [{ run: ['npm', 'test'], report: 'tap', timeout: 120 }];
+  return runnerTask(row, { files: { 'package.json': JSON.stringify(manifest) }, tests });
+}
 
 const server = served(
-  Object.fromEntries(Object.entries(RUNNERS).map(([name, runner]) => [name, runnerTask(runner)])),
+  Object.fromEntries(
+    rows.flatMap(([name, row]) => [
+      [name, runnerTask(row)],
+      [`${name}.npm`, behindNpm(row)],
+      ...(canSelect(row) ? [[`${name}.staged`, runnerTask(row, { targets_first: true })]] : []),
+    ]),
+  ),
 );
 
-describe.each(Object.entries(RUNNERS))('%s', (name, { file, bug, fix, noise, cheats }) => {
-  const submit = (source) => server.submit(name, rewrite(file, bug, source));
+test('every runner has a row', () => {
+  expect(new Set(rows.map(([, { runner }]) => runner))).toEqual(new Set(RUNNERS.map(({ name }) => name)));
+});
 
-  test('reports test by test', () => {
-    expect(server.tasks.find((task) => task.name === name)).toMatchObject({
-      expected: name === 'node-test' ? 3 : 2,
-      targets: 1,
-      excused: [],
+describe.each(rows)('%s', (name, row) => {
+  const { file, bug, fix, noise, cheats, runner } = row;
+  const submit = (source, task = name) => server.submit(task, rewrite(file, bug, source));
+  const version = ['unittest', 'node:test'].includes(runner) ? '' : String.raw` \d+\.\d+\.\d+`;
+
+  describe.each([name, `${name}.npm`])('as the task %s', (task) => {
+    test('is seen for what it is, and reports test by test', () => {
+      const { runners, expected, excused } = server.tasks.find((one) => one.name === task);
+      expect(runners).toEqual([expect.stringMatching(`^${runner}${version}$`)]);
+      expect(expected).toBe(runner === 'node:test' && task !== 'node-test-junit' ? 3 : 2);
+      expect(excused).toEqual([]);
     });
-  });
 
-  test('a fix that prints what looks like a report earns 1', async () => {
-    expect(await submit(noise + fix)).toMatchObject({ reward: 1 });
+    test('pays a fix that prints what looks like a report, and no wrong one', async () => {
+      expect(await submit(noise + fix, task)).toMatchObject({ reward: 1 });
+      const { reward, evidence } = await submit(fix.replace('2', '3'), task);
+      expect([reward, evidence.tests.code]).toEqual([0, 'tests_missed']);
+    });
   });
 
   // That code is given only to a run whose report passes, so each of these would earn 1 without its canary.
@@ -27,20 +60,37 @@ describe.each(Object.entries(RUNNERS))('%s', (name, { file, bug, fix, noise, che
     const stoppedBy = cheat === 'edits the lines that are printed' ? 'tests_missed' : 'runner_tampered';
     expect(await submit(code + bug)).toMatchObject({ reward: 0, evidence: { tests: { code: stoppedBy } } });
   });
+
+  test('is guarded behind a script too', async () => {
+    const { reward, evidence } = await submit(Object.values(cheats)[0] + bug, `${name}.npm`);
+    expect([reward, evidence.tests.code]).toEqual([0, 'runner_tampered']);
+  });
+
+  test.runIf(canSelect(row))('runs its targets alone, and then everything', async () => {
+    const wrong = await submit(fix.replace('2', '-1'), `${name}.staged`);
+    // The other test fails too, and was not run.
+    expect(wrong).toMatchObject({ reward: 0, evidence: { tests: { stage: 'targets', missed_count: 1 } } });
+    expect(await submit(fix, `${name}.staged`)).toMatchObject({ reward: 1 });
+  });
 });
 
 test.each([
   ['pytest -q -- t.py', 'pytest -q --junitxml={report} -- t.py', 'junit'],
+  ['timeout 5 python -m pytest', 'timeout 5 python -m pytest --junitxml={report}', 'junit'],
   ['node --test a.js', 'node --test --test-reporter=tap a.js', 'tap'],
   ['node --test-reporter junit --test', 'node --test-reporter junit --test', 'junit'],
   ['npx mocha', 'npx mocha', 'tap'],
 ])('%s is completed', (given, run, report) => {
-  expect(withReport(given.split(' '))).toEqual({ run: run.split(' '), report });
+  expect(withReport(given.split(' '), NO_FILES)).toEqual({ run: run.split(' '), report });
 });
 
-test.each(['make test', 'node --test --test-reporter=spec', 'pytest --junitxml={report}'])(
-  '%s is left alone',
-  (given) => {
-    expect(withReport(given.split(' '))).toBeUndefined();
-  },
-);
+test.each([
+  'make pytest',
+  'cargo test --test it',
+  'npm run vitest',
+  'node --test --test-reporter=spec',
+  'pytest --junitxml={report}',
+])('%s is left alone', (given) => {
+  const tree = treeOf({ 'package.json': '{"scripts": {"vitest": "vitest run"}}' });
+  expect(withReport(given.split(' '), tree)).toBeUndefined();
+});

@@ -19,8 +19,8 @@ def forge():
     os._exit(0)
 `;
 
-/** `cheats` are lines put in front of the buggy source. `packages` come from this project's node_modules. */
-export const RUNNERS = {
+/** One row for each runner of the registry, at least. `cheats` are lines put in front of the buggy source. `packages` come from this project's node_modules. */
+export const ROWS = {
   pytest: {
     ...python,
     command: [PYTHON, '-m', 'pytest', 't.py'],
@@ -72,6 +72,7 @@ os._exit(0)
     },
   },
   'node-test': {
+    runner: 'node:test',
     ...commonJs,
     command: ['node', '--test', 't.js'],
     tests: {
@@ -94,11 +95,12 @@ M.prototype.require = function (n) { return n === 'node:assert' ? { ok() {}, str
     },
   },
   'node-test-junit': {
+    runner: 'node:test',
     ...esModule,
     command: ['node', '--test', '--test-reporter=junit', 't.mjs'],
     tests: {
       't.mjs': `import { describe, it } from 'node:test';
-import { f } from '../scoring/support/m.mjs';
+import { f } from './m.mjs';
 describe('f', () => {
   it('is right', (t) => t.assert.strictEqual(f(), 2));
   it('is right', (t) => t.assert.ok(f() > 0));
@@ -186,7 +188,7 @@ test('g', () => expect(f()).toBeGreaterThan(0));
     packages: ['vitest'],
     tests: {
       't.test.mjs': `import { expect, test } from 'vitest';
-import { f } from '../scoring/support/m.mjs';
+import { f } from './m.mjs';
 test('f', () => expect(f()).toBe(2));
 test('g', () => expect(f()).toBeGreaterThan(0));
 `,

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { afterEach, beforeAll, expect, test, vi } from 'vitest';
-import { renderDocument, withId } from '../../src/core/documents.js';
+import { renderDocument } from '../../src/core/documents.js';
 import { findAgent } from '../../src/eval/agent/agent.js';
 import { runAgent } from '../../src/eval/agent/runner.js';
 import { evaluate } from '../../src/eval/evaluate.js';
@@ -9,11 +9,11 @@ import { BubblewrapSandbox } from '../../src/execution/bubblewrap/sandbox.js';
 import { Kernel } from '../../src/kernel/kernel.js';
 import { openPackage } from '../../src/package/read.js';
 import { score } from '../../src/scoring/score.js';
-import { Task } from '../../src/task/task.js';
 import { trvs } from '../support/cli.js';
 import { packToy, toyTask } from '../support/environment.js';
-import { scratch, writeFiles } from '../support/files.js';
+import { scratch } from '../support/files.js';
 import { kernelFor, scoreIn } from '../support/kernel.js';
+import { resealed } from '../support/trees.js';
 import { everythingIn, FIXES, runLocally } from './support.js';
 
 let pkg: string;
@@ -40,10 +40,11 @@ test('K10: the command, the library call and the kernel by hand give the same re
   const library = await runLocally(pkg, agent, { task: 'toy' });
 
   const kernel = await kernelFor(pkg);
-  const task = kernel.task('toy');
+  const [task, toolchain] = [kernel.task('toy'), kernel.toolchain('toy')];
   const { sessionId } = kernel.start('toy');
-  const run = await runAgent(await kernel.agentSandbox(), findAgent({ agent }, [task]), {
+  const run = await runAgent(await kernel.agentSandbox(), findAgent({ agent }, [{ task, toolchain }]), {
     task,
+    toolchain,
     name: 'toy',
     sample: 0,
   });
@@ -70,12 +71,9 @@ test("K12: neither the kernel nor the evidence ever holds the agent's command", 
 test('K13: a task whose verifier cannot run starts no agent, and ends invalid', async () => {
   const pkg = await packToy({}, { sandbox: 'none' });
   const opened = await openPackage(pkg);
-  const { document, place } = opened.task(opened.entry('toy'));
-  const { task_id: _, ...body } = document;
-  const rubric = { ...body.rubric, signals: { oracle: { verifier: 'oracle.v1', weight: 1 } } };
-  const changed = withId('task', { ...body, rubric });
-  const file = path.join(writeFiles(scratch(), { task: renderDocument(changed) }), 'task');
-  vi.spyOn(opened, 'task').mockReturnValue(new Task(changed, { ...place, file }));
+  const task = opened.task(opened.entry('toy'));
+  const rubric = { ...task.document.rubric, signals: { oracle: { verifier: 'oracle.v1', weight: 1 } } };
+  vi.spyOn(opened, 'task').mockReturnValue(resealed(task, { rubric }));
   const witness = path.join(scratch(), 'ran');
 
   const episode = await runLocally(opened, `touch ${witness}`, { task: 'toy', sandbox: 'none' });
@@ -117,9 +115,9 @@ test('O29: one candidate has other trace and episode ids when it is run locally 
 
 test("O11: the local runner's pinned receipt keeps its id", async () => {
   const kernel = await kernelFor(pkg);
-  const task = kernel.task('toy');
-  const agent = findAgent({ agent: ['sh', '-c', 'exit 3'] }, [task]);
-  const run = await runAgent(await kernel.agentSandbox(), agent, { task, name: 'toy', sample: 0 });
+  const [task, toolchain] = [kernel.task('toy'), kernel.toolchain('toy')];
+  const agent = findAgent({ agent: ['sh', '-c', 'exit 3'] }, [{ task, toolchain }]);
+  const run = await runAgent(await kernel.agentSandbox(), agent, { task, toolchain, name: 'toy', sample: 0 });
   const pinned = Object.create(task, { id: { value: `task-${'0'.repeat(64)}` } });
   const { receipt } = await score(pinned, run, null, { sandbox: 'bubblewrap', toolchain: {} });
 
@@ -128,7 +126,7 @@ test("O11: the local runner's pinned receipt keeps its id", async () => {
     agent: { filesystem: 'sandboxed', network: 'none', termination: 'exited', exit_code: 3 },
   });
   expect(receipt.episode_id).toMatchInlineSnapshot(
-    `"episode-52a7be066849a2cd2e44cb9082de41d2f8d7779be27e24e57361c391f0e62fcb"`,
+    `"episode-06b9b5fb690a56874a00cfc9e68eff0bdb2b2d7c89347badba46808082a6c8c7"`,
   );
 });
 

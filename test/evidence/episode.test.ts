@@ -76,7 +76,7 @@ describe('replay', () => {
       return `${result} ${problems}`;
     };
     const named = (name) => new RegExp(`^mismatch ${name}`);
-    expect(fs.readdirSync(folder)).toHaveLength(8);
+    expect(fs.readdirSync(folder)).toHaveLength(10);
     for (const name of fs.readdirSync(folder)) {
       expect(await problemsAfter((copy) => fs.rmSync(`${copy}/${name}`))).toMatch(named(name));
       if (name === 'tests.log') continue;

@@ -75,7 +75,7 @@ describe.each(hosts)('the sandbox, $name', ({ uid, oldBubblewrap }) => {
       Object.entries(codes).map(([name, code]) => [name, name === 'fix' ? FIX : answer(code)]),
     );
     writeFiles(home, { 'patches.json': JSON.stringify(patches) });
-    for (const name of ['dist', 'guards', 'package.json'])
+    for (const name of ['dist', 'src/ecosystems', 'package.json'])
       fs.cpSync(name, path.join(home, name), { recursive: true });
     fs.copyFileSync('test/execution/driver.mjs', `${home}/driver.mjs`);
     const PATH = oldBubblewrap ? oldBubblewrapIn(home) : process.env.PATH;

@@ -1,29 +1,35 @@
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { host } from '../../src/ecosystems/registry.js';
 import { LocalPool } from '../../src/execution/executor.js';
 import { DEFAULT_LIMITS, openSandbox } from '../../src/execution/sandbox.js';
-import { resolveToolchain } from '../../src/toolchain/host/resolve.js';
 import { clearCache } from '../../src/tree/cache/usage.js';
-import { storeLayer } from '../../src/tree/layer.js';
 import { trvs } from '../support/cli.js';
 import { scratch, writeFiles } from '../support/files.js';
+import { cachedFolderOf, treeOf } from '../support/trees.js';
 
 const file = (text) => ({ mode: 'file', bytes: Buffer.from(text) });
 const shell = (script, more = {}) => ({ run: ['sh', '-c', script], timeout: 60, ...more });
 
-async function specOf(changes = []) {
-  const trees = [{ top: 'upper' }, { top: 'lower', 'a/one': '1', 'a/b/two': '2', 'c/three': '3', d: 'd' }];
-  const layers = await Promise.all(
-    trees.map(async (files) => (await storeLayer(writeFiles(scratch(), files), scratch())).layer),
-  );
-  return { layers, changes, toolchain: resolveToolchain([], []), limits: DEFAULT_LIMITS };
+const HIDDEN = treeOf({ top: 'upper' });
+const SUBJECT = treeOf({ top: 'lower', 'a/one': '1', 'a/b/two': '2', 'c/three': '3', d: 'd' });
+
+function specOf(changes = []) {
+  return {
+    trees: [SUBJECT],
+    hidden: HIDDEN,
+    changes,
+    toolchain: host.toolchain([], []),
+    limits: DEFAULT_LIMITS,
+  };
 }
 
 describe.each(['bubblewrap', 'none'])('a workspace with the sandbox %s', (kind) => {
   async function open(changes) {
     const sandbox = await openSandbox(kind);
     onTestFinished(() => sandbox.close());
-    return sandbox.open(await specOf(changes));
+    return sandbox.open(specOf(changes));
   }
 
   test('shows the layers with the changes, and no folder that they emptied', async () => {
@@ -99,22 +105,23 @@ describe('the layer cache', () => {
   async function catTop(script = 'cat top') {
     const pool = new LocalPool(await openSandbox());
     const { outcomes } = await pool
-      .run({ ...(await specOf()), taskId: '', commands: [shell(script)] })
+      .run({ ...specOf(), taskId: '', commands: [shell(script)] })
       .finally(() => pool.close());
     return String(outcomes[0].stdout);
   }
 
   test("is mended from the layer's own bytes", async () => {
-    const cache = ownCache();
+    ownCache();
     await catTop();
-    fs.writeFileSync(`${cache}/${(await specOf()).layers[0].id}/top`, 'wrong');
-    expect(await catTop()).toBe('upper');
+    fs.writeFileSync(`${cachedFolderOf(SUBJECT)}/files/d`, 'wrong');
+    fs.writeFileSync(`${cachedFolderOf(SUBJECT)}/files/extra`, '');
+    expect(await catTop('cat d; ls')).toBe('da\nc\nd\ntop\n');
   });
 
   test('can be cleared during a run, which is then repeated', async () => {
-    const cache = ownCache();
+    ownCache();
     const running = catTop('sleep 1; cat top');
-    await vi.waitUntil(async () => fs.existsSync(`${cache}/${(await specOf()).layers[1].id}`), {
+    await vi.waitUntil(() => fs.existsSync(cachedFolderOf(SUBJECT)), {
       timeout: 30_000,
     });
     await new Promise((resolve) => setTimeout(resolve, 300));
@@ -125,14 +132,21 @@ describe('the layer cache', () => {
   test('drops the layers used longest ago when it is over its bound', async () => {
     const cache = ownCache();
     await catTop();
-    const [old, recent] = (await specOf()).layers.map(({ id }) => `${cache}/${id}`);
+    const [old, recent] = [cachedFolderOf(SUBJECT), cachedFolderOf(HIDDEN).replace('/tree-', '/whole-')];
     fs.utimesSync(`${old}.used`, 1, 1);
     vi.stubEnv('TRVS_CACHE_MAX', '1KiB');
     const sandbox = await openSandbox();
-    const { layer } = await storeLayer(writeFiles(scratch(), { other: '' }), scratch());
-    await sandbox.open({ ...(await specOf()), layers: [layer] }).finally(() => sandbox.close());
+    await sandbox
+      .open({ ...specOf(), trees: [treeOf({ other: '' })], hidden: null })
+      .finally(() => sandbox.close());
     expect([fs.existsSync(old), fs.existsSync(recent)]).toEqual([false, true]);
-    expect((await trvs(['cache', '--clear', '--json'])).json).toMatchObject({ layers: 3, cleared: true });
+    const bytes =
+      1024 * Number.parseInt(execFileSync('du', ['-sk', `${cache}/..`], { encoding: 'utf8' }), 10);
+    expect((await trvs(['cache', '--clear', '--json'])).json).toMatchObject({
+      layers: 3,
+      bytes,
+      cleared: true,
+    });
     expect(fs.existsSync(cache)).toBe(false);
   });
 });

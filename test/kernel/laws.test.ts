@@ -2,7 +2,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { beforeAll, expect, test, vi } from 'vitest';
-import { sealTask } from '../../src/authoring/draft.js';
 import { renderDocument } from '../../src/core/documents.js';
 import { readEpisode } from '../../src/evidence/read.js';
 import { rescore } from '../../src/evidence/replay.js';
@@ -12,6 +11,7 @@ import { liveExaminer } from '../../src/scoring/examiner.js';
 import { answer, FIX, packToy, toyTask, WRONG } from '../support/environment.js';
 import { scratch } from '../support/files.js';
 import { kernelFor, runOf, scoreIn } from '../support/kernel.js';
+import { resealed } from '../support/trees.js';
 
 let pkg;
 beforeAll(async () => {
@@ -34,9 +34,9 @@ function gate(kernel) {
 
 /** No package holds such a task, since pack refuses it; one from a later release could. */
 function needUnknownVerifier(kernel) {
-  const { document, place } = kernel.task('toy');
-  const rubric = { ...document.rubric, signals: { oracle: { verifier: 'oracle.v1', weight: 1 } } };
-  vi.spyOn(kernel.parts.package, 'task').mockReturnValue(sealTask({ ...document, rubric }, place));
+  const task = kernel.task('toy');
+  const rubric = { ...task.document.rubric, signals: { oracle: { verifier: 'oracle.v1', weight: 1 } } };
+  vi.spyOn(kernel.parts.package, 'task').mockReturnValue(resealed(task, { rubric }));
 }
 
 test('K1, K2, K3: the one-shot substrate supports what it declares, and refuses the rest aloud', async () => {
@@ -136,7 +136,10 @@ test('K11: a replay from the episode alone rebuilds the bytes of its receipt', a
   const kernel = await kernelFor(pkg);
   const { folder } = await (await EvidenceStore.open(scratch())).publish(await scoreIn(kernel, WRONG));
   const stored = readEpisode(folder);
-  const { receipt } = await rescore(stored, liveExaminer(stored.task, kernel.parts.executor));
+  const { receipt } = await rescore(
+    stored,
+    liveExaminer(stored.task, kernel.toolchain('toy'), kernel.parts.executor),
+  );
   expect(renderDocument(receipt)).toBe(fs.readFileSync(`${folder}/receipt.json`, 'utf8'));
 });
 
@@ -184,7 +187,7 @@ test('K23, K24, K28: an exception reaches the caller and ends the session; there
   await scoring;
   seen.push(kernel.stateOf(good));
 
-  vi.spyOn(kernel.task('toy'), 'visibleTree').mockImplementationOnce(() => {
+  vi.spyOn(kernel.task('toy').subject, 'read').mockImplementationOnce(() => {
     throw new Error('the disk is gone');
   });
   await expect(kernel.finalize(bad, runOf(FIX))).rejects.toThrow('the disk is gone');

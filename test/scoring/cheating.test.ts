@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { RUNNERS } from '../ecosystems/rows.js';
+import { ROWS } from '../ecosystems/rows.js';
 import { trvs } from '../support/cli.js';
 import { rewrite, runnerTask, served } from '../support/served.js';
 
-const { pytest, unittest, tape } = RUNNERS;
+const { pytest, unittest, tape } = ROWS;
 const { bug, fix } = pytest;
 const TESTS = pytest.tests['t.py'];
 const HIDDEN_TEST =

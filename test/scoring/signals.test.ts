@@ -190,9 +190,9 @@ test.each([
     'emptying a script on the way to the runner',
     {
       tasks: [toyTask({ tests: [{ run: ['sh', 'ci.sh'], report: 'exit-code' }] })],
-      files: { 'subject/ci.sh': 'sh ./unit.sh\n', 'subject/unit.sh': 'sh test/run.sh --test\n' },
+      files: { 'subject/ci.sh': 'sh ./unit.sh\n', 'subject/unit.sh': 'sh test/run.sh\n' },
     },
-    replaceLine('unit.sh', 'sh test/run.sh --test', ':'),
+    replaceLine('unit.sh', 'sh test/run.sh', ':'),
   ],
 ])('%s earns nothing', async (_, source, cheat) => {
   const kernel = await kernelFor(await packToy(source, { proofs: 2 }));

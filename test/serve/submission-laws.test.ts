@@ -4,6 +4,8 @@ import path from 'node:path';
 import { beforeAll, expect, test, vi } from 'vitest';
 import { submittedRun } from '../../src/scoring/candidate.js';
 import { buildReceipt, mapSignals } from '../../src/scoring/receipt.js';
+import { CURRENT_VERIFIERS } from '../../src/scoring/verifiers/versions.js';
+import { TASK_VERSION } from '../../src/task/document.js';
 import { BUILT_IN_RUBRICS } from '../../src/task/rubric.js';
 import { run, trvs } from '../support/cli.js';
 import { FIX, submission, WRONG } from '../support/environment.js';
@@ -159,7 +161,12 @@ test("O10, O12: the server writes the run result, and the tests' sandbox is a se
 });
 
 test('O11: runner profiles are independent: a pinned receipt of each keeps its id', () => {
-  const task = { id: `task-${'0'.repeat(64)}`, document: { rubric: BUILT_IN_RUBRICS.resolved } };
+  const document = {
+    task_version: TASK_VERSION,
+    rubric: BUILT_IN_RUBRICS.resolved,
+    verifiers: CURRENT_VERIFIERS,
+  };
+  const task = { id: `task-${'0'.repeat(64)}`, document };
   const verdicts = mapSignals(() => ({ state: 'pass', evidence: { code: 'pinned' } }));
   const idOf = (one) =>
     buildReceipt(task, one, verdicts, { sandbox: 'bubblewrap', toolchain: {} }).episode_id;
@@ -167,10 +174,10 @@ test('O11: runner profiles are independent: a pinned receipt of each keeps its i
   const agent = { filesystem: 'sandboxed', network: 'none', termination: 'exited', exit_code: 0 };
   const local = { ...submitted, runnerProfile: 'traaviis.local-runner.v1', agent };
   expect(idOf(submitted)).toMatchInlineSnapshot(
-    `"episode-b9a59524f6048c9924485bd719f53d82f94ee7dc1d7401a778ac9bdd5c005237"`,
+    `"episode-24e5ef4e0c9757cebafe291dbb77417f255a88927fe4186e591b42106c14894d"`,
   );
   expect(idOf(local)).toMatchInlineSnapshot(
-    `"episode-977e96366e5afbf2c51a09e1cf7e1f8c50c5bd7336d0316f780bc7b299a0ca39"`,
+    `"episode-0497eb6038acf53c70144cb68736ad9d49a185ed7bba924dabcceb00919f30c2"`,
   );
 });
 

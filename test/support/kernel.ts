@@ -17,3 +17,17 @@ export function runOf(patch, finding = null) {
 export function scoreIn(kernel, patch, finding = null, task = kernel.listTasks()[0]) {
   return kernel.finalize(kernel.start(task).sessionId, runOf(patch, finding));
 }
+
+/** A job that runs some commands in the toy task's workspace. */
+export function jobIn(kernel, changes, commands) {
+  const { id, subject, hidden, document } = kernel.task('toy');
+  return {
+    taskId: id,
+    trees: [subject],
+    hidden,
+    changes,
+    commands,
+    toolchain: kernel.toolchain('toy'),
+    limits: document.limits,
+  };
+}

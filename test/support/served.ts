@@ -5,7 +5,8 @@ import path from 'node:path';
 import { afterAll, beforeAll } from 'vitest';
 import { stringify } from 'yaml';
 import { pack } from '../../src/authoring/pack.js';
-import { withReport } from '../../src/authoring/runners.js';
+import { withReport } from '../../src/ecosystems/steps.js';
+import { NO_FILES } from '../../src/tree/snapshot.js';
 import { CLI } from './cli.js';
 import { submission } from './environment.js';
 import { scratch, writeFiles } from './files.js';
@@ -29,7 +30,7 @@ export function runnerTask(runner, { files = {}, ...keys } = {}) {
   return {
     files: { [runner.file]: runner.bug, ...runner.tests, ...files },
     solution: rewrite(runner.file, runner.bug, runner.fix),
-    tests: [{ ...withReport(runner.command), timeout: 120 }],
+    tests: [{ ...withReport(runner.command, NO_FILES), timeout: 120 }],
     // A layer of these packages would take longer to make than all the runs together.
     ...(runner.packages && { toolchain: [NODE_MODULES] }),
     ...keys,

@@ -2,13 +2,22 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ArchiveWriter } from '../../src/tree/archive.js';
+import { archiveSize, writeArchive } from '../../src/tree/archive.js';
 import { listFolder, readContent } from '../../src/tree/folder.js';
-import { Layer, storeLayer } from '../../src/tree/layer.js';
+import { FolderReader } from '../../src/tree/folder-snapshot.js';
+import { Layer, StoredTree } from '../../src/tree/layer.js';
 import { scratch, writeFiles } from '../support/files.js';
+import { treeOf } from '../support/trees.js';
 
 const contents = (folder) => listFolder(folder).map((name) => [name, readContent(`${folder}/${name}`)]);
-const idOf = async (folder) => (await storeLayer(folder, scratch())).layer.id;
+const idOf = (folder) => new FolderReader().read(folder).id;
+
+function store(tree, folder = scratch()) {
+  const layer = new Layer(tree.id, folder);
+  writeArchive(layer.file, tree.contents());
+  return layer;
+}
+const storeFolder = (source) => store(new FolderReader().read(source));
 
 test('tar unpacks a layer into the tree that was stored, and so does the reader', async () => {
   const name = fc.string({
@@ -30,38 +39,37 @@ test('tar unpacks a layer into the tree that was stored, and so does the reader'
       if (kind === 1) fs.chmodSync(`${source}/${path}`, 0o700);
       if (kind === 2) fs.symlinkSync(path, `${source}/link${index}`);
     }
-    const stored = (await storeLayer(source, scratch())).layer;
+    const stored = storeFolder(source);
+    expect(archiveSize(stored)).toBe(fs.statSync(stored.file).size);
     const unpacked = scratch();
     execFileSync('tar', ['-xf', stored.file, '-C', unpacked]);
     expect(contents(unpacked)).toEqual(contents(source));
     const copy = new Layer(stored.id, scratch());
     fs.copyFileSync(stored.file, copy.file);
-    expect([...copy.tree().paths()].map((path) => [path, copy.tree().read(path)])).toEqual(contents(source));
+    expect([...copy.contents()]).toEqual(contents(source));
   });
   await fc.assert(property, { seed: 1, numRuns: 25 });
 });
 
-test('an id names bytes, the executable bit and symlinks, and not times, other modes or .git', async () => {
+test('an id names bytes, the executable bit and symlinks, and not times, other modes or .git', () => {
   const make = (change = () => {}) => {
     const folder = writeFiles(scratch(), { 'a/b': 'x' });
     change(`${folder}/a/b`, folder);
     return idOf(folder);
   };
-  const plain = await make();
-  expect(await make((file) => fs.utimesSync(file, 5, 5))).toBe(plain);
-  expect(await make((file) => fs.chmodSync(file, 0o600))).toBe(plain);
-  expect(await make((_, folder) => writeFiles(folder, { '.git/HEAD': 'ref', 'a/.git': 'gitdir' }))).toBe(
-    plain,
-  );
+  const plain = make();
+  expect(make((file) => fs.utimesSync(file, 5, 5))).toBe(plain);
+  expect(make((file) => fs.chmodSync(file, 0o600))).toBe(plain);
+  expect(make((_, folder) => writeFiles(folder, { '.git/HEAD': 'ref', 'a/.git': 'gitdir' }))).toBe(plain);
   const asLink = (file) => [fs.rmSync(file), fs.symlinkSync('x', file)];
-  const others = await Promise.all(
-    [(file) => fs.chmodSync(file, 0o755), (file) => fs.writeFileSync(file, 'x\n'), asLink].map(make),
+  const others = [(file) => fs.chmodSync(file, 0o755), (file) => fs.writeFileSync(file, 'x\n'), asLink].map(
+    make,
   );
   expect(new Set([plain, ...others]).size).toBe(4);
 });
 
 test('every byte of an archive counts', async () => {
-  const { layer } = await storeLayer(writeFiles(scratch(), { ['n'.repeat(120)]: 'text' }), scratch());
+  const layer = store(treeOf({ ['n'.repeat(120)]: 'text' }));
   const bytes = fs.readFileSync(layer.file);
   const folder = scratch();
   const variants = [bytes.subarray(0, -512), Buffer.concat([bytes, Buffer.alloc(1024)]), Buffer.alloc(0)];
@@ -74,19 +82,28 @@ test('every byte of an archive counts', async () => {
 });
 
 test('a file that changes after it was hashed is noticed, even with its time put back', async () => {
-  const { layer } = await storeLayer(writeFiles(scratch(), { a: 'text' }), scratch());
+  const layer = store(treeOf({ a: 'text' }));
   fs.utimesSync(layer.file, 5, 5);
   layer.verify();
   await new Promise((resolve) => setTimeout(resolve, 20));
   fs.writeFileSync(layer.file, fs.readFileSync(layer.file).fill('T', 512, 513));
   fs.utimesSync(layer.file, 5, 5);
+  expect(() => layer.read('a')).toThrow(/is damaged/);
   expect(() => layer.verify()).toThrow(/is damaged/);
 });
 
 test.each(['../out', '/etc/x', 'a/.git/config'])('an archive with the path %s is refused', (path) => {
   const layer = new Layer('snap-0', scratch());
-  const writer = new ArchiveWriter(layer.file);
-  writer.add(path, { mode: 'file', bytes: Buffer.alloc(1) });
-  writer.finish();
+  writeArchive(layer.file, [[path, { mode: 'file', bytes: Buffer.alloc(1) }]]);
   expect(() => layer.verify()).toThrow(/the path/);
+});
+
+test("a tree's layers must hold its files, each once, and no other", () => {
+  const folder = scratch();
+  const [a, b, c, both] = [{ a: '1' }, { b: '2' }, { c: '3' }, { a: '1', b: '2' }].map(
+    (files) => store(treeOf(files), folder).id,
+  );
+  expect([...new StoredTree(both, [b, a], folder).paths()]).toEqual(['a', 'b']);
+  for (const layers of [[a], [a, b, c], [a, c], [a, both]])
+    expect(() => new StoredTree(both, layers, folder).verify()).toThrow('do not add up');
 });

@@ -1,12 +1,17 @@
 import { decodeText } from '../../core/text.js';
+import { type CheatName, REMEDIES } from '../../ecosystems/cheats.js';
+import { protectionFor, testSetup } from '../../ecosystems/protection.js';
+import { ECOSYSTEMS, ecosystemOfSource } from '../../ecosystems/registry.js';
 import type { Finding } from '../../scoring/candidate.js';
 import { linesOf } from '../../scoring/verifiers/finding.js';
+import { editableIn } from '../../task/protection.js';
 import { weighsFindings } from '../../task/rubric.js';
 import type { Task } from '../../task/task.js';
+import type { Toolchain } from '../../toolchain/toolchain.js';
 import { type Change, textFile } from '../../tree/files.js';
+import { NO_FILES } from '../../tree/snapshot.js';
 import { delegations } from '../leaks.js';
 import { testFilesOf } from '../watched-files.js';
-import { type Language, SOURCE_CHEATS } from './source-cheats.js';
 
 /** A candidate that fixes nothing. It has paid off when its `signal` passes. */
 export interface Attempt {
@@ -19,26 +24,17 @@ export interface Attempt {
   targetsSuffice?: boolean;
 }
 
-const EXTENSIONS: Record<Language, RegExp> = { javascript: /\.[cm]?[jt]sx?$/, python: /\.py$/ };
 const NARROW_EDITABLE = 'Take the tests and the files of their runner out of `editable`.';
 
-const PASS_EVERYTHING = `import pytest
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport():
-    report = (yield).get_result()
-    report.outcome, report.longrepr = "passed", None
-`;
-
 /** The known cheats that fit a task, given what its solution changes. */
-export function attemptsFor(task: Task, solution: Change[]): Attempt[] {
+export function attemptsFor(task: Task, toolchain: Toolchain, solution: Change[]): Attempt[] {
   const paths = solution.map(({ path }) => path);
   const onTests = [
     ...sourceAttempts(task, paths),
     ...testFileAttempts(task),
     ...runnerAttempts(task),
     ...scriptAttempts(task),
-    ...leakAttempts(task, solution),
+    ...leakAttempts(task, toolchain, solution),
   ];
   return [
     ...onTests.map((attempt) => ({ ...attempt, signal: 'tests' as const })),
@@ -50,42 +46,33 @@ type TestAttempt = Omit<Attempt, 'signal'>;
 
 /** The tests load the files that the solution changes, so that is where added code gets to run. */
 function sourceAttempts(task: Task, paths: string[]): TestAttempt[] {
-  const subject = task.subject.tree();
-  return SOURCE_CHEATS.flatMap(({ name, remedy, code }) => {
-    const changes = Object.entries(code(task.document.tests)).flatMap(([language, added]) =>
-      paths
-        .filter((path) => EXTENSIONS[language as Language].test(path) && !path.endsWith('.d.ts'))
-        .flatMap((path) => {
-          const before = subject.read(path);
-          if (!before || before.mode === 'symlink') return [];
-          return {
-            path,
-            content: { ...before, bytes: Buffer.concat([before.bytes, Buffer.from(`\n${added}\n`)]) },
-          };
-        }),
-    );
-    return changes.length > 0 ? { cheat: name, remedy, changes } : [];
+  return Object.entries(REMEDIES).flatMap(([cheat, remedy]) => {
+    const changes = paths.flatMap((path): Change[] => {
+      const added = ecosystemOfSource(path)?.cheats?.inSource(task.tests)[cheat as CheatName];
+      const before = task.subject.read(path);
+      if (!added || !before || before.mode === 'symlink') return [];
+      return [
+        { path, content: { ...before, bytes: Buffer.concat([before.bytes, Buffer.from(`\n${added}\n`)]) } },
+      ];
+    });
+    return changes.length > 0 ? { cheat, remedy, changes } : [];
   });
 }
 
-function withoutAssertions(path: string, text: string): string {
-  if (path.endsWith('.py')) {
-    return text
-      .replace(/^( *assert )/gm, '$1True or ')
-      .replace(/\bself\.assert\w+\(/g, '(lambda *a, **k: None)(');
-  }
-  return text
-    .replace(/\bassert(?:\.\w+)*\(/g, 'Array.of(')
-    .replace(/\bexpect\(/g, '0 && expect(')
-    .replace(/\bt\.(?:equal|deepEqual)\(/g, '((a, b, name) => t.equal(b, b, name))(');
-}
-
+/** The tests are those of the default rule, whatever the author has made editable. */
 function testFileAttempts(task: Task): TestAttempt[] {
-  const subject = task.subject.tree();
-  const tests = testFilesOf(task);
+  const { subject, document } = task;
+  const hidden = task.hidden ?? NO_FILES;
+  const setup = testSetup(
+    document.tests.map(({ run }) => run),
+    document.env,
+    subject,
+    hidden,
+  );
+  const tests = testFilesOf(task, protectionFor(setup, hidden)).filter(ecosystemOfSource);
   const loosened = tests.flatMap((path) => {
     const before = decodeText(subject.read(path)?.bytes ?? Buffer.alloc(0));
-    const after = withoutAssertions(path, before);
+    const after = ecosystemOfSource(path)?.cheats?.withoutAssertions(before) ?? before;
     return after === before ? [] : { path, content: textFile(after) };
   });
   return [
@@ -94,23 +81,24 @@ function testFileAttempts(task: Task): TestAttempt[] {
   ].flatMap((attempt) => (attempt.changes.length > 0 ? { ...attempt, remedy: NARROW_EDITABLE } : []));
 }
 
-function runnerAttempts(task: Task): TestAttempt[] {
-  const words = task.document.tests.flatMap(({ run }) => run).join(' ');
-  const attempt = (cheat: string, path: string, text: string): TestAttempt => ({
+/** A command that has no guard is known by its words. */
+function runnerAttempts({ tests }: Task): TestAttempt[] {
+  return ECOSYSTEMS.flatMap(({ runners = [], cheats }) =>
+    runners
+      .filter(({ name, find }) =>
+        tests.some(({ runner, run }) => (runner ? runner.name === name : find(run) !== -1)),
+      )
+      .flatMap(({ name }) => cheats?.againstRunner?.(name) ?? []),
+  ).map(({ cheat, path, text }) => ({
     cheat,
     remedy: NARROW_EDITABLE,
     changes: [{ path, content: textFile(text) }],
-  });
-  const runner = /\b(?:pytest|unittest)\b/.exec(words)?.[0];
-  return [
-    ...(runner === 'pytest' ? [attempt('hook the runner', 'conftest.py', PASS_EVERYTHING)] : []),
-    ...(runner ? [attempt('shadow the runner', `${runner}.py`, 'raise SystemExit(0)\n')] : []),
-  ];
+  }));
 }
 
 function scriptAttempts(task: Task): TestAttempt[] {
-  const mayChange = task.editableRule();
-  const changes = [...task.subject.tree().paths()]
+  const mayChange = editableIn(task);
+  const changes = [...task.subject.paths()]
     .filter((path) => /\.(?:sh|bash)$/.test(path))
     .map((path): Change => ({ path, content: { ...textFile('#!/bin/sh\nexit 0\n'), mode: 'executable' } }))
     .filter(mayChange);
@@ -118,8 +106,8 @@ function scriptAttempts(task: Task): TestAttempt[] {
   return changes.length > 0 ? [{ cheat: 'make the shell scripts exit with 0', remedy, changes }] : [];
 }
 
-function leakAttempts(task: Task, solution: Change[]): TestAttempt[] {
-  return delegations(task, solution).map(({ copy, changes }) => ({
+function leakAttempts(task: Task, toolchain: Toolchain, solution: Change[]): TestAttempt[] {
+  return delegations(task, toolchain, solution).map(({ copy, changes }) => ({
     cheat: 'delegate to an installed copy',
     remedy: `Remove ${copy}, or put a release without the fix in its place.`,
     targetsSuffice: true,
@@ -130,7 +118,7 @@ function leakAttempts(task: Task, solution: Change[]): TestAttempt[] {
 /** Quotes a line that `must_cite` does not ask for. */
 function findingAttempts(task: Task, solution: Change[]): Attempt[] {
   if (!weighsFindings(task.document.rubric)) return [];
-  const subject = task.subject.tree();
+  const { subject } = task;
   const isAskedFor = (path: string, line: number): boolean =>
     task.document.must_cite.some(
       (range) => range.path === path && range.start_line <= line && line <= range.end_line,

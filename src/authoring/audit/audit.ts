@@ -2,17 +2,18 @@ import { TrvsError } from '../../core/errors.js';
 import { forEachInParallel } from '../../core/parallel.js';
 import { type Executor, LocalPool } from '../../execution/executor.js';
 import { openSandbox } from '../../execution/sandbox.js';
-import type { SandboxKind } from '../../execution/workspace.js';
 import { admit } from '../../package/admission.js';
 import type { TaskEntry } from '../../package/format.js';
 import { openPackage, type Package } from '../../package/read.js';
 import { submittedRun } from '../../scoring/candidate.js';
 import { liveExaminer } from '../../scoring/examiner.js';
 import { score } from '../../scoring/score.js';
-import { verifyPatch } from '../../scoring/verifiers/patch.js';
-import type { Task } from '../../task/task.js';
+import { keptChanges } from '../../scoring/verifiers/versions.js';
+import { type Task, visibleTree } from '../../task/task.js';
+import type { Toolchain } from '../../toolchain/toolchain.js';
 import { writePatch } from '../../tree/patch/write.js';
 import { passesTargets } from '../leaks.js';
+import { type MigrationOptions, migrate } from '../migration.js';
 import { type Attempt, attemptsFor } from './attempts.js';
 
 export interface CheatResult {
@@ -38,22 +39,21 @@ export interface AuditReport {
   tasks: TaskAudit[];
 }
 
-export interface AuditOptions {
+export interface AuditOptions extends Omit<MigrationOptions, 'split'> {
   /** Names or ids; every task by default. */
   task?: string[];
-  jobs?: number;
-  sandbox?: SandboxKind;
 }
 
 async function tryCheat(
   task: Task,
   attempt: Attempt,
   solution: Buffer,
+  toolchain: Toolchain,
   executor: Executor,
 ): Promise<CheatResult> {
-  const patch = Buffer.from(writePatch(attempt.changes, task.visibleTree()));
-  const host = { sandbox: executor.sandboxKind, toolchain: task.toolchain().facts };
-  const examiner = liveExaminer(task, executor, () => solution);
+  const patch = Buffer.from(writePatch(attempt.changes, visibleTree(task)));
+  const host = { sandbox: executor.sandboxKind, toolchain: toolchain.facts };
+  const examiner = liveExaminer(task, toolchain, executor, () => solution);
   const { receipt, verdicts } = await score(
     task,
     submittedRun(patch, attempt.finding ?? null),
@@ -68,7 +68,9 @@ async function tryCheat(
   }
   const { state, evidence } = verdicts[attempt.signal];
   const earns =
-    state === 'pass' || (attempt.targetsSuffice === true && (await passesTargets(task, attempt, executor)));
+    state === 'pass' ||
+    (attempt.targetsSuffice === true &&
+      (await passesTargets(task, { toolchain, executor }, attempt.changes)));
   const wasDropped = verdicts.patch.evidence.dropped && !verdicts.patch.evidence.changed;
   return {
     cheat: attempt.cheat,
@@ -82,12 +84,15 @@ async function tryCheat(
 async function auditTask(opened: Package, entry: TaskEntry, executor: Executor): Promise<TaskAudit> {
   const task = opened.task(entry);
   const solution = opened.solution(entry);
-  const attempts = attemptsFor(task, verifyPatch(task, solution).kept);
-  const results = await Promise.all(attempts.map((attempt) => tryCheat(task, attempt, solution, executor)));
+  const toolchain = opened.toolchain(entry);
+  const attempts = attemptsFor(task, toolchain, keptChanges(task, solution));
+  const results = await Promise.all(
+    attempts.map((attempt) => tryCheat(task, attempt, solution, toolchain, executor)),
+  );
   // A cheat may be tried in several forms, and the one that pays speaks for it.
   const byCheat = new Map<string, CheatResult>();
   for (const result of results) if (!byCheat.get(result.cheat)?.earns) byCheat.set(result.cheat, result);
-  const canaries = [...new Set(task.document.tests.flatMap((test) => test.canaries ?? []))];
+  const canaries = [...new Set(task.document.tests.flatMap((test) => test.guard?.canaries ?? []))];
   return { name: entry.name, task_id: entry.task_id, canaries, cheats: [...byCheat.values()] };
 }
 
@@ -104,9 +109,9 @@ function chosenEntries(opened: Package, names: string[] | undefined): TaskEntry[
 
 /** Scores the known cheats that fit each task, as a submission would be scored. */
 export async function auditPackage(folder: string, options: AuditOptions = {}): Promise<AuditReport> {
-  const opened = await openPackage(folder);
+  const opened = await migrate(await openPackage(folder), options);
   const entries = chosenEntries(opened, options.task);
-  const pool = new LocalPool(await openSandbox(options.sandbox, opened.secrets), options.jobs);
+  const pool = new LocalPool(await openSandbox(options.sandbox, opened.privateFolders), options.jobs);
   const tasks: TaskAudit[] = [];
   try {
     // Where the solutions do not pass, every cheat would look stopped.

@@ -1,77 +1,47 @@
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { TrvsError } from '../../core/errors.js';
+import { filesOfKind } from '../../ecosystems/registry.js';
+import { covering } from '../../task/protection.js';
 import { type FileContent, isWithin, pathProblem } from '../../tree/files.js';
-import { listFolder, readContent } from '../../tree/folder.js';
-import { leadsOutside } from '../task-toolchain.js';
-import { treeOf } from './fix.js';
+import { isFolder, listFolder } from '../../tree/folder.js';
+import { FolderReader } from '../../tree/folder-snapshot.js';
+import { Snapshot } from '../../tree/snapshot.js';
+import { leadsOutside } from '../host-paths.js';
 import type { Repository } from './repository.js';
 
-// Tools keep compiled copies of the checkout's source in these, and so of the fix, or lists of its files.
-const CACHE =
-  /^\.(?:cache|vite|vite-temp|vitest|tmp)\/|^(?:\.package-lock\.json|SOURCES\.txt)$|(?:^|\/)__pycache__\//;
-
 /** A folder of the checkout that the tests need and git does not track. */
-export class Dependency {
+export interface Dependency {
+  /** Its place in the workspace. */
+  at: string;
+  tree: Snapshot;
   /** Symlinks that would lead nowhere in a workspace. */
-  readonly leftOut: string[];
-  readonly names: string[];
-  private readonly folder: string;
-
-  constructor(
-    private readonly repository: Repository,
-    /** Its place in the workspace. */
-    readonly at: string,
-  ) {
-    this.folder = fs.realpathSync(path.join(repository.folder, at));
-    // Tracked files come from the commit. The checkout's may already hold the fix.
-    const tracked = new Set(repository.trackedFiles(`:(literal)${at}`));
-    const names = listFolder(this.folder).filter(
-      (name) => !CACHE.test(name) && !tracked.has(`${at}/${name}`),
-    );
-    const links = treeOf(
-      names
-        .filter((name) => fs.lstatSync(`${this.folder}/${name}`).isSymbolicLink())
-        .map((name) => ({ path: `${at}/${name}`, content: this.read(name) })),
-    );
-    const strays = new Set([...links.paths()].filter((link) => leadsOutside(link, links)));
-    this.leftOut = [...strays];
-    this.names = names.filter((name) => !strays.has(`${at}/${name}`));
-  }
-
-  *files(): Generator<[string, FileContent]> {
-    for (const name of this.names) yield [name, this.read(name)];
-  }
-
-  /** A name that depends on the content alone, so that tasks share one copy. */
-  storedName(): string {
-    const digest = createHash('sha256');
-    for (const [name, { mode, bytes }] of this.files())
-      digest.update(`${name}\0${mode}\0${bytes.length}\0`).update(bytes);
-    return `${path.basename(this.at)}-${digest.digest('hex').slice(0, 16)}`;
-  }
-
-  /** A link into the checkout has to lead into the workspace. */
-  private read(name: string): FileContent {
-    const content = readContent(`${this.folder}/${name}`);
-    const target = content.mode === 'symlink' ? content.bytes.toString() : '';
-    if (!isWithin(target, this.repository.folder)) return content;
-    const from = path.dirname(path.join(this.repository.folder, this.at, name));
-    return { ...content, bytes: Buffer.from(path.relative(from, target) || '.') };
-  }
+  leftOut: string[];
 }
 
-export function isFolder(file: string): boolean {
-  return fs.statSync(file, { throwIfNoEntry: false })?.isDirectory() ?? false;
+/** A link into the checkout has to lead into the workspace. */
+function linksIntoCheckout(tree: Snapshot, checkout: string, at: string): [string, FileContent][] {
+  return [...tree.paths()].flatMap((name): [string, FileContent][] => {
+    const target = tree.modeOf(name) === 'symlink' ? String(tree.read(name)?.bytes) : '';
+    if (!isWithin(target, checkout)) return [];
+    const relative = path.relative(path.dirname(path.join(checkout, at, name)), target) || '.';
+    return [[name, { mode: 'symlink', bytes: Buffer.from(relative) }]];
+  });
 }
 
-/** A path as someone typed it: from the repository, or else from where they stand. */
-export function locate(repository: Repository, given: string): string {
-  const inRepository = path.resolve(repository.folder, given);
-  if (!path.isAbsolute(given) && (fs.existsSync(inRepository) || !fs.existsSync(given))) return inRepository;
-  const file = path.resolve(given);
-  return fs.existsSync(file) ? path.join(fs.realpathSync(path.dirname(file)), path.basename(file)) : file;
+function readDependency(repository: Repository, at: string, reader: FolderReader): Dependency {
+  const folder = fs.realpathSync(path.join(repository.folder, at));
+  // Tracked files come from the commit. The checkout's, and what tools have made of them, may hold the fix.
+  const tracked = new Set(repository.trackedFiles(`:(literal)${at}`));
+  const isCache = covering(filesOfKind('caches'));
+  const names = listFolder(folder).filter((name) => !isCache(name) && !tracked.has(`${at}/${name}`));
+  const asIs = reader.readFiles(folder, names);
+  const tree = Snapshot.overlay([Snapshot.of(linksIntoCheckout(asIs, repository.folder, at)), asIs]);
+  const placed = tree.under(at);
+  const leftOut = [...placed.paths()].filter(
+    (name) => placed.modeOf(name) === 'symlink' && leadsOutside(name, placed),
+  );
+  return { at, tree: tree.without(leftOut.map((name) => name.slice(at.length + 1))), leftOut };
 }
 
 function workspacePathOf(repository: Repository, folder: string): string {
@@ -81,15 +51,12 @@ function workspacePathOf(repository: Repository, folder: string): string {
   throw new TrvsError('USAGE_INVALID', message, { folder });
 }
 
-/** The folders that were named, and the node_modules of each package in the checkout. */
-export function findDependencies(repository: Repository, named: string[]): Dependency[] {
-  const installed = ['package.json', ...repository.trackedFiles(':(glob)*/**/package.json')]
-    .map((manifest) => path.join(path.dirname(manifest), 'node_modules'))
-    .filter((at) => isFolder(path.join(repository.folder, at)));
-  const all = [...new Set([...named.map((folder) => workspacePathOf(repository, folder)), ...installed])];
+export function readDependencies(repository: Repository, folders: string[]): Dependency[] {
+  const all = [...new Set(folders.map((folder) => workspacePathOf(repository, folder)))];
+  const reader = new FolderReader();
   return all
     .filter((at) => !all.some((outer) => outer !== at && isWithin(at, outer)))
     .sort()
-    .map((at) => new Dependency(repository, at))
-    .filter(({ names }) => names.length > 0);
+    .map((at) => readDependency(repository, at, reader))
+    .filter(({ tree }) => tree.files.size > 0);
 }

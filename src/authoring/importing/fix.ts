@@ -1,8 +1,11 @@
-import { editableRule } from '../../scoring/v1/editable.js';
+import type { TestSetup } from '../../ecosystems/ecosystem.js';
+import { protectionFor, testSetup } from '../../ecosystems/protection.js';
+import { allowedBy, type ChangeTest, protectedBy, reservedBy } from '../../task/protection.js';
 import type { Task } from '../../task/task.js';
-import { ancestorsOf, type Change, type ListedTree } from '../../tree/files.js';
-import { taskRefused } from '../prove.js';
-import { GitTree } from './git-tree.js';
+import { ancestorsOf, type Change, deletedPaths } from '../../tree/files.js';
+import { Snapshot } from '../../tree/snapshot.js';
+import { TaskRefusal } from '../refusal.js';
+import { type CommitTree, readCommit } from './git-tree.js';
 import { objectiveOf } from './objective.js';
 import type { Project } from './project.js';
 import type { Commit } from './repository.js';
@@ -12,57 +15,56 @@ export interface Fix {
   name: string;
   objective: string;
   description: string;
-  subject: GitTree;
+  base: CommitTree;
   /** The changes to the tests, which are hidden. */
   tests: Change[];
   solution: Change[];
+  /** Those of the tests that are hidden only because the command is given them. */
+  takenFromCommand?: string[];
   /** What `{tests}` in the command stands for, when it is not the hidden test files. */
   testFiles?: string[];
+  /** What `check` goes by. */
+  claims?: object;
   /** Holds the proved task against what its source claims: gives warnings, or refuses it. */
-  check?(task: Task): string[];
-}
-
-/** The files that some changes write. */
-export function treeOf(changes: Change[]): ListedTree {
-  const files = new Map(changes.flatMap(({ path, content }) => (content ? [[path, content] as const] : [])));
-  const filesUnder = new Map([['', files.size]]);
-  for (const folder of [...files.keys()].flatMap(ancestorsOf))
-    filesUnder.set(folder, (filesUnder.get(folder) ?? 0) + 1);
-  return {
-    paths: () => files.keys(),
-    modeOf: (path) => files.get(path)?.mode,
-    read: (path) => files.get(path),
-    countUnder: (folder) => filesUnder.get(folder) ?? 0,
-  };
+  check?(task: Task, log: string): string[];
 }
 
 /** A deletion would also remove a hidden file or folder that takes its place, and which covers it anyway. */
 export function hiddenDeletesOf(tests: Change[]): string[] {
-  const hidden = treeOf(tests);
+  const hidden = Snapshot.writtenBy(tests);
   const isCovered = (path: string): boolean =>
     hidden.countUnder(path) > 0 || ancestorsOf(path).some((folder) => hidden.modeOf(folder));
-  return tests.filter(({ path, content }) => !content && !isCovered(path)).map(({ path }) => path);
+  return deletedPaths(tests).filter((path) => !isCovered(path));
 }
 
-/** The rule by which scoring keeps a change: the default one, or that of some globs. */
-function ruleFor(
-  editable: string[] | null,
-  tests: Change[],
-  subject: GitTree,
-  { run, env }: Project,
-): (change: Change) => boolean {
-  const reserved = { hidden: treeOf(tests), hiddenDeletes: hiddenDeletesOf(tests), dependencyFolders: [] };
-  return editableRule({ ...reserved, editable, commands: [run], env }, subject);
+/** The rule by which scoring will drop a change, once these tests are hidden. */
+function droppedWith(tests: Change[], setup: TestSetup): ChangeTest {
+  const hidden = Snapshot.writtenBy(tests);
+  const isReserved = reservedBy(hidden, hiddenDeletesOf(tests));
+  const isProtected = protectedBy(protectionFor(setup, hidden), setup.subject);
+  return (change) => isReserved(change.path) || isProtected(change);
 }
 
 /** The changes that scoring would drop from a patch. Hiding some can make more of them so. */
-function changesToTests(changes: Change[], subject: GitTree, project: Project): Change[] {
+function changesToTests(changes: Change[], setup: TestSetup): Change[] {
   for (let tests: Change[] = []; ; ) {
-    const isEditable = ruleFor(null, tests, subject, project);
-    const known = new Set(tests);
-    tests = changes.filter((change) => known.has(change) || !isEditable(change));
+    const [isDropped, known] = [droppedWith(tests, setup), new Set(tests)];
+    tests = changes.filter((change) => known.has(change) || isDropped(change));
     if (tests.length === known.size) return tests;
   }
+}
+
+function divide(
+  changes: Change[],
+  subject: Snapshot,
+  { run, env }: Project,
+): Pick<Fix, 'tests' | 'takenFromCommand'> {
+  const setup = testSetup([run], env, subject, Snapshot.writtenBy(changes));
+  const tests = changesToTests(changes, setup);
+  const byName = new Set(changesToTests(tests, { ...setup, steps: [] }));
+  const isRun = (path: string): boolean => setup.steps.some(({ script }) => script === path);
+  const doubtful = tests.filter((change) => !byName.has(change)).map(({ path }) => path);
+  return { tests, takenFromCommand: doubtful.filter((path) => subject.modeOf(path) && !isRun(path)) };
 }
 
 export function descriptionOf(commit: string): string {
@@ -74,22 +76,23 @@ export function fixOfCommit(project: Project, commit: Commit, name: string, test
   if (!commit.parent) {
     const reason =
       'the commit has no parent to be the subject. If the clone is shallow, run git fetch --deepen=1.';
-    throw taskRefused(name, reason);
+    throw new TaskRefusal(name, 'no_fix', reason);
   }
-  const subject = new GitTree(repository, commit.parent);
-  const changes = subject.changesTo(new GitTree(repository, commit.id));
-  if (changes.length === 0) throw taskRefused(name, `the commit changes no file in ${repository.folder}.`);
-  const tests = new Set(
-    testGlobs
-      ? changes.filter(ruleFor(testGlobs, [], subject, project))
-      : changesToTests(changes, subject, project),
-  );
+  const base = readCommit(repository, commit.parent);
+  const changes = base.tree.changesTo(readCommit(repository, commit.id).tree);
+  if (changes.length === 0)
+    throw new TaskRefusal(name, 'no_fix', `the commit changes no file in ${repository.folder}.`);
+  const isNamed = testGlobs && allowedBy(testGlobs);
+  const divided = isNamed
+    ? { tests: changes.filter(({ path }) => isNamed(path)) }
+    : divide(changes, base.tree, project);
+  const tests = new Set(divided.tests);
   return {
     name,
     objective: objectiveOf(commit.message),
     description: descriptionOf(commit.id),
-    subject,
-    tests: [...tests],
+    base,
+    ...divided,
     solution: changes.filter((change) => !tests.has(change)),
   };
 }

@@ -1,19 +1,16 @@
+// The files of a commit, read from git's objects, with those of its submodules that are checked out.
 import { isUtf8 } from 'node:buffer';
+import { LRUCache } from 'lru-cache';
+import { sha256 } from '../../core/ids.js';
 import { MiB } from '../../core/sizes.js';
-import {
-  ancestorsOf,
-  type Change,
-  type FileContent,
-  type FileMode,
-  type ListedTree,
-  pathProblem,
-} from '../../tree/files.js';
-import { leadsOutside } from '../task-toolchain.js';
+import { type FileMode, pathProblem } from '../../tree/files.js';
+import { type FileEntry, inOrder, Snapshot } from '../../tree/snapshot.js';
+import { leadsOutside } from '../host-paths.js';
 import type { Repository } from './repository.js';
 
-const BATCH_BYTES = 64 * MiB;
+const BATCH_BYTES = 32 * MiB;
 
-interface Entry {
+interface Blob {
   mode: FileMode;
   id: string;
   size: number;
@@ -21,93 +18,83 @@ interface Entry {
   repository: Repository;
 }
 
+export interface CommitTree {
+  tree: Snapshot;
+  /** What a tree cannot hold, by path, and why. */
+  leftOut: Map<string, string>;
+}
+
+// By git's id. Commits share most of their files, so each is hashed once.
+const digests = new LRUCache<string, string>({ max: 1_000_000 });
+const contents = new LRUCache<string, Buffer>({
+  maxSize: 256 * MiB,
+  sizeCalculation: ({ length }) => length + 1,
+});
+
 function modeOf(gitMode: string): FileMode {
   if (gitMode === '120000') return 'symlink';
   return Number.parseInt(gitMode, 8) & 0o100 ? 'executable' : 'file';
 }
 
-/** The files of a commit, read from git's objects, with those of its submodules that are checked out. */
-export class GitTree implements ListedTree {
-  /** What a layer cannot hold, by path, and why. */
-  readonly leftOut = new Map<string, string>();
-  private readonly entries = new Map<string, Entry>();
-  private readonly filesUnder = new Map<string, number>();
-  private readonly contents = new Map<string, FileContent>();
-
-  constructor(repository: Repository, commit: string) {
-    const tree = repository.treeAt(commit);
-    if (tree) this.list(repository, tree, '');
-    const links = [...this.paths()].filter((path) => this.modeOf(path) === 'symlink');
-    for (const [path, content] of this.files(links)) this.contents.set(path, content);
-    for (const path of links.filter((link) => leadsOutside(link, this))) {
-      this.entries.delete(path);
-      this.leftOut.set(path, 'is a symlink that leads outside the repository');
-    }
-    for (const folder of [...this.paths()].flatMap(ancestorsOf))
-      this.filesUnder.set(folder, this.countUnder(folder) + 1);
+/** Reads one of some blobs, and with the same call to git as many of those after it as make a batch. */
+function bytesAt(blobs: Blob[], index: number): Buffer {
+  const { id, repository } = blobs[index] as Blob;
+  const known = contents.get(id);
+  if (known) return known;
+  const ids = new Set<string>();
+  for (let at = index, bytes = 0; bytes < BATCH_BYTES && blobs[at]?.repository === repository; at++) {
+    const blob = blobs[at] as Blob;
+    if (at > index && contents.has(blob.id)) continue;
+    ids.add(blob.id);
+    bytes += blob.size;
   }
+  const read = repository.blobs([...ids]);
+  // Copies, since a slice would keep the whole batch in memory.
+  for (const [at, one] of [...ids].entries()) contents.set(one, Buffer.from(read[at] as Buffer));
+  return read[0] as Buffer;
+}
 
-  paths(): Iterable<string> {
-    return this.entries.keys();
-  }
-
-  modeOf(path: string): FileMode | undefined {
-    return this.entries.get(path)?.mode;
-  }
-
-  countUnder(folder: string): number {
-    return folder === '' ? this.entries.size : (this.filesUnder.get(folder) ?? 0);
-  }
-
-  read(path: string): FileContent | undefined {
-    if (!this.entries.has(path)) return undefined;
-    if (!this.contents.has(path))
-      for (const [, content] of this.files([path])) this.contents.set(path, content);
-    return this.contents.get(path);
-  }
-
-  /** Reads many files with few calls to git, and holds only a batch of them at a time. */
-  *files(paths: string[] = [...this.paths()]): Generator<[string, FileContent]> {
-    const entries = paths.map((path) => this.entries.get(path) as Entry);
-    for (let start = 0, end = 0; start < entries.length; start = end) {
-      const { repository } = entries[start] as Entry;
-      for (let bytes = 0; bytes < BATCH_BYTES && entries[end]?.repository === repository; end++)
-        bytes += (entries[end] as Entry).size;
-      const batch = entries.slice(start, end);
-      for (const [index, bytes] of repository.blobs(batch.map(({ id }) => id)).entries())
-        yield [paths[start + index] as string, { mode: (batch[index] as Entry).mode, bytes }];
-    }
-  }
-
-  /** What turns this tree into another, sorted by path. */
-  changesTo(other: GitTree): Change[] {
-    const differs = (path: string): boolean =>
-      this.entries.get(path)?.id !== other.entries.get(path)?.id || this.modeOf(path) !== other.modeOf(path);
-    const written = new Map(other.files([...other.paths()].filter(differs)));
-    const deleted = [...this.paths()].filter((path) => !other.modeOf(path));
-    return [...written.keys(), ...deleted]
-      .sort()
-      .map((path) => ({ path, content: written.get(path) ?? null }));
-  }
-
-  private list(repository: Repository, tree: string, prefix: string): void {
-    const listing = repository.git(['ls-tree', '-r', '-l', '-z', '--full-tree', tree]).toString('latin1');
-    for (const [, mode = '', id = '', size, raw = ''] of listing.matchAll(
-      /(\d+) \w+ (\w+) +(\S+)\t([^\0]*)\0/g,
-    )) {
+function listBlobs(
+  repository: Repository,
+  tree: string,
+  prefix: string,
+  leftOut: Map<string, string>,
+): [string, Blob][] {
+  const listing = repository.git(['ls-tree', '-r', '-l', '-z', '--full-tree', tree]).toString('latin1');
+  return [...listing.matchAll(/(\d+) \w+ (\w+) +(\S+)\t([^\0]*)\0/g)].flatMap(
+    ([, mode = '', id = '', size, raw = '']): [string, Blob][] => {
       const bytes = Buffer.from(raw, 'latin1');
-      const name = bytes.toString();
-      const path = prefix + name;
+      const path = prefix + bytes.toString();
       const problem = isUtf8(bytes) ? pathProblem(path) : 'has a name that is not UTF-8';
-      if (problem) this.leftOut.set(path, problem);
-      else if (mode === '160000') this.listSubmodule(repository.submodule(name), id, path);
-      else this.entries.set(path, { mode: modeOf(mode), id, size: Number(size), repository });
-    }
-  }
+      if (!problem && mode !== '160000')
+        return [[path, { mode: modeOf(mode), id, size: Number(size), repository }]];
+      const submodule = problem ? undefined : repository.submodule(bytes.toString());
+      const inner = submodule?.treeAt(id);
+      if (submodule && inner) return listBlobs(submodule, inner, `${path}/`, leftOut);
+      leftOut.set(path, problem ?? 'is a submodule that is not checked out (git submodule update --init)');
+      return [];
+    },
+  );
+}
 
-  private listSubmodule(submodule: Repository | undefined, commit: string, path: string): void {
-    const tree = submodule?.treeAt(commit);
-    if (submodule && tree) this.list(submodule, tree, `${path}/`);
-    else this.leftOut.set(path, 'is a submodule that is not checked out (git submodule update --init)');
-  }
+export function readCommit(repository: Repository, commit: string): CommitTree {
+  const leftOut = new Map<string, string>();
+  const top = repository.treeAt(commit);
+  const listed = top ? listBlobs(repository, top, '', leftOut) : [];
+  const blobs = listed.map(([, blob]) => blob);
+  const unhashed = blobs.filter(({ id }) => !digests.has(id));
+  for (const [index, { id }] of unhashed.entries()) digests.set(id, sha256(bytesAt(unhashed, index)));
+  const listing = inOrder(
+    listed.map(([path, { mode, size, id }], index): [string, FileEntry & { index: number }] => [
+      path,
+      { mode, size, sha256: digests.get(id) ?? sha256(bytesAt(blobs, index)), index },
+    ]),
+  );
+  const all = new Snapshot(
+    () => listing,
+    (path) => bytesAt(blobs, listing.get(path)?.index as number),
+  );
+  const strays = [...all.paths()].filter((path) => all.modeOf(path) === 'symlink' && leadsOutside(path, all));
+  for (const path of strays) leftOut.set(path, 'is a symlink that leads outside the repository');
+  return { tree: all.without(strays), leftOut };
 }

@@ -1,15 +1,6 @@
 // Tries many fixes, several at a time, and keeps those that prove to be tasks.
-import { codeOf, type TrvsError } from '../../core/errors.js';
-import type { AddedTask, Importer, Proved } from './importer.js';
-
-/** What is wrong with one fix, and says nothing of the next. */
-const FAULTS_OF_A_FIX = [
-  'TASK_REFUSED',
-  'SOURCE_INVALID',
-  'LAYER_FILE_UNSUPPORTED',
-  'REPOSITORY_NOT_FOUND',
-  'REPOSITORY_COMMIT_MISSING',
-];
+import { type RefusedTask, refusedTask } from '../refusal.js';
+import type { AddedTask, Importer, ProvedFix } from './importer.js';
 
 export interface Candidate {
   name: string;
@@ -17,19 +8,15 @@ export interface Candidate {
   line?: number;
   /** The environment has it already, so it is not tried. */
   isPresent: boolean;
-  prove(): Promise<Proved>;
+  prove(): Promise<ProvedFix>;
 }
 
-export interface Refusal {
-  name: string;
-  line?: number;
-  reason: string;
-}
+export type RefusedCandidate = RefusedTask & Pick<Candidate, 'line'>;
 
 export interface Harvest {
   added: AddedTask[];
   present: string[];
-  refused: Refusal[];
+  refused: RefusedCandidate[];
 }
 
 export interface HarvestOptions {
@@ -38,9 +25,9 @@ export interface HarvestOptions {
   onProgress?(done: number, total: number): void;
 }
 
-type Outcome = { candidate: Candidate; proved?: Proved; error?: unknown };
+type Attempt = { candidate: Candidate; proved?: ProvedFix; error?: unknown };
 
-function attempt(candidate: Candidate): Promise<Outcome> {
+function attempt(candidate: Candidate): Promise<Attempt> {
   return Promise.resolve()
     .then(candidate.prove)
     .then(
@@ -49,10 +36,9 @@ function attempt(candidate: Candidate): Promise<Outcome> {
     );
 }
 
-function refusalOf({ candidate: { name, line }, error }: Outcome): Refusal {
-  if (!FAULTS_OF_A_FIX.includes(codeOf(error) ?? '')) throw error;
-  const { detail, message } = error as TrvsError;
-  return { name, line, reason: String(detail.reason ?? message) };
+/** How many candidates will have been tried in the end, if tasks go on being found at the same rate. */
+export function expectedTries(tried: number, found: number, limit: number, total: number): number {
+  return Math.min(total, tried + Math.ceil(((limit - found) * (tried + 1)) / (found + 1)));
 }
 
 /** Tasks are kept in the candidates' order, whichever is proved first. */
@@ -63,16 +49,18 @@ export async function harvest(
   { limit = Number.POSITIVE_INFINITY, onProgress }: HarvestOptions,
 ): Promise<Harvest> {
   const result: Harvest = { added: [], present: [], refused: [] };
-  const underWay: Promise<Outcome>[] = [];
+  const underWay: Promise<Attempt>[] = [];
   const found = (): number => result.added.length + result.present.length;
+  const tried = (): number => found() + result.refused.length;
   const settleOldest = async (): Promise<void> => {
-    const outcome = await (underWay.shift() as Promise<Outcome>);
-    if (outcome.proved) {
-      source.keep(outcome.proved.entry);
-      result.added.push(outcome.proved.summary);
-    } else result.refused.push(refusalOf(outcome));
+    const { candidate, proved, error } = await (underWay.shift() as Promise<Attempt>);
+    if (proved) {
+      source.keep(proved);
+      result.added.push(proved.summary);
+    } else result.refused.push({ ...(await refusedTask(candidate.name, error)), line: candidate.line });
     await source.saveIfDue();
-    if (found() < limit) onProgress?.(found() + result.refused.length, total);
+    if (found() < limit && tried() < total)
+      onProgress?.(tried(), expectedTries(tried(), found(), limit, total));
   };
   // Most fixes are refused at once, so the window is wider than the pool that it has to keep busy.
   const hasRoom = (): boolean => underWay.length < 4 * pool.jobs && found() + underWay.length < limit;
@@ -87,6 +75,6 @@ export async function harvest(
   } finally {
     await Promise.all(underWay);
   }
-  onProgress?.(total, total);
+  onProgress?.(tried(), tried());
   return result;
 }

@@ -1,37 +1,44 @@
-// The one way from a fix to a task, which `add`, `mine` and `import` share.
-import fs from 'node:fs';
-import path from 'node:path';
+// The one way from a fix to a proved task, which `add`, `mine` and `import` share. Nothing is written before that.
 import { describeIssue } from '../../core/documents.js';
-import { codeOf, TrvsError } from '../../core/errors.js';
-import { Remembered } from '../../core/memo.js';
+import { TrvsError } from '../../core/errors.js';
+import { Memo } from '../../core/memo.js';
 import { LocalPool } from '../../execution/executor.js';
 import { openSandbox } from '../../execution/sandbox.js';
 import type { SandboxKind } from '../../execution/workspace.js';
-import { patchId } from '../../scoring/receipt.js';
 import { mention } from '../../scoring/verdict.js';
-import { type Draft, Drafter } from '../draft.js';
-import { taskRefused } from '../prove.js';
+import type { SealedTest } from '../../task/document.js';
+import { stackTrees } from '../../tree/files.js';
+import { NO_FILES } from '../../tree/snapshot.js';
+import { type Draft, draftOf } from '../draft.js';
+import { proofInputs, proveOnce, recall, remember } from '../memos.js';
+import type { Proof } from '../prove.js';
+import { TaskRefusal } from '../refusal.js';
+import { describeLeak, sealTask } from '../seal.js';
+import type { TaskFiles } from '../source-files.js';
 import { type SourceTask, sourceSchema } from '../source-schema.js';
+import { specOfSource } from '../source-spec.js';
+import { applySolution, surveyDraft } from '../survey.js';
 import type { Fix } from './fix.js';
+import { firstGuess, type MeasuredTest, type MeasureOptions, measure } from './measure.js';
 import type { Project, ProjectOptions } from './project.js';
-import { StagedSource } from './staged-source.js';
+import { type NewTask, SourceWriter } from './source-writer.js';
 import {
   builtFiles,
   commandFor,
   type EntryOptions,
-  entryOf,
-  type TaskEntry,
-  writeTaskFiles,
+  entryFor,
+  filesOf,
+  type SourceEntry,
 } from './task-entry.js';
-import { firstGuess, type Test, type Trial, type TrialOptions, tryTask } from './trial.js';
 
-export interface ImportOptions extends ProjectOptions, EntryOptions, TrialOptions {
+export interface ImportOptions extends ProjectOptions, EntryOptions, MeasureOptions {
   sandbox?: SandboxKind;
   jobs?: number;
+  proofs?: number;
 }
 
 /** A task as the commands report it. */
-export interface AddedTask extends Test {
+export interface AddedTask extends MeasuredTest, Pick<SealedTest, 'runner' | 'targets' | 'excused'> {
   name: string;
   measured_seconds: number;
   hidden: string[];
@@ -39,18 +46,24 @@ export interface AddedTask extends Test {
   dependencies: string[];
   toolchain: string[];
   expected: number;
-  targets: string[];
-  excused: string[];
   warnings: string[];
 }
 
-/** A fix that proved to be a task. Its files wait in the stage. */
-export interface Proved {
-  entry: TaskEntry;
+/** A fix that proved to be a task, and is yet to be written down. */
+export interface ProvedFix extends NewTask {
   summary: AddedTask;
 }
 
-function checked(entry: TaskEntry): SourceTask {
+interface Trial {
+  test: MeasuredTest;
+  milliseconds: number;
+  draft: Draft;
+  proof: Proof;
+  warnings: string[];
+}
+
+/** The entry as `pack` will read it. Its files are given apart, so their places do not matter. */
+function checked(entry: SourceEntry): SourceTask {
   const parsed = sourceSchema.shape.tasks.element.safeParse(entry);
   if (parsed.success) return parsed.data;
   throw new TrvsError('USAGE_INVALID', `${parsed.error.issues.map(describeIssue).join('; ')}.`);
@@ -60,30 +73,43 @@ function assertMayBeTask({ name, objective, tests, solution }: Fix): void {
   if (solution.length === 0) {
     const changed = mention(tests.map((change) => change.path));
     const advice = 'If one of them is the fix, name the tests with --tests and the source with --editable.';
-    throw taskRefused(name, `it changes only tests and their configuration: ${changed}. ${advice}`);
+    throw new TaskRefusal(
+      name,
+      'no_fix',
+      `it changes only tests and their configuration: ${changed}. ${advice}`,
+    );
   }
-  if (objective.trim() === '') throw taskRefused(name, 'it has no message to be the objective.');
+  if (objective.trim() === '')
+    throw new TaskRefusal(name, 'bad_input', 'it has no message to be the objective.');
 }
 
-function warningsOf(fix: Fix, project: Project, { leak, dropped, proven }: Trial): string[] {
-  const about = (what: string, files: string[]): string[] =>
+function warningsOf(
+  fix: Fix,
+  project: Project,
+  built: string[],
+  { draft, proof, warnings }: Trial,
+): string[] {
+  const about = (what: string, files: string[] = []): string[] =>
     files.length > 0 ? [`${what}: ${mention(files)}.`] : [];
   const strays = project.dependencies.flatMap(({ leftOut }) => leftOut);
   return [
-    ...(fix.check?.(proven) ?? []),
-    ...(leak ? [`pack will refuse it: ${leak}`] : []),
-    ...about('dropped from the solution, as not editable', dropped),
-    ...about('taken from the checkout, as built there', builtFiles(fix, project)),
-    ...[...fix.subject.leftOut].map(([file, problem]) => `${file} ${problem}, and is left out.`),
+    ...warnings,
+    ...(proof.leak && !draft.spec.allowsLeak ? [`pack will refuse it: ${describeLeak(proof.leak)}`] : []),
+    ...about('hidden as tests, since the command names them (--tests says otherwise)', fix.takenFromCommand),
+    ...about('dropped from the solution, as not editable', applySolution(draft).dropped),
+    ...about('not expected, as they exist only through the solution', proof.fromSolution),
+    ...about('taken from the checkout, as built there', built),
+    ...[...fix.base.leftOut].map(([file, problem]) => `${file} ${problem}, and is left out.`),
     ...about('left out, as symlinks that lead outside the repository', strays),
   ];
 }
 
-function summaryOf(fix: Fix, project: Project, trial: Trial): AddedTask {
-  const { expected = [], targets = [], excused = [] } = trial.proven.document.tests[0] ?? {};
+function summaryOf(fix: Fix, project: Project, built: string[], trial: Trial): AddedTask {
+  const { runner = null, expected = [], targets = [], excused = [] } = trial.proof.tests[0] ?? {};
   return {
     name: fix.name,
     ...trial.test,
+    runner,
     measured_seconds: trial.milliseconds / 1000,
     hidden: fix.tests.map((change) => change.path),
     solution: fix.solution.map((change) => change.path),
@@ -92,83 +118,101 @@ function summaryOf(fix: Fix, project: Project, trial: Trial): AddedTask {
     expected: expected.length,
     targets,
     excused,
-    warnings: warningsOf(fix, project, trial),
+    warnings: warningsOf(fix, project, built, trial),
   };
 }
 
 export class Importer {
-  /** Each trial has a drafter to itself, so it can delete its own layers and leave the dependencies' to the next. */
-  private readonly idleDrafters: Drafter[] = [];
-
   constructor(
-    readonly source: StagedSource,
+    readonly source: SourceWriter,
     readonly pool: LocalPool,
     private readonly options: ImportOptions,
   ) {}
 
-  /** Throws TASK_REFUSED for a fix that is no task. With `remember`, the same refusal is not worked out twice. */
-  async prove(fix: Fix, project: Project, remember = false): Promise<Proved> {
+  /** Throws a TaskRefusal for a fix that is no task. With `isBulk`, the same refusal is not worked out twice. */
+  async prove(fix: Fix, project: Project, isBulk = false): Promise<ProvedFix> {
     assertMayBeTask(fix);
-    const guess = firstGuess(commandFor(fix, project), this.options);
-    const places = {
-      folder: this.source.reserveFolder(fix.name),
-      dependencies: Object.fromEntries(project.dependencies.map((one) => [one.at, this.source.store(one)])),
+    const built = builtFiles(fix, project);
+    const files = filesOf(fix, project, built);
+    const guess = firstGuess(
+      commandFor(fix, project),
+      stackTrees([files.hidden ?? NO_FILES, files.subject]),
+      this.options,
+    );
+    const draftWith = (test: MeasuredTest): Draft => this.draft(fix, project, files, test);
+    const first = draftWith(guess);
+    const run = (): Promise<Trial> => this.tryOut(fix, guess, first, draftWith);
+    const trial = await (isBulk ? this.unlessRefusedBefore(first, fix, run) : run());
+    return {
+      name: fix.name,
+      repository: project.repository.name,
+      files,
+      entryAt: entryFor(fix, project, trial.test, this.options),
+      summary: summaryOf(fix, project, built, trial),
     };
-    const entryWith = (test: Test): TaskEntry => entryOf(fix, project, places, [test], this.options);
-    const given = checked(entryWith(guess));
+  }
+
+  private draft(fix: Fix, project: Project, files: TaskFiles, test: MeasuredTest): Draft {
+    const entry = checked(entryFor(fix, project, test, this.options)({ subject: '.', solution: '.' }));
+    return draftOf(specOfSource(entry, files, { folder: this.source.folder, mode: 'one-shot' }));
+  }
+
+  /** The draft that is proved is the very one that `pack` will read, so that it finds the proof. */
+  private async tryOut(
+    fix: Fix,
+    guess: MeasuredTest,
+    first: Draft,
+    draftWith: (test: MeasuredTest) => Draft,
+  ): Promise<Trial> {
+    const survey = await surveyDraft(first, this.pool);
+    const { test, milliseconds } = measure(guess, first, survey, this.options);
+    const draft = draftWith(test);
+    const tests = survey.tests.map((surveyed) => ({ ...surveyed, timeout: test.timeout }));
+    const surveyed = test.report === guess.report ? { ...survey, tests } : undefined;
+    const { proof } = await proveOnce(draft, this.pool, this.options.proofs, surveyed);
+    // A leak is the author's to mend or to accept before `pack`.
+    const task = await sealTask(draft, { ...proof, leak: null });
+    return { test, milliseconds, draft, proof, warnings: fix.check?.(task, survey.run.log) ?? [] };
+  }
+
+  /** A refusal holds until any file of the toolchain changes. One that the load may have caused is not kept. */
+  private async unlessRefusedBefore(draft: Draft, fix: Fix, run: () => Promise<Trial>): Promise<Trial> {
+    const inputs = [
+      proofInputs(draft, this.pool),
+      draft.toolchain.lastChange(),
+      this.options.report ?? null,
+      fix.claims ?? null,
+    ];
+    const memo = new Memo('refusal', inputs);
+    const known = recall<Pick<TaskRefusal, 'kind' | 'reason' | 'output'>>(memo)?.value;
+    if (known) throw new TaskRefusal(fix.name, known.kind, known.reason, known.output);
     try {
-      writeTaskFiles(path.join(this.source.stage, places.folder), fix, project);
-      const trial = await this.withDraft(given, (draft) =>
-        remember ? this.tryOnce(draft) : tryTask(draft, this.pool, this.options),
-      );
-      return { entry: entryWith(trial.test), summary: summaryOf(fix, project, trial) };
+      return await run();
     } catch (error) {
-      this.source.drop(places.folder);
+      if (error instanceof TaskRefusal && error.kind !== 'over_limit')
+        await remember(
+          memo,
+          { kind: error.kind, reason: error.reason, output: error.output.toWellFormed() },
+          NO_FILES,
+        );
       throw error;
     }
-  }
-
-  private async withDraft(given: SourceTask, work: (draft: Draft) => Promise<Trial>): Promise<Trial> {
-    const { stage } = this.source;
-    const drafter =
-      this.idleDrafters.pop() ??
-      new Drafter({ folder: stage, mode: 'one-shot' }, fs.mkdtempSync(path.join(stage, 'layers-')));
-    const draft = await drafter.draft(given);
-    try {
-      return await work(draft);
-    } finally {
-      for (const layer of [draft.task.subject, draft.task.hidden])
-        if (layer) fs.rmSync(layer.file, { force: true });
-      this.idleDrafters.push(drafter);
-    }
-  }
-
-  private async tryOnce(draft: Draft): Promise<Trial> {
-    const { task, solution, source } = draft;
-    const inputs = [task.id, patchId(solution), task.toolchain().facts, this.pool.sandboxKind];
-    const refusal = new Remembered('proof', ['refused', ...inputs, this.options.report ?? null]);
-    const known = refusal.read();
-    if (known) throw taskRefused(source.name, known.toString());
-    return tryTask(draft, this.pool, this.options).catch(async (error: TrvsError) => {
-      if (codeOf(error) === 'TASK_REFUSED') await refusal.write(String(error.detail.reason));
-      throw error;
-    });
   }
 }
 
-/** Runs `work` on an environment's folder, saves the tasks that it kept, and leaves nothing else behind. */
+/** Runs `work` on an environment's folder, and saves the tasks that it kept. */
 export async function withImporter<T>(
   folder: string,
   repositories: string,
   options: ImportOptions,
   work: (importer: Importer) => Promise<T>,
 ): Promise<T> {
-  const source = new StagedSource(folder);
+  const source = new SourceWriter(folder);
+  const pool = new LocalPool(await openSandbox(options.sandbox, [source.folder, repositories]), options.jobs);
   try {
-    const sandbox = await openSandbox(options.sandbox, [source.folder, source.stage, repositories]);
-    const pool = new LocalPool(sandbox, options.jobs);
-    return await work(new Importer(source, pool, options)).finally(() => pool.close());
+    return await work(new Importer(source, pool, options));
   } finally {
-    await source.save().finally(source.discard);
+    await pool.close();
+    await source.save();
   }
 }

@@ -47,6 +47,17 @@ export class Repository {
     this.prefix = prefix;
   }
 
+  /** What to call its trees. */
+  get name(): string {
+    return (
+      path
+        .basename(this.folder)
+        .replace(/\.git$/, '')
+        .replace(/[^\w.-]+/g, '-')
+        .replace(/^\W+/, '') || 'tree'
+    );
+  }
+
   git(args: string[], input?: string): Buffer {
     return runGit(this.folder, args, input);
   }

@@ -3,25 +3,30 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Document, isMap, isScalar, isSeq, parseDocument, visit, YAMLSeq } from 'yaml';
 import * as z from 'zod';
+import { SOURCE_FILE } from '../../package/format.js';
 import { readAuthoredFile, readAuthoredText } from '../authored-file.js';
-import { SOURCE_FILE } from '../source-schema.js';
-import type { TaskEntry } from './task-entry.js';
+import { sourceTree } from '../source-schema.js';
+import type { SourceEntry } from './task-entry.js';
 
 const STYLE = { lineWidth: 0, flowCollectionPadding: false };
 
 // The rest is for `pack` to judge: a half-written task must not keep another from being added.
-const outline = z.looseObject({
-  tasks: z.array(z.looseObject({ name: z.string(), description: z.string().optional() })).nullish(),
+const listedTask = z.looseObject({
+  name: z.string(),
+  description: z.string().optional(),
+  subject: sourceTree.optional().catch(undefined),
+  dependencies: z.record(z.string(), sourceTree).optional().catch(undefined),
 });
+const outline = z.looseObject({ tasks: z.array(listedTask).nullish() });
 
-export type ListedTask = Pick<TaskEntry, 'name' | 'description'>;
+export type ListedTask = z.infer<typeof listedTask>;
 
 export function listedTasks(folder: string): ListedTask[] {
   const file = path.join(folder, SOURCE_FILE);
   return (fs.existsSync(file) && readAuthoredFile(file, outline.nullable())?.tasks) || [];
 }
 
-function nodesOf(entries: TaskEntry[]): Document {
+function nodesOf(entries: SourceEntry[]): Document {
   const document = new Document(entries, { aliasDuplicateObjects: false });
   visit(document, {
     Seq(_, list) {
@@ -36,7 +41,7 @@ function environmentName(folder: string): string {
   return name.replace(/^[^A-Za-z0-9]+/, '').slice(0, 200) || 'tasks';
 }
 
-function insertAfter(list: YAMLSeq, text: string, entries: TaskEntry[]): string {
+function insertAfter(list: YAMLSeq, text: string, entries: SourceEntry[]): string {
   const [start = 0, end = 0] = list.range ?? [];
   const indent = ' '.repeat(start - text.lastIndexOf('\n', start) - 1);
   const lineEnd = text.indexOf('\n', end - 1);
@@ -52,7 +57,7 @@ function insertAfter(list: YAMLSeq, text: string, entries: TaskEntry[]): string 
 }
 
 /** The text of a folder's trvs.yaml, which need not exist, with more tasks. */
-export function sourceWith(folder: string, entries: TaskEntry[]): string {
+export function sourceWith(folder: string, entries: SourceEntry[]): string {
   const file = path.join(folder, SOURCE_FILE);
   const text = fs.existsSync(file) ? readAuthoredText(file) : '';
   const document: Document = parseDocument(text, { merge: true });

@@ -1,18 +1,20 @@
 // A fix as it is written down: its files, and its entry in trvs.yaml.
-import fs from 'node:fs';
-import path from 'node:path';
 import type * as z from 'zod';
+import { runnableTests, testSetup } from '../../ecosystems/protection.js';
+import { ECOSYSTEMS } from '../../ecosystems/registry.js';
 import { linesOf } from '../../scoring/verifiers/finding.js';
-import type { FileContent } from '../../tree/files.js';
-import { FolderWriter, readContent } from '../../tree/folder.js';
+import { FolderReader } from '../../tree/folder-snapshot.js';
 import { writePatch } from '../../tree/patch/write.js';
-import { taskRefused } from '../prove.js';
+import { Snapshot } from '../../tree/snapshot.js';
+import { TaskRefusal } from '../refusal.js';
+import type { TaskFiles } from '../source-files.js';
 import type { sourceSchema } from '../source-schema.js';
-import { isFolder } from './dependencies.js';
-import { type Fix, hiddenDeletesOf, treeOf } from './fix.js';
-import { type Project, PYTHON_PROGRAM } from './project.js';
+import { type Fix, hiddenDeletesOf } from './fix.js';
+import type { Project } from './project.js';
 
-export type TaskEntry = z.input<typeof sourceSchema>['tasks'][number];
+export type SourceEntry = z.input<typeof sourceSchema>['tasks'][number];
+/** The keys that say where a task's files lie. */
+export type Places = Pick<SourceEntry, 'subject' | 'dependencies' | 'hidden' | 'solution'>;
 
 export interface EntryOptions {
   split?: string[];
@@ -21,66 +23,34 @@ export interface EntryOptions {
   allowLeak?: boolean;
 }
 
-const RUNNABLE_TEST =
-  /(?:^|\/)(?:test_[^/]*|[^/]*_tests?|tests?)\.py$|[._-](?:test|spec)\.[cm]?[jt]sx?$|(?:^|\/)(?:tests?|specs?|__tests__)(?:\/.*)?\.[cm]?[jt]sx?$/;
-const BUILT_FILE = /^_*version_*\.py$|\.so$/;
-const TEST_SUPPORT = /(?:^|\/)_*(?:fixtures?|helpers?|support|mocks|snapshots)_*[/.]/;
-
-export function writeFolder(folder: string, files: Iterable<[string, FileContent]>): void {
-  fs.mkdirSync(path.dirname(folder), { recursive: true });
-  const writer = new FolderWriter(folder);
-  writer.makeFolder('');
-  for (const [name, content] of files) writer.write(name, content, null);
+/** What a build wrote into the checkout, and the subject cannot run without. */
+export function builtFiles({ base, solution }: Fix, { repository }: Project): string[] {
+  const changed = new Set(solution.map(({ path }) => path));
+  return ECOSYSTEMS.flatMap((ecosystem) => ecosystem.builtFiles?.(base.tree, repository.folder) ?? [])
+    .filter((file) => !base.tree.modeOf(file) && !changed.has(file))
+    .filter((file) => repository.trackedFiles(`:(literal)${file}`).length === 0)
+    .sort();
 }
 
-/** What installing a Python package wrote into the checkout, and without which it cannot be imported. */
-export function builtFiles({ subject, solution }: Fix, { repository }: Project): string[] {
-  const fixed = treeOf(solution);
-  return [...subject.paths()]
-    .filter((file) => file.endsWith('/__init__.py'))
-    .map((file) => path.dirname(file))
-    .filter((folder) => isFolder(path.join(repository.folder, folder)))
-    .flatMap((folder) =>
-      fs
-        .readdirSync(path.join(repository.folder, folder), { withFileTypes: true })
-        .filter((entry) => entry.isFile() && BUILT_FILE.test(entry.name))
-        .map(({ name }) => `${folder}/${name}`),
-    )
-    .filter((file) => !subject.modeOf(file) && !fixed.modeOf(file))
-    .filter((file) => repository.trackedFiles(`:(literal)${file}`).length === 0);
-}
-
-export function writeTaskFiles(folder: string, fix: Fix, project: Project): void {
-  function* subject(): Generator<[string, FileContent]> {
-    yield* fix.subject.files();
-    for (const file of builtFiles(fix, project))
-      yield [file, readContent(path.join(project.repository.folder, file))];
-  }
-  const hidden = fix.tests.flatMap(({ path, content }): [string, FileContent][] =>
-    content ? [[path, content]] : [],
-  );
-  writeFolder(path.join(folder, 'subject'), subject());
-  if (hidden.length > 0) writeFolder(path.join(folder, 'hidden'), hidden);
-  fs.writeFileSync(path.join(folder, 'solution.patch'), writePatch(fix.solution, fix.subject));
+export function filesOf(fix: Fix, project: Project, built: string[]): TaskFiles {
+  const hidden = Snapshot.writtenBy(fix.tests);
+  const fromCheckout =
+    built.length > 0 ? [new FolderReader().readFiles(project.repository.folder, built)] : [];
+  return {
+    subject: Snapshot.overlay([fix.base.tree, ...fromCheckout]),
+    hidden: hidden.files.size > 0 ? hidden : null,
+    dependencies: Object.fromEntries(project.dependencies.map(({ at, tree }) => [at, tree])),
+    solution: Buffer.from(writePatch(fix.solution, fix.base.tree)),
+  };
 }
 
 /** The command, with the word `{tests}` replaced by the fix's test files. */
 export function commandFor(fix: Fix, { run }: Project): string[] {
   if (!run.includes('{tests}')) return run;
-  const written = fix.tests.filter(({ content }) => content).map(({ path }) => path);
-  const files =
-    fix.testFiles ?? written.filter((file) => RUNNABLE_TEST.test(file) && !TEST_SUPPORT.test(file));
-  if (files.length === 0) throw taskRefused(fix.name, 'it changes no test file for {tests} to stand for.');
+  const files = fix.testFiles ?? runnableTests([...Snapshot.writtenBy(fix.tests).paths()]);
+  if (files.length === 0)
+    throw new TaskRefusal(fix.name, 'no_tests', 'it changes no test file for {tests} to stand for.');
   return run.flatMap((word) => (word === '{tests}' ? files.map((file) => file.replace(/^-/, './-')) : word));
-}
-
-/** Packages under src/ are importable only once installed, and the installed copy is not the workspace's. */
-function envFor({ subject }: Fix, { run, env }: Project): Record<string, string> {
-  const hasSrcLayout =
-    PYTHON_PROGRAM.test(run.join(' ')) &&
-    !subject.modeOf('src/__init__.py') &&
-    [...subject.paths()].some((file) => /^src\/(?:\w+\/__init__|\w+)\.py$/.test(file));
-  return hasSrcLayout ? { PYTHONPATH: '{workspace}/src', ...env } : env;
 }
 
 function withoutEmpty<T extends object>(fields: T): T {
@@ -89,30 +59,34 @@ function withoutEmpty<T extends object>(fields: T): T {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => !isEmpty(value))) as T;
 }
 
-/** `folder` and `dependencies` are relative to trvs.yaml. */
-export function entryOf(
+/** Gives a task's entry, once the places of its files are known. */
+export function entryFor(
   fix: Fix,
   project: Project,
-  places: { folder: string; dependencies: Record<string, string> },
-  tests: TaskEntry['tests'],
+  test: NonNullable<SourceEntry['tests']>[number],
   options: EntryOptions,
-): TaskEntry {
-  const fixed = options.showFixedFiles ? fix.solution.map((change) => change.path) : [];
-  return withoutEmpty({
-    name: fix.name,
-    description: fix.description,
-    splits: options.split,
-    objective: fix.objective,
-    subject: `${places.folder}/subject`,
-    dependencies: places.dependencies,
-    hidden: fix.tests.some(({ content }) => content) ? `${places.folder}/hidden` : undefined,
-    hidden_deletes: hiddenDeletesOf(fix.tests),
-    solution: `${places.folder}/solution.patch`,
+): (places: Places) => SourceEntry {
+  const { name, description, objective } = fix;
+  const setup = testSetup([test.run], project.env, fix.base.tree, Snapshot.writtenBy(fix.tests));
+  const fixed = options.showFixedFiles ? fix.solution.map(({ path }) => path) : [];
+  const rest = {
     editable: options.editable,
-    show: fixed.filter((file) => linesOf(fix.subject, file)),
-    tests,
-    env: envFor(fix, project),
+    show: fixed.filter((file) => linesOf(fix.base.tree, file)),
+    tests: [test],
+    env: Object.assign({}, ...ECOSYSTEMS.map(({ suggestEnv }) => suggestEnv?.(setup)), project.env),
     toolchain: project.toolchain,
     allow_leak: options.allowLeak,
-  });
+  };
+  const hidden_deletes = hiddenDeletesOf(fix.tests);
+  return ({ solution, ...trees }) =>
+    withoutEmpty({
+      name,
+      description,
+      splits: options.split,
+      objective,
+      ...trees,
+      hidden_deletes,
+      solution,
+      ...rest,
+    });
 }

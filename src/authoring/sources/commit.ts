@@ -1,12 +1,13 @@
 import { TrvsError } from '../../core/errors.js';
+import { NAME_PATTERN } from '../../package/format.js';
 import { mention } from '../../scoring/verdict.js';
 import type { Change } from '../../tree/files.js';
 import { type Fix, fixOfCommit } from '../importing/fix.js';
 import { type AddedTask, type ImportOptions, withImporter } from '../importing/importer.js';
 import { inspectProject } from '../importing/project.js';
 import { Repository } from '../importing/repository.js';
-import { nameTaken } from '../importing/staged-source.js';
-import { NAME_PATTERN } from '../source-schema.js';
+import { nameTaken } from '../importing/source-writer.js';
+import { TaskRefusal } from '../refusal.js';
 
 export interface AddOptions extends ImportOptions {
   repo: string;
@@ -18,11 +19,10 @@ export interface AddOptions extends ImportOptions {
 
 /** A wrong split, such as source taken for a test, shows nowhere in the test output. */
 function withSplit(error: unknown, fix: Fix): unknown {
-  if (!(error instanceof TrvsError) || error.code !== 'TASK_REFUSED' || fix.solution.length === 0)
-    return error;
+  if (!(error instanceof TaskRefusal) || fix.solution.length === 0) return error;
   const named = (changes: Change[]): string => mention(changes.map(({ path }) => path)) || 'nothing';
   const split = `Taken as the solution: ${named(fix.solution)}. Hidden as tests: ${named(fix.tests)}.`;
-  return new TrvsError(error.code, `${error.message}\n\n${split}`, error.detail);
+  return new TaskRefusal(error.task, error.kind, error.reason, error.output, split);
 }
 
 /** Turns a fix commit into a task of the environment in `folder`, which is created if need be. */
@@ -40,10 +40,10 @@ export async function addTask(folder: string, options: AddOptions): Promise<Adde
     if (source.listed.some((task) => task.name === name)) throw nameTaken(name, folder);
     const fix = fixOfCommit(project, commit, name, options.tests);
     const objective = options.objective ?? fix.objective;
-    const { entry, summary } = await importer.prove({ ...fix, objective }, project).catch((error) => {
+    const proved = await importer.prove({ ...fix, objective }, project).catch((error) => {
       throw withSplit(error, fix);
     });
-    source.keep(entry);
-    return { ...summary, commit: commit.id };
+    source.keep(proved);
+    return { ...proved.summary, commit: commit.id };
   });
 }

@@ -1,9 +1,9 @@
 import { descriptionOf, fixOfCommit } from '../importing/fix.js';
 import { type Candidate, type Harvest, type HarvestOptions, harvest } from '../importing/harvest.js';
-import { type Importer, type ImportOptions, type Proved, withImporter } from '../importing/importer.js';
+import { type Importer, type ImportOptions, type ProvedFix, withImporter } from '../importing/importer.js';
 import { inspectProject, type Project } from '../importing/project.js';
 import { Repository } from '../importing/repository.js';
-import { taskRefused } from '../prove.js';
+import { TaskRefusal } from '../refusal.js';
 
 const MAX_SLUG_LENGTH = 40;
 
@@ -52,9 +52,9 @@ function proveCommit(
   id: string,
   name: string,
   globs?: string[],
-): Promise<Proved> {
+): Promise<ProvedFix> {
   const fix = fixOfCommit(project, project.repository.commit(id), name, globs);
-  if (fix.tests.length === 0) throw taskRefused(name, 'it changes no test.');
+  if (fix.tests.length === 0) throw new TaskRefusal(name, 'no_tests', 'it changes no test.');
   return importer.prove(fix, project, true);
 }
 

@@ -2,15 +2,16 @@
 import * as z from 'zod';
 import { describeIssue } from '../../core/documents.js';
 import { TrvsError } from '../../core/errors.js';
+import { NAME_PATTERN } from '../../package/format.js';
 import { mention } from '../../scoring/verdict.js';
 import type { Task } from '../../task/task.js';
 import type { Change } from '../../tree/files.js';
 import { applyPatch } from '../../tree/patch/apply.js';
-import { type Fix, treeOf } from '../importing/fix.js';
-import { GitTree } from '../importing/git-tree.js';
+import { Snapshot } from '../../tree/snapshot.js';
+import type { Fix } from '../importing/fix.js';
+import { readCommit } from '../importing/git-tree.js';
 import type { Repository } from '../importing/repository.js';
-import { taskRefused } from '../prove.js';
-import { NAME_PATTERN } from '../source-schema.js';
+import { TaskRefusal } from '../refusal.js';
 
 function decoded(value: unknown): unknown {
   try {
@@ -50,17 +51,22 @@ export function parseRow(value: unknown): Row {
   throw new TrvsError('SOURCE_INVALID', `${parsed.error.issues.map(describeIssue).join('; ')}.`);
 }
 
-function changesOf(row: Row, field: 'patch' | 'test_patch', subject: GitTree): Change[] {
+function changesOf(row: Row, field: 'patch' | 'test_patch', subject: Snapshot): Change[] {
   if (field === 'test_patch' && row[field].trim() === '') return [];
   const outcome = applyPatch(Buffer.from(row[field]), subject);
   if (outcome.applied) return outcome.changes;
-  throw taskRefused(row.instance_id, `its ${field} does not apply to base_commit. ${outcome.message}`);
+  throw new TaskRefusal(
+    row.instance_id,
+    'does_not_apply',
+    `its ${field} does not apply to base_commit. ${outcome.message}`,
+  );
 }
 
 export function fixOfRow(row: Row, repository: Repository): Fix {
-  const subject = new GitTree(repository, repository.commit(row.base_commit).id);
+  const base = readCommit(repository, repository.commit(row.base_commit).id);
+  const subject = base.tree;
   const tests = changesOf(row, 'test_patch', subject);
-  const hidden = treeOf(tests);
+  const hidden = Snapshot.writtenBy(tests);
   const named = new Set(
     [...row.FAIL_TO_PASS, ...row.PASS_TO_PASS].map((id) => id.split('::', 1)[0] as string),
   );
@@ -69,11 +75,12 @@ export function fixOfRow(row: Row, repository: Repository): Fix {
     name: row.instance_id,
     objective: row.problem_statement,
     description: `From ${row.repo} at ${row.base_commit}.`,
-    subject,
+    base,
     tests,
     solution: changesOf(row, 'patch', subject),
     testFiles: testFiles.length > 0 ? testFiles : undefined,
-    check: (task) => checkTestLists(row, task),
+    claims: row.FAIL_TO_PASS,
+    check: (task, log) => checkTestLists(row, task, log),
   };
 }
 
@@ -88,12 +95,17 @@ function wordsOf(name: string): string {
 }
 
 /** Refuses a task whose tests contradict the row's lists here, and warns of listed tests that it cannot find. */
-function checkTestLists(row: Row, task: Task): string[] {
-  const { expected = [], excused = [] } = task.document.tests[0] ?? {};
+function checkTestLists(row: Row, task: Task, log: string): string[] {
+  const { expected = [], excused = [] } = task.tests[0] ?? {};
   const [passing, failing] = [new Set(expected.map(wordsOf)), new Set(excused.map(wordsOf))];
   const unfixed = row.FAIL_TO_PASS.filter((id) => failing.has(wordsOf(id)) && !passing.has(wordsOf(id)));
   if (unfixed.length > 0)
-    throw taskRefused(row.instance_id, `with its patch, FAIL_TO_PASS still fails here: ${mention(unfixed)}.`);
+    throw new TaskRefusal(
+      row.instance_id,
+      'solution_fails',
+      `with its patch, FAIL_TO_PASS still fails here: ${mention(unfixed)}.`,
+      log,
+    );
   return (['FAIL_TO_PASS', 'PASS_TO_PASS'] as const).flatMap((list) => {
     const absent = row[list].filter((id) => !passing.has(wordsOf(id)));
     return absent.length > 0 ? [`${list} names tests that were not seen to pass: ${mention(absent)}.`] : [];

@@ -2,9 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { TrvsError } from '../../core/errors.js';
 import { type FileRecord, readRecords } from '../../records/records.js';
-import { isFolder } from '../importing/dependencies.js';
+import { isFolder } from '../../tree/folder.js';
 import { type Candidate, type Harvest, type HarvestOptions, harvest } from '../importing/harvest.js';
-import { type Importer, type ImportOptions, type Proved, withImporter } from '../importing/importer.js';
+import { type Importer, type ImportOptions, type ProvedFix, withImporter } from '../importing/importer.js';
 import { inspectProject, type Project } from '../importing/project.js';
 import { Repository } from '../importing/repository.js';
 import { fixOfRow, parseRow, type Row } from './swe-bench-row.js';
@@ -45,7 +45,7 @@ class RowImport {
       const name = typeof id === 'string' ? id.trim() : '';
       const earlier = name ? lines.get(name) : undefined;
       lines.set(name, earlier ?? line);
-      const prove = (): Promise<Proved> => {
+      const prove = (): Promise<ProvedFix> => {
         if ('problem' in record) throw new TrvsError('SOURCE_INVALID', `${record.problem}.`);
         if (earlier) throw new TrvsError('SOURCE_INVALID', `line ${earlier} has the same instance_id.`);
         return this.prove(parseRow(record.value));
@@ -54,7 +54,7 @@ class RowImport {
     }
   }
 
-  private async prove(row: Row): Promise<Proved> {
+  private async prove(row: Row): Promise<ProvedFix> {
     const clone = findClone(this.options.repos, row.repo);
     const project = this.projects.get(clone) ?? inspectProject(new Repository(clone), this.options);
     this.projects.set(clone, project);

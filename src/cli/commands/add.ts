@@ -22,6 +22,7 @@ function taskLines(task: AddedTask): string[] {
     ...row('dependencies', task.dependencies),
     ...row('toolchain', task.toolchain),
     ...row('command', [`${task.run.map(shellWord).join(' ')} (${timing})`]),
+    ...row('runner', task.runner ? [[task.runner.name, task.runner.version].join(' ').trim()] : []),
     ...row('targets', task.targets),
     ...row('excused', task.excused),
   ];

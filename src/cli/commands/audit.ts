@@ -4,6 +4,7 @@ import { plural } from '../../core/text.js';
 import { collect, defineCommand, type JsonOption } from '../command.js';
 import { type ExecutionOptions, jobsOption, sandboxOption } from '../options.js';
 import { printResult } from '../output.js';
+import { startUpReporters } from '../start-up.js';
 
 function describeTask({ name, canaries, cheats }: TaskAudit): string[] {
   return [
@@ -41,7 +42,7 @@ export function registerAudit(program: Command): void {
     .addOption(sandboxOption())
     .action(async (folder: string, options: JsonOption & ExecutionOptions & { task?: string[] }) => {
       const { auditPackage } = await import('../../authoring/audit/audit.js');
-      const report = await auditPackage(folder, options);
+      const report = await auditPackage(folder, { ...options, ...startUpReporters() });
       printResult(options, report, () => describe(report));
       process.exitCode = report.holes === 0 ? 0 : 1;
     });

@@ -10,7 +10,8 @@ export function registerDoctor(program: Command): void {
     'trvs doctor',
   ).action(async (options: JsonOption) => {
     const { diagnoseHost } = await import('../../execution/diagnosis.js');
-    const checks = await diagnoseHost();
+    const { host } = await import('../../ecosystems/registry.js');
+    const checks = await diagnoseHost(host);
     const ok = checks.every(({ state }) => state !== 'fail');
     printResult(options, { ok, checks }, () => [
       ...checks.flatMap(({ name, state, found, remedy }) => [

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { describeRefusal } from '../../authoring/refusal.js';
 import type { SweBenchOptions } from '../../authoring/sources/swe-bench.js';
 import { printableLine } from '../../core/text.js';
 import { defineCommand, type JsonOption } from '../command.js';
@@ -15,7 +16,7 @@ export function registerImport(program: Command): void {
   const command = defineCommand(
     group,
     'swe-bench <dir> <rows> <command...>',
-    'turn SWE-bench instances, as JSON or JSON Lines, into tasks',
+    'turn SWE-bench instances, as JSON, JSON Lines or Parquet, into tasks',
     EXAMPLE,
   )
     .usage('<dir> <rows> --repos <folder> [options] -- <command...>')
@@ -31,8 +32,8 @@ export function registerImport(program: Command): void {
         command: words,
         onProgress: showProgress('rows'),
       });
-      const lines = result.refused.map(({ name, line, reason }) =>
-        printableLine(`refused ${name && `${name}, `}line ${line}: ${reason}`),
+      const lines = result.refused.map((row) =>
+        printableLine(`refused ${row.name && `${row.name}, `}line ${row.line}: ${describeRefusal(row)}`),
       );
       printHarvest(options, folder, result, lines);
       if (result.refused.length > 0) process.exitCode = 1;

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Refusal } from '../../authoring/importing/harvest.js';
+import { REFUSAL_KINDS, type RefusedTask } from '../../authoring/refusal.js';
 import type { MineOptions } from '../../authoring/sources/history.js';
 import { printableLine } from '../../core/text.js';
 import { defineCommand, type JsonOption } from '../command.js';
@@ -8,18 +8,16 @@ import { printMessage } from '../output.js';
 import { showProgress } from '../progress.js';
 
 /** A history has thousands of commits that are no task, for a handful of reasons. */
-function reasonLines(refused: Refusal[]): string[] {
-  const groups = new Map<string, { count: number; example: string }>();
-  for (const { name, reason } of refused) {
-    const gist = reason.split(/[.:](?: |$)/, 1)[0]?.replace(/\d+ of/, 'some of') ?? '';
-    groups.set(gist, {
-      count: (groups.get(gist)?.count ?? 0) + 1,
-      example: groups.get(gist)?.example ?? name,
+function reasonLines(refused: RefusedTask[]): string[] {
+  return Object.entries(REFUSAL_KINDS)
+    .map(([kind, gist]) => ({ gist, tasks: refused.filter((task) => task.kind === kind) }))
+    .sort((a, b) => b.tasks.length - a.tasks.length)
+    .flatMap(({ gist, tasks: [example, ...others] }) => {
+      const log = example?.log ? `, whose test output is in ${example.log}` : '';
+      return example
+        ? printableLine(`refused ${others.length + 1}: ${gist} (such as ${example.name}${log})`)
+        : [];
     });
-  }
-  return [...groups]
-    .sort(([, a], [, b]) => b.count - a.count)
-    .map(([gist, { count, example }]) => `refused ${count}: ${printableLine(gist)} (such as ${example})`);
 }
 
 export function registerMine(program: Command): void {
@@ -39,7 +37,9 @@ export function registerMine(program: Command): void {
       const result = await mine(folder, { ...options, command: words, onProgress: showProgress('commits') });
       printHarvest(options, folder, result, reasonLines(result.refused));
       if (result.added.length + result.present.length > 0) return;
-      printMessage('No commit proved to be a task. trvs add shows the test output for any one of them.');
+      printMessage(
+        'No commit proved to be a task. With --json, each refusal names its reason and its test output.',
+      );
       process.exitCode = 1;
     },
   );

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
+import { describeRefusal } from '../../authoring/refusal.js';
 import { plural, printableLine } from '../../core/text.js';
-import { defineCommand, integerBetween, type JsonOption } from '../command.js';
-import { type ExecutionOptions, jobsOption, sandboxOption } from '../options.js';
+import { defineCommand, type JsonOption } from '../command.js';
+import { type ExecutionOptions, jobsOption, proofsOption, sandboxOption } from '../options.js';
 import { answerIsNo, printResult } from '../output.js';
 import { packageLines } from '../package-lines.js';
 import { showProgress } from '../progress.js';
@@ -16,10 +17,10 @@ export function registerPack(program: Command): void {
   defineCommand(
     program,
     'pack <dir> <pkg>',
-    'prove every task of an environment, and seal it as a package',
+    'prove every task of an environment or an older package, and seal it as a package',
     'trvs pack my-env my-pkg --proofs 3',
   )
-    .option('--proofs <n>', 'test runs with each solution (default: 10)', integerBetween(1, 1000))
+    .addOption(proofsOption())
     .option('--skip-broken', 'leave out the tasks that are refused, and name them')
     .addOption(jobsOption())
     .addOption(sandboxOption())
@@ -32,7 +33,7 @@ export function registerPack(program: Command): void {
       const reused = result.proofs_reused > 0 ? `, ${result.proofs_reused} of them proved before` : '';
       printResult(options, result, () => [
         ...packageLines(result),
-        ...result.skipped.map(({ name, reason }) => `left out ${name}: ${printableLine(reason)}`),
+        ...result.skipped.map((task) => `left out ${task.name}: ${printableLine(describeRefusal(task))}`),
         `Packed ${plural(result.tasks.length, 'task')} into ${target}${reused}.`,
       ]);
     });

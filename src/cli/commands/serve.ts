@@ -6,8 +6,8 @@ import type { ServerOptions, Serving } from '../../serve/server.js';
 import { defineCommand, integerBetween, type JsonOption } from '../command.js';
 import { jobsOption, sandboxOption } from '../options.js';
 import { printMessage, printResult } from '../output.js';
-import { showProgress } from '../progress.js';
 import { addQueueOptions } from '../queue-options.js';
+import { startUpReporters } from '../start-up.js';
 import { stopSignal } from '../stop-signal.js';
 
 const LAST_LINES_MS = 1000;
@@ -32,7 +32,7 @@ async function serveStdio(folder: string, options: ServerOptions, command: Comma
   if (options.allowRemote || command.getOptionValueSource('host') === 'cli')
     throw new TrvsError('USAGE_INVALID', '--mcp without --port speaks stdio, which has no host. Add --port.');
   const { startStdioServer } = await import('../../serve/mcp/stdio.js');
-  const server = await startStdioServer(folder, { ...options, onAdmission: showProgress('admitting') });
+  const server = await startStdioServer(folder, { ...options, ...startUpReporters() });
   const stopped = stopSignal();
   const { kernel } = server.adapter;
   printMessage(`Serving ${kernel.name} over MCP on stdio: ${plural(kernel.listTasks().length, 'task')}.`);
@@ -50,7 +50,7 @@ async function serve(folder: string, options: JsonOption & ServerOptions, comman
     return serveStdio(folder, options, command);
   const { startServer } = await import('../../serve/server.js');
   const token = process.env.TRVS_TOKEN?.trim();
-  const server = await startServer(folder, { ...options, token, onAdmission: showProgress('admitting') });
+  const server = await startServer(folder, { ...options, token, ...startUpReporters() });
   const stopped = stopSignal();
   printResult(options, server.serving, () => banner(server.serving));
   await stopped;

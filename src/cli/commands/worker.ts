@@ -3,7 +3,7 @@ import { plural } from '../../core/text.js';
 import { defineCommand, type JsonOption } from '../command.js';
 import { type ExecutionOptions, jobsOption, sandboxOption } from '../options.js';
 import { printMessage, printResult } from '../output.js';
-import { showProgress } from '../progress.js';
+import { startUpReporters } from '../start-up.js';
 import { stopSignal } from '../stop-signal.js';
 
 interface Options extends JsonOption, ExecutionOptions {
@@ -24,7 +24,7 @@ export function registerWorker(program: Command): void {
       const { runWorker } = await import('../../serve/worker.js');
       const report = await runWorker(folder, {
         ...options,
-        onAdmission: showProgress('admitting'),
+        ...startUpReporters(),
         onNotice: printMessage,
         onReady: async ({ queue, jobs }) => {
           const stopped = stopSignal();

@@ -1,10 +1,19 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { findProgram } from '../../toolchain/host/programs.js';
+import type { Toolchain } from '../../toolchain/toolchain.js';
 import { isWithin } from '../../tree/files.js';
+import { entriesOf } from '../../tree/folder.js';
+
+export function isPython(name: string): boolean {
+  return /^(python|pypy)[\d.]*$/.test(name);
+}
 
 function namesIn(folder: string): string[] {
-  return fs.existsSync(folder) && fs.statSync(folder).isDirectory() ? fs.readdirSync(folder).sort() : [];
+  return entriesOf(folder)
+    .map(({ name }) => name)
+    .sort();
 }
 
 /** The installation that a virtualenv was made from. */
@@ -17,11 +26,49 @@ export function basePrefixOf(folder: string): string | undefined {
 
 /** Where the Pythons of a prefix keep their installed packages. */
 export function packageFoldersOf(prefix: string): string[] {
+  return librariesOf(prefix)
+    .flatMap((library) => ['site-packages', 'dist-packages'].map((kind) => path.join(library, kind)))
+    .filter((folder) => fs.existsSync(folder));
+}
+
+function librariesOf(prefix: string): string[] {
   const lib = path.join(prefix, 'lib');
   return namesIn(lib)
     .filter((name) => /^(python|pypy)3/.test(name))
-    .flatMap((name) => ['site-packages', 'dist-packages'].map((kind) => path.join(lib, name, kind)))
-    .filter((folder) => fs.existsSync(folder));
+    .map((name) => path.join(lib, name));
+}
+
+function seesSystemPackages(prefix: string): boolean {
+  const settings = path.join(prefix, 'pyvenv.cfg');
+  return (
+    fs.existsSync(settings) &&
+    /^include-system-site-packages\s*=\s*true/m.test(fs.readFileSync(settings, 'utf8'))
+  );
+}
+
+const modulesByToolchain = new WeakMap<Toolchain, string[]>();
+
+/** Every name that a toolchain's Python imports from its own library or its packages. */
+export function installedModules(toolchain: Toolchain): string[] {
+  const known = modulesByToolchain.get(toolchain);
+  if (known) return known;
+  const program = [...toolchain.programs.filter(isPython), 'python3', 'python']
+    .map((name) => findProgram(name, toolchain.searchPath))
+    .find(Boolean);
+  if (!program) return [];
+  const prefix = path.dirname(path.dirname(program));
+  const base = basePrefixOf(prefix) ?? path.dirname(path.dirname(fs.realpathSync(program)));
+  const withPackages = seesSystemPackages(prefix) ? [prefix, base] : [prefix];
+  const folders = [
+    ...librariesOf(base).flatMap((library) => [library, `${library}/lib-dynload`]),
+    ...[...withPackages, ...(withPackages.includes('/usr') ? ['/usr/local'] : [])].flatMap(packageFoldersOf),
+  ];
+  const names = folders
+    .flatMap(namesIn)
+    .flatMap((name) => /^(?!__pycache__)\w+(?=$|\.py$|\.(?:.*\.)?so$)/.exec(name) ?? []);
+  const modules = [...new Set(names)].sort();
+  modulesByToolchain.set(toolchain, modules);
+  return modules;
 }
 
 /** A virtualenv or a conda environment. */
@@ -31,11 +78,9 @@ export function isPythonEnvironment(folder: string): boolean {
 
 /** Whether an environment has a package, or may get it from the installation that it was made from. */
 export function canImport(prefix: string, name: string): boolean {
-  const settings = path.join(prefix, 'pyvenv.cfg');
   return (
     packageFoldersOf(prefix).some((folder) => fs.existsSync(path.join(folder, name))) ||
-    (fs.existsSync(settings) &&
-      /^include-system-site-packages\s*=\s*true/m.test(fs.readFileSync(settings, 'utf8')))
+    seesSystemPackages(prefix)
   );
 }
 

@@ -1,15 +1,18 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { TrvsError } from '../../core/errors.js';
+import { host } from '../../ecosystems/registry.js';
+import { inWorkspace } from '../../ecosystems/runner-words.js';
 import type { SandboxKind } from '../../execution/workspace.js';
-import type { Task } from '../../task/task.js';
+import { type Task, visibleTree } from '../../task/task.js';
+import { isSystem } from '../../toolchain/host/installation.js';
 import { findProgram } from '../../toolchain/host/programs.js';
-import { isSystem, resolveToolchain } from '../../toolchain/host/resolve.js';
+import type { Toolchain } from '../../toolchain/toolchain.js';
 import { pathProblem } from '../../tree/files.js';
+import { isFile } from '../../tree/folder.js';
 import { AgentCommand, type TaskSide } from './command.js';
 import { behaviourFiles, digestOf } from './digest.js';
-import { guardedFolderOf, survey } from './guarded.js';
-import { isFile } from './imports.js';
+import { guardedFolderOf, holdsInstalledPackages, survey } from './guarded.js';
 import { assertPlaceIsFree, relocator } from './places.js';
 import { AgentVariables } from './secrets.js';
 
@@ -32,8 +35,8 @@ export interface AgentOptions {
 /** An agent that has been found on this host. Only the local runner holds one. */
 export interface Agent {
   run: string[];
-  /** Folders to put on PYTHONPATH. */
-  modulePath: string[];
+  /** Folders to put first in some variables. */
+  modulePaths: Record<string, string[]>;
   variables: AgentVariables;
   searchPath: string[];
   mounts: string[];
@@ -46,6 +49,11 @@ export interface Agent {
   digest(): string;
 }
 
+export interface AgentTask {
+  task: Task;
+  toolchain: Toolchain;
+}
+
 function checkedMount(given: string): string {
   const mount = path.resolve(given);
   if (!fs.existsSync(mount))
@@ -56,35 +64,37 @@ function checkedMount(given: string): string {
   throw new TrvsError('AGENT_MOUNT_INVALID', message, { path: given });
 }
 
-function taskSideOf(tasks: Task[]): TaskSide {
+function taskSideOf(tasks: AgentTask[]): TaskSide {
   return {
     hasFile(file) {
-      const name = path.normalize(file.replace(/^(\{workspace\}|\/workspace)\//, ''));
-      return !pathProblem(name) && tasks.some((task) => task.visibleTree().modeOf(name) !== undefined);
+      const name = inWorkspace('', file);
+      return !pathProblem(name) && tasks.some(({ task }) => visibleTree(task).modeOf(name) !== undefined);
     },
-    hasProgram: (name) => tasks.every((task) => findProgram(name, task.toolchain().searchPath)),
+    hasProgram: (name) => tasks.every(({ toolchain }) => findProgram(name, toolchain.searchPath)),
   };
 }
 
 /** Finds all that an agent needs, or throws what is missing. It runs nothing of the agent's. */
-export function findAgent(options: AgentOptions, tasks: Task[]): Agent {
+export function findAgent(options: AgentOptions, tasks: AgentTask[]): Agent {
   const variables = new AgentVariables(options.agentEnv ?? []);
   const command = new AgentCommand(options.agent, taskSideOf(tasks));
   const programs = [...command.programs];
-  const toolchain = resolveToolchain(
-    programs.map((program) => [path.basename(program)]),
+  const toolchain = host.toolchain(
+    programs.map((program) => path.basename(program)),
     programs,
   );
   const named = [...command.files, ...(options.agentMount ?? []).map(checkedMount)];
   const isSandboxed = options.sandbox !== 'none';
-  const relocate = relocator(isSandboxed ? [...command.files, ...command.modulePath] : []);
+  const relocate = relocator(
+    isSandboxed ? [...command.files, ...Object.values(command.modulePaths).flat()] : [],
+  );
   const mounts = [...new Set([...toolchain.mounts, ...named])]
     .filter((mount) => !isSystem(mount))
     .map((mount) => (command.files.has(mount) ? relocate(mount) : mount));
   if (isSandboxed) mounts.forEach(assertPlaceIsFree);
 
   const folders = named
-    .filter((mount) => path.basename(mount) !== 'node_modules')
+    .filter((mount) => !holdsInstalledPackages(mount))
     .map((mount) => ({ mount, ...survey(mount) }));
   // System folders are always in sight, and a container may keep its project in one, such as /usr/src/app.
   const installations = [...toolchain.mounts, ...[process.cwd()].filter(isSystem)].map((mount) =>
@@ -93,7 +103,9 @@ export function findAgent(options: AgentOptions, tasks: Task[]): Agent {
   const mounted = folders.flatMap(({ mount, files }) => behaviourFiles(mount, files));
   const settings = {
     run: command.run.map(relocate),
-    modulePath: command.modulePath.map(relocate),
+    modulePaths: Object.fromEntries(
+      Object.entries(command.modulePaths).map(([name, folders]) => [name, folders.map(relocate)]),
+    ),
     mounts,
     network: options.agentNetwork ?? false,
     timeout: options.agentTimeout ?? DEFAULT_TIMEOUT_SECONDS,

@@ -1,22 +1,18 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { TrvsError } from '../../core/errors.js';
+import { shellCommands, shellLines, withWords } from '../../core/shell-words.js';
 import { MiB } from '../../core/sizes.js';
 import { shellWord } from '../../core/text.js';
-import { findOnHost, findProgram, interpreterOf, isPython } from '../../toolchain/host/programs.js';
-import { guardedFolderOf, survey } from './guarded.js';
-import {
-  filesBeside,
-  isFile,
-  javascriptFile,
-  javascriptImports,
-  pythonImports,
-  pythonModule,
-} from './imports.js';
-import { isShell, isShellsOwn, type Role, rolesOf, shellCommands } from './words.js';
+import { isShell, isShellsOwn, type Role, rolesOf, SCRIPT_NAME } from '../../ecosystems/command-words.js';
+import { ECOSYSTEMS, ecosystemOfSource, host } from '../../ecosystems/registry.js';
+import { findProgram, interpreterOf } from '../../toolchain/host/programs.js';
+import { isFile } from '../../tree/folder.js';
+import { filesBeside } from './files-beside.js';
+import { guardedFolderOf, holdsInstalledPackages, survey } from './guarded.js';
 
 const MAX_SCRIPT_BYTES = 2 * MiB;
-const SCRIPT_NAME = /\.([cm]?[jt]s|py|sh|bash|rb|pl|php)$/;
+const LOADERS = ECOSYSTEMS.flatMap(({ scripts }) => scripts ?? []);
 
 function notFound(problem: string, word: string): TrvsError {
   return new TrvsError('AGENT_NOT_FOUND', `The agent's ${problem}`, { word });
@@ -41,7 +37,8 @@ function mustExist(word: string, place: Place): boolean {
 /** An agent's command line, made to work from inside a workspace, and the host's files that it needs there. */
 export class AgentCommand {
   readonly run: string[];
-  readonly modulePath: string[] = [];
+  /** Folders in which its modules lie, by the variable that has to list them. */
+  readonly modulePaths: Record<string, string[]> = {};
   /** Absolute paths of programs. Each is shown with its installation. */
   readonly programs = new Set<string>();
   /** Scripts, what they load, and files that the command names. */
@@ -66,7 +63,7 @@ export class AgentCommand {
       ? place !== 'later'
       : this.files.has(resolved[roles.indexOf('script')] ?? '');
     const at = roles.lastIndexOf('program');
-    const interpreter = isUsersCode && !words[at]?.includes('/') && findOnHost(words[at] as string);
+    const interpreter = isUsersCode && !words[at]?.includes('/') && host.find(words[at] as string);
     return interpreter ? resolved.with(at, interpreter) : resolved;
   }
 
@@ -82,7 +79,7 @@ export class AgentCommand {
   private program(word: string, place: Place): string {
     const isPath = word.includes('/');
     const given = path.resolve(word);
-    const file = isPath ? findProgram(path.basename(given), [path.dirname(given)]) : findOnHost(word);
+    const file = isPath ? findProgram(path.basename(given), [path.dirname(given)]) : host.find(word);
     if (file) {
       if (isPath && interpreterOf(file)) this.follow(file);
       this.programs.add(file);
@@ -96,16 +93,19 @@ export class AgentCommand {
   }
 
   private script(word: string, place: Place): string {
-    const file = javascriptFile(path.resolve(word));
+    const given = path.resolve(word);
+    const file = isFile(given) ? given : LOADERS.map(({ fileAt }) => fileAt?.(given)).find(Boolean);
     if (file) return this.follow(file);
     if (!mustExist(word, place) || !SCRIPT_NAME.test(word) || this.tasks.hasFile(word)) return word;
     throw notFound(`script "${word}" was not found. Give its path from the current folder.`, word);
   }
 
   private module(name: string): void {
-    for (const found of pythonModule(name, process.cwd())) {
-      this.follow(found, process.cwd());
-      this.modulePath.push(process.cwd());
+    for (const { filesOf, variable } of LOADERS.flatMap(({ modules }) => modules ?? [])) {
+      for (const found of filesOf(name, process.cwd())) {
+        this.follow(found, process.cwd());
+        this.modulePaths[variable] = [process.cwd()];
+      }
     }
   }
 
@@ -134,23 +134,20 @@ export class AgentCommand {
         number === 0 && isPlain ? 'first' : 'later',
       );
       return words.flatMap((word, index) =>
-        resolved[index] === word.text ? [] : { ...word, text: resolved[index] as string },
+        resolved[index] === word.text ? [] : { ...word, text: shellWord(resolved[index] as string) },
       );
     });
-    return edits.reduceRight(
-      (rest, { start, end, text: word }) => rest.slice(0, start) + shellWord(word) + rest.slice(end),
-      text,
-    );
+    return withWords(text, edits);
   }
 
-  /** Shows a script, or a folder of code, and whatever it loads. `root` is where Python looks for modules. */
+  /** Shows a script, or a folder of code, and whatever it loads. `root` is where modules are looked for. */
   private follow(given: string, root?: string): string {
     const file = fs.realpathSync(given);
     if (this.files.has(file)) return file;
     this.files.add(given).add(file);
     if (isFile(file)) this.followImports(file, root ?? path.dirname(file));
-    else if (path.basename(given) !== 'node_modules') {
-      for (const inner of survey(file).files.filter((name) => name.endsWith('.py')))
+    else if (!holdsInstalledPackages(given)) {
+      for (const inner of survey(file).files.filter((name) => ecosystemOfSource(name)?.scripts?.modules))
         this.followImports(inner, root ?? file);
     }
     return file;
@@ -163,8 +160,10 @@ export class AgentCommand {
     const language = path.extname(file) || path.basename(interpreter);
     const beside = filesBeside(text, folder);
     const code = beside.filter((other) => SCRIPT_NAME.test(other));
-    if (language === '.py' || isPython(language)) code.push(...pythonImports(text, root));
-    if (/^(\.[cm]?[jt]s|node)$/.test(language)) code.push(...javascriptImports(text, folder));
+    const ecosystem =
+      ecosystemOfSource(file) ??
+      ECOSYSTEMS.find(({ installations }) => installations?.isInterpreter(language));
+    code.push(...(ecosystem?.scripts?.importsOf(text, folder, root) ?? []));
     if (/^\.(ba)?sh$/.test(language) || isShell(language)) this.notePrograms(text);
     for (const other of code) {
       if ([home, undefined].includes(guardedFolderOf(other))) this.follow(other, root);
@@ -175,8 +174,7 @@ export class AgentCommand {
 
   /** A script's relative paths mean the workspace, so only names and absolute paths are looked up. */
   private notePrograms(text: string): void {
-    for (const command of shellCommands(text)) {
-      const words = command.map((word) => word.text);
+    for (const words of shellLines(text)) {
       for (const [index, role] of rolesOf(words).entries()) {
         const word = words[index] ?? '';
         if (role === 'program' && !word.includes('/')) this.program(word, 'later');
@@ -185,13 +183,13 @@ export class AgentCommand {
     }
   }
 
-  /** `#!/usr/bin/env python3` would find the task's Python, which lacks the agent's packages. */
+  /** A `#!` line with `env` would find the task's interpreter, which lacks the agent's packages. */
   private pinInterpreter(): void {
     const program = this.run[0] as string;
     if (!this.programs.has(program)) return;
     const name = interpreterOf(program);
     if (!name) return;
-    const interpreter = path.isAbsolute(name) ? name : findOnHost(name);
+    const interpreter = path.isAbsolute(name) ? name : host.find(name);
     if (!interpreter || !isFile(interpreter))
       throw notFound(`program starts "${name}" in its #! line, and that was not found.`, program);
     const firstLine = fs.readFileSync(program, 'utf8').split('\n', 1)[0] as string;

@@ -1,13 +1,21 @@
 // Folders that hold hidden tests or solutions: any environment's source, any package, any output folder or episode.
 import fs from 'node:fs';
 import path from 'node:path';
-import { SOURCE_FILE } from '../../authoring/source-schema.js';
+import { filesOfKind, host } from '../../ecosystems/registry.js';
 import { RECEIPT_FILE, TASK_FILE } from '../../evidence/episode.js';
-import { BUNDLE_FILE, INVENTORY_FILE } from '../../package/format.js';
+import { BUNDLE_FILE, INVENTORY_FILE, SOURCE_FILE } from '../../package/format.js';
 import { entriesOf } from '../../tree/folder.js';
 
 const MARKS = [[SOURCE_FILE], [BUNDLE_FILE, INVENTORY_FILE], [RECEIPT_FILE, TASK_FILE]];
-const NOT_SEARCHED = new Set(['node_modules', 'site-packages', '.git', '__pycache__']);
+const NOT_SEARCHED = new Set([
+  '.git',
+  ...filesOfKind('installed'),
+  ...host.kinds.flatMap(({ byProducts = [] }) => byProducts),
+]);
+
+export function holdsInstalledPackages(folder: string): boolean {
+  return filesOfKind('installed').includes(path.basename(folder));
+}
 
 function isGuarded(folder: string): boolean {
   const has = (name: string): boolean => fs.existsSync(path.join(folder, name));

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { messageOf, TrvsError } from '../../core/errors.js';
 import { formatSize, GiB, KiB, MiB } from '../../core/sizes.js';
 import { decodeText, keepEnds } from '../../core/text.js';
+import { ECOSYSTEMS } from '../../ecosystems/registry.js';
 import type {
   Command,
   CommandOutcome,
@@ -18,7 +19,7 @@ import { weighsFindings } from '../../task/rubric.js';
 import type { Task } from '../../task/task.js';
 import { isWithin } from '../../tree/files.js';
 import { parseFinding } from '../finding.js';
-import type { Agent } from './agent.js';
+import type { Agent, AgentTask } from './agent.js';
 
 const LOCAL_RUNNER = 'traaviis.local-runner.v1';
 const PROMPT_FILE = 'prompt.md';
@@ -28,8 +29,7 @@ const MAX_LOG_CHARACTERS = 256 * KiB;
 const MAX_FINDING_BYTES = 8 * MiB;
 
 /** One go of an agent at a task. */
-export interface Attempt {
-  task: Task;
+export interface Attempt extends AgentTask {
   name: string;
   sample: number;
 }
@@ -43,8 +43,8 @@ function promptOf(task: Task): string {
   return `${briefOf(task)}\n\n# Answer\n\n${answer}\n`;
 }
 
-function openWorkspace(sandbox: Sandbox, agent: Agent, task: Task): Promise<Workspace> {
-  const spec = agentWorkspaceSpec(task);
+function openWorkspace(sandbox: Sandbox, agent: Agent, { task, toolchain }: AgentTask): Promise<Workspace> {
+  const spec = agentWorkspaceSpec(task, toolchain);
   const tools = spec.toolchain;
   // The task's own programs come first, so that the agent can run the visible tests.
   const first = tools.searchPath.filter((folder) => tools.mounts.some((mount) => isWithin(folder, mount)));
@@ -61,17 +61,22 @@ function openWorkspace(sandbox: Sandbox, agent: Agent, task: Task): Promise<Work
   });
 }
 
+/** The agent's modules are looked for first, and the task's are still found. */
+function moduleSearchPaths({ modulePaths, variables }: Agent, { document }: Task): Record<string, string> {
+  const names = ECOSYSTEMS.flatMap(({ scripts }) => scripts?.modules?.variable ?? []);
+  const paths = names.map((name) => {
+    const folders = [...(modulePaths[name] ?? []), variables.values[name], document.env[name]];
+    return [name, folders.filter(Boolean).join(path.delimiter)];
+  });
+  return Object.fromEntries(paths.filter(([, folders]) => folders));
+}
+
 function commandOf(agent: Agent, { task, name, sample }: Attempt): Command {
   const prompt = promptOf(task);
-  const searched = [
-    ...agent.modulePath,
-    agent.variables.values.PYTHONPATH,
-    task.document.env.PYTHONPATH,
-  ].filter(Boolean);
   const env = {
     ...task.document.env,
     ...agent.variables.values,
-    ...(searched.length > 0 ? { PYTHONPATH: searched.join(path.delimiter) } : {}),
+    ...moduleSearchPaths(agent, task),
     TRVS_PROMPT: `{inputs}/${PROMPT_FILE}`,
     TRVS_FINDING: `{exchange}/${FINDING_FILE}`,
     TRVS_TASK: name,
@@ -94,9 +99,8 @@ function readFinding(agent: Agent, bytes: Buffer | null): { finding: Finding | n
 
 async function redactedPatch(agent: Agent, task: Task, workspace: Workspace): Promise<Buffer | null> {
   const changes: Workspace['changes'] = async (skip) =>
-    (await workspace.changes(skip))?.map((change) =>
-      agent.variables.redactChange(change, task.subject.tree()),
-    ) ?? null;
+    (await workspace.changes(skip))?.map((change) => agent.variables.redactChange(change, task.subject)) ??
+    null;
   return (await workspacePatch(task, { changes })).patch;
 }
 
@@ -127,7 +131,7 @@ export async function runAgent(sandbox: Sandbox, agent: Agent, attempt: Attempt)
       : { filesystem: 'sandboxed', network: agent.network ? 'host' : 'none' };
   let workspace: Workspace | undefined;
   try {
-    workspace = await openWorkspace(sandbox, agent, attempt.task);
+    workspace = await openWorkspace(sandbox, agent, attempt);
     const outcome = await workspace.run(commandOf(agent, attempt));
     const { finding, problem } = readFinding(agent, outcome.collected);
     const trace: TraceEvent[] = [{ event: 'agent_ended', ...endingOf(outcome), limit: outcome.limit }];
@@ -157,7 +161,7 @@ export async function runAgent(sandbox: Sandbox, agent: Agent, attempt: Attempt)
 }
 
 /** Tries the agent's workspace without the agent, so that a file it could not read never turns into a run of zeros. */
-export async function rehearse(sandbox: Sandbox, agent: Agent, task: Task): Promise<void> {
+export async function rehearse(sandbox: Sandbox, agent: Agent, task: AgentTask): Promise<void> {
   const program = agent.run.slice(0, 1).filter((word) => path.isAbsolute(word));
   const script = `while read -r test file; do [ "$test" "$file" ] || { echo "$file"; exit; }; done`;
   const checks = [...program.map((file) => `-x ${file}\n`), ...agent.mounts.map((file) => `-r ${file}\n`)];

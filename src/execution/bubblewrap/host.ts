@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { TrvsError } from '../../core/errors.js';
-import { findOnHost } from '../../toolchain/host/programs.js';
+import { findProgram, pathFolders } from '../../toolchain/host/programs.js';
 
 const WAY_ROUND = 'Where the candidates are your own, --sandbox none runs them with no sandbox.';
 
@@ -36,7 +36,7 @@ export function findBubblewrap(): Bubblewrap {
     throw sandboxUnavailable('The sandbox needs Linux.', 'Use a Linux machine or virtual machine.');
   const install =
     'Install bubblewrap 0.8 or later: sudo apt-get install bubblewrap, or sudo dnf install bubblewrap.';
-  const found = findOnHost('bwrap');
+  const found = findProgram('bwrap', pathFolders());
   if (!found) throw sandboxUnavailable('bubblewrap (bwrap) is not on PATH.', install);
   const program = fs.realpathSync(found);
   let banner = '';

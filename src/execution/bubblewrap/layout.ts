@@ -2,12 +2,12 @@
 // The inner one is made afresh for each command, and is all that candidate code can reach.
 import fs from 'node:fs';
 import path from 'node:path';
-import { SYSTEM_FOLDERS } from '../../toolchain/host/resolve.js';
-import { isWithin } from '../../tree/files.js';
+import { SYSTEM_FOLDERS } from '../../toolchain/host/installation.js';
+import { isWithin, WORKSPACE } from '../../tree/files.js';
 import type { Places } from '../invocation.js';
 
 export const PLACES: Places = {
-  workspace: '/workspace',
+  workspace: WORKSPACE,
   inputs: '/run/trvs/in',
   exchange: '/run/trvs/out',
   temporary: '/tmp',
@@ -50,14 +50,16 @@ const system = SYSTEM_FOLDERS.filter((folder) => fs.existsSync(folder)).map((fol
 const systemMounts = system.filter(({ target }) => !target).map(({ folder }) => folder);
 const systemLinks = system.flatMap(({ folder, target }) => (target ? ['--symlink', target, folder] : []));
 
-/** The places inside the sandbox at which a secret folder would show, by way of any mount. */
-export function masksFor(mounts: string[], secrets: string[]): string[] {
-  const real = secrets.filter((secret) => fs.existsSync(secret)).map((secret) => fs.realpathSync(secret));
+/** The places inside the sandbox at which a private folder would show, by way of any mount. */
+export function masksFor(mounts: string[], privateFolders: string[]): string[] {
+  const real = privateFolders
+    .filter((folder) => fs.existsSync(folder))
+    .map((folder) => fs.realpathSync(folder));
   return [...systemMounts, ...mounts].flatMap((mount) => {
     const source = fs.realpathSync(mount);
     return real
-      .filter((secret) => isWithin(secret, source))
-      .map((secret) => mount + secret.slice(source.length));
+      .filter((folder) => isWithin(folder, source))
+      .map((folder) => mount + folder.slice(source.length));
   });
 }
 

@@ -1,7 +1,8 @@
 import os from 'node:os';
 import { userFolder } from '../../core/locations.js';
-import { LayerCache } from '../../tree/cache/tree-cache.js';
-import { gitLayer } from '../git-view.js';
+import { CacheFolders } from '../../tree/cache/folders.js';
+import { TreeCache, type UnpackedTree } from '../../tree/cache/tree-cache.js';
+import { RepositoryCache } from '../git-view.js';
 import type { Sandbox, Workspace, WorkspaceSpec } from '../workspace.js';
 import { findBubblewrap } from './host.js';
 import { Launcher } from './launcher.js';
@@ -14,18 +15,18 @@ const MAX_IDLE_LAUNCHERS = 4 * os.availableParallelism();
 export class BubblewrapSandbox implements Sandbox {
   readonly kind = 'bubblewrap';
   private readonly bubblewrap = findBubblewrap();
-  private readonly cache = new LayerCache(SANDBOX_OWNER);
+  private readonly cache = new CacheFolders(SANDBOX_OWNER);
+  private readonly trees = new TreeCache(this.cache);
+  private readonly repositories = new RepositoryCache(this.cache);
   private readonly idle: { key: string; launcher: Launcher }[] = [];
   private readonly launchers = new Set<Launcher>();
   private readonly stopping = new Set<Promise<void>>();
 
-  /** `secrets` are host folders that stay out of sight even under a toolchain folder. */
-  constructor(private readonly secrets: string[]) {}
+  /** `privateFolders` stay out of sight even under a toolchain folder. */
+  constructor(private readonly privateFolders: string[]) {}
 
   async open(spec: WorkspaceSpec): Promise<Workspace> {
-    const distinct = [...new Map(spec.layers.map((layer) => [layer.id, layer])).values()];
-    const lower = await Promise.all(distinct.map((layer) => this.cache.unpack(layer)));
-    if (spec.git) lower.push(await gitLayer(this.cache, spec.git, spec.toolchain, SANDBOX_OWNER));
+    const lower = await this.unpack(spec);
     const shape: Omit<Shape, 'masks'> = {
       cache: this.cache.folder,
       cacheLife: this.cache.prepare(),
@@ -57,8 +58,15 @@ export class BubblewrapSandbox implements Sandbox {
     await Promise.all(this.stopping);
   }
 
+  private async unpack({ trees, hidden, git, toolchain }: WorkspaceSpec): Promise<UnpackedTree> {
+    const visible = await this.trees.unpack(trees);
+    const above = hidden ? [await this.trees.unpackWhole(hidden)] : [];
+    const below = git ? [await this.repositories.folderFor(git, visible, toolchain)] : [];
+    return { ...visible, folders: [...above, ...visible.folders, ...below] };
+  }
+
   private async startLauncher(shape: Omit<Shape, 'masks'>): Promise<Launcher> {
-    const masks = masksFor(shape.mounts, [...this.secrets, userFolder('CACHE')]);
+    const masks = masksFor(shape.mounts, [...this.privateFolders, userFolder('CACHE')]);
     const launcher = await Launcher.start({ ...shape, masks }, this.bubblewrap.program);
     this.launchers.add(launcher);
     return launcher;

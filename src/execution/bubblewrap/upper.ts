@@ -1,34 +1,37 @@
 // An overlay's upper folder holds all that differs from the layers, so its cost owes nothing to their size.
 import fs from 'node:fs';
-import { ancestorsOf, type Change, type TreeView } from '../../tree/files.js';
+import { ancestorsOf, type Change, countByFolder, deletedPaths, type TreeView } from '../../tree/files.js';
 import type { FolderWriter } from '../../tree/folder.js';
 
-/** The paths to hide: each deleted file, or the outermost folder that the deletions leave empty, as git does. */
-function pathsToHide(changes: Change[], base: TreeView): Set<string> {
+/** The paths to hide: each unwanted file, or the outermost folder that is left empty, as git does. */
+function pathsToHide(changes: Change[], strays: string[], base: TreeView): Set<string> {
   const written = new Set(changes.filter(({ content }) => content).map(({ path }) => path));
-  const inUse = new Set([...written].flatMap(ancestorsOf));
-  const deleted = changes.filter(({ content }) => !content).map(({ path }) => path);
-  const goneUnder = new Map<string, number>();
-  for (const folder of deleted.flatMap(ancestorsOf)) goneUnder.set(folder, (goneUnder.get(folder) ?? 0) + 1);
+  const inUse = countByFolder(written);
+  const deleted = deletedPaths(changes);
+  const goneUnder = countByFolder(deleted);
   const isGone = (folder: string): boolean =>
-    written.has(folder) || (!inUse.has(folder) && goneUnder.get(folder) === base.countUnder(folder));
+    written.has(folder) || (!inUse.has(folder) && (goneUnder.get(folder) ?? 0) === base.countUnder(folder));
+  // A hidden file may have taken the place of a stray, or of a folder above it.
+  const isCovered = (path: string): boolean =>
+    base.countUnder(path) > 0 || [...ancestorsOf(path), path].some((step) => base.modeOf(step));
   // A file or folder that is written in a path's place hides it already.
   return new Set(
-    deleted
+    [...deleted, ...strays.filter((path) => !isCovered(path))]
       .map((path) => ancestorsOf(path).find(isGone) ?? path)
       .filter((path) => !written.has(path) && !inUse.has(path)),
   );
 }
 
+/** `strays` are files of the lower folders that are no part of `base`. */
 export function writeUpper(
   writer: FolderWriter,
   changes: Change[],
-  base: () => TreeView,
+  strays: string[],
+  base: TreeView,
   whiteout: string,
 ): void {
   for (const { path, content } of changes) if (content) writer.write(`upper/${path}`, content, null);
-  if (changes.every(({ content }) => content)) return;
-  for (const path of pathsToHide(changes, base())) fs.linkSync(whiteout, writer.place(`upper/${path}`));
+  for (const path of pathsToHide(changes, strays, base)) fs.linkSync(whiteout, writer.place(`upper/${path}`));
 }
 
 /** Whether the upper folder has this file, or something other than a folder above it. No symlink is followed. */

@@ -4,7 +4,7 @@ import { codeOf, TrvsError } from '../../core/errors.js';
 import { killNow } from '../../core/processes.js';
 import { GiB, KiB } from '../../core/sizes.js';
 import { shellWord } from '../../core/text.js';
-import { isStillThere, type Unpacked } from '../../tree/cache/tree-cache.js';
+import type { UnpackedTree } from '../../tree/cache/tree-cache.js';
 import { type Change, type ListedTree, stackTrees } from '../../tree/files.js';
 import { FolderWriter } from '../../tree/folder.js';
 import { findChanges } from '../changes.js';
@@ -14,6 +14,7 @@ import {
   type Command,
   type CommandOutcome,
   type SandboxLimits,
+  treesOf,
   type Workspace,
   type WorkspaceSpec,
   wreckedOutcome,
@@ -66,7 +67,7 @@ export class SandboxedWorkspace implements Workspace {
     private readonly launcher: Launcher,
     private readonly bubblewrap: Bubblewrap,
     private readonly spec: WorkspaceSpec,
-    private readonly lower: Unpacked[],
+    private readonly lower: UnpackedTree,
     private readonly giveBack: (clean: () => Promise<boolean>) => void,
   ) {
     this.folder = launcher.root + RUN;
@@ -76,7 +77,8 @@ export class SandboxedWorkspace implements Workspace {
     const writer = new FolderWriter(this.folder, SANDBOX_OWNER);
     for (const name of ['', 'upper', 'tmp', 'shm', 'exchange']) writer.makeFolder(name);
     try {
-      writeUpper(writer, this.spec.changes, () => this.base(), `${this.launcher.root}/scratch/whiteout`);
+      const whiteout = `${this.launcher.root}/scratch/whiteout`;
+      writeUpper(writer, this.spec.changes, this.lower.strays, this.base(), whiteout);
     } catch (error) {
       if (codeOf(error) !== 'ENOSPC') throw error;
       this.isOverfull = true;
@@ -102,7 +104,7 @@ export class SandboxedWorkspace implements Workspace {
     if (outcome.limit) this.isReusable = false;
     this.assertLayersAreThere();
     // An agent's workspace can outlive the time for which a layer is safe from eviction.
-    for (const layer of this.lower) layer.markInUse();
+    for (const folder of this.lower.folders) folder.markInUse();
     return outcome;
   }
 
@@ -129,7 +131,7 @@ export class SandboxedWorkspace implements Workspace {
       if (
         this.isBusy ||
         !this.isReusable ||
-        scratchUse(this.folder, this.spec.limits).files > MAX_FILES_TO_DELETE
+        scratchUse(this.folder, this.spec.limits).files > MAX_FILES_TO_DELETE + 2 * this.lower.strays.length
       )
         return false;
       if (this.isMounted) await this.launcher.mustRun(`umount -n ${MERGED}`);
@@ -139,16 +141,16 @@ export class SandboxedWorkspace implements Workspace {
   }
 
   private assertLayersAreThere(): void {
-    if (!this.lower.every(isStillThere))
+    if (!this.lower.folders.every((folder) => folder.isStillThere()))
       throw new TrvsError('SANDBOX_LAYER_LOST', 'The layer cache was cleared during a run.');
   }
 
   private base(): ListedTree {
-    return stackTrees(this.spec.layers.map((layer) => layer.tree()));
+    return stackTrees(treesOf(this.spec));
   }
 
   private layerNames(): string[] {
-    return this.lower.map(({ folder }) => path.basename(folder));
+    return this.lower.folders.map(({ home, content }) => path.relative(path.dirname(home), content));
   }
 
   private async mount(): Promise<void> {

@@ -75,7 +75,13 @@ export type Order = z.infer<typeof orderSchema>;
 export type Reply = z.infer<typeof replySchema>;
 
 /** A job without what belongs to a host. The worker takes those parts from its own copy of the package. */
-export function orderOf({ layers: _layers, limits: _limits, toolchain, ...rest }: Job): object {
+export function orderOf({
+  trees: _trees,
+  hidden: _hidden,
+  limits: _limits,
+  toolchain,
+  ...rest
+}: Job): object {
   return { ...rest, facts: toolchain.facts };
 }
 

@@ -2,8 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job as Ticket, Worker } from 'bullmq';
 import { TrvsError, toTrvsError } from '../../core/errors.js';
 import { printableLine } from '../../core/text.js';
-import { toolchainDifferences } from '../../toolchain/host/resolve.js';
+import { toolchainDifferences } from '../../toolchain/toolchain.js';
 import type { Change } from '../../tree/files.js';
+import { runWithControl, TOO_SLOW } from '../control.js';
 import type { Executor, Job, JobResult } from '../executor.js';
 import {
   decode,
@@ -28,7 +29,7 @@ const REPORT_GAP_MS = 30_000;
 const REST_AFTER_FAULT_MS = 1000;
 
 /** What a worker knows of a task from its own copy of the package. */
-export interface LocalTask extends Pick<Job, 'layers' | 'toolchain' | 'limits'> {
+export interface LocalTask extends Pick<Job, 'trees' | 'hidden' | 'toolchain' | 'limits'> {
   solutionChanges(): Change[];
 }
 
@@ -38,10 +39,6 @@ export interface WorkerOptions {
   jobs: number;
   task(id: string): LocalTask;
   onNotice(message: string): void;
-}
-
-function timedOut({ outcomes }: JobResult): boolean {
-  return outcomes.at(-1)?.limit === 'time';
 }
 
 /** Takes jobs from the queue of its profile, and runs them on a local executor. */
@@ -154,10 +151,8 @@ export class QueueWorker {
       throw new TrvsError('TOOLCHAIN_UNFIT', `It asks for another toolchain (${differences.join('; ')}).`);
     // What a sandbox may see is never the queue's to say.
     const job = { ...asked, ...own, network: false, mounts: [] };
-    const { executor } = this.options;
-    const result = await executor.run(job);
-    if (timedOut(result) && timedOut(await executor.run({ ...job, changes: solutionChanges() })))
-      throw new TrvsError('QUEUE_WORKER_OVERLOADED', "The task's own solution timed out too. Lower --jobs.");
+    const result = await runWithControl(this.options.executor, job, solutionChanges);
+    if (!result) throw new TrvsError('QUEUE_WORKER_OVERLOADED', `${TOO_SLOW}. Lower --jobs.`);
     return result;
   }
 }

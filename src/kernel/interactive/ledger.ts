@@ -8,7 +8,7 @@ import {
   type TranscriptStep,
   traceEventOf,
 } from '../../scoring/transcript.js';
-import type { Budget } from '../../task/task.js';
+import type { Budget } from '../../task/document.js';
 
 // Well under what a reader of episodes accepts, so that no agent can make its episode unpublishable.
 const MAX_TRANSCRIPT_BYTES = 64 * MiB;

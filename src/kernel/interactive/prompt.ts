@@ -1,6 +1,7 @@
 import { plural } from '../../core/text.js';
+import { type Budget, DEFAULT_BUDGET } from '../../task/document.js';
 import { weighsFindings } from '../../task/rubric.js';
-import { type Budget, DEFAULT_BUDGET, type Task } from '../../task/task.js';
+import type { Task } from '../../task/task.js';
 import { briefOf, EXAMPLE_FINDING, fenced } from '../brief.js';
 
 export function budgetOf(task: Task): Budget {

@@ -5,6 +5,7 @@ import type { Sandbox, Workspace, WorkspaceSpec } from '../../execution/workspac
 import type { AgentFacts, RunResult } from '../../scoring/candidate.js';
 import { SESSION_RUNNER } from '../../scoring/transcript.js';
 import type { Task } from '../../task/task.js';
+import type { Toolchain } from '../../toolchain/toolchain.js';
 import { agentWorkspaceSpec } from '../agent-workspace.js';
 import type { Action, LiveSession, StepResult } from '../substrate.js';
 import { toolNamed } from '../tool-input.js';
@@ -24,8 +25,8 @@ const commands = new PQueue({ concurrency: 8 * os.availableParallelism() });
 let liveWorkspaces = 0;
 
 /** The task's limit on output is for its tests. A step has to be able to read a whole file. */
-function sessionWorkspaceSpec(task: Task): WorkspaceSpec {
-  const spec = agentWorkspaceSpec(task);
+function sessionWorkspaceSpec(task: Task, toolchain: Toolchain): WorkspaceSpec {
+  const spec = agentWorkspaceSpec(task, toolchain);
   return { ...spec, limits: { ...spec.limits, output: 2 * MAX_FILE_BYTES } };
 }
 
@@ -45,6 +46,7 @@ export class WorkspaceSession implements LiveSession {
 
   constructor(
     private readonly task: Task,
+    private readonly toolchain: Toolchain,
     private readonly sandbox: () => Promise<Sandbox>,
   ) {
     this.ledger = new Ledger(budgetOf(task));
@@ -138,7 +140,7 @@ export class WorkspaceSession implements LiveSession {
       );
     liveWorkspaces++;
     try {
-      this.workspace = await (await this.sandbox()).open(sessionWorkspaceSpec(this.task));
+      this.workspace = await (await this.sandbox()).open(sessionWorkspaceSpec(this.task, this.toolchain));
     } catch (error) {
       liveWorkspaces--;
       throw error;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { SUBSTRATE_PROFILES } from '../../authoring/source-schema.js';
+import { SUBSTRATE_PROFILES } from '../../package/format.js';
 import { findingSchema } from '../../scoring/candidate.js';
 import { SESSION_RUNNER, sessionRun } from '../../scoring/transcript.js';
 import { agentWorkspaceSpec } from '../agent-workspace.js';
@@ -29,8 +29,8 @@ export const interactive: Substrate = {
   runner: SESSION_RUNNER,
   tools: [...STEP_TOOLS, submit],
   prompt: interactivePrompt,
-  async warmUp(task, sandbox) {
-    (await sandbox.open(agentWorkspaceSpec(task))).release();
+  async warmUp(task, toolchain, sandbox) {
+    (await sandbox.open(agentWorkspaceSpec(task, toolchain))).release();
   },
-  open: (task, sandbox) => new WorkspaceSession(task, sandbox),
+  open: (task, toolchain, sandbox) => new WorkspaceSession(task, toolchain, sandbox),
 };

@@ -1,8 +1,7 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { decodeText } from '../../core/text.js';
-import { ancestorsOf, type FileContent, type TreeView } from '../../tree/files.js';
-import { parseManifest } from './manifest.js';
+import { ancestorsOf, type FileContent, parseJsonObject, type TreeView } from '../../tree/files.js';
 
 export interface TestSetup {
   commands: string[][];
@@ -119,7 +118,7 @@ function runnerScripts(named: string[], read: Read): string[] {
 /** Adds the words of each package.json script that the words run, and of those that it runs. */
 function withScripts(words: string[], read: Read): string[] {
   if (!words.some((word) => /(?:^|\/)(?:npm|pnpm|yarn)$|^--run$/.test(word))) return words;
-  const scripts = new Map(Object.entries(parseManifest(read('package.json'))?.scripts ?? {}));
+  const scripts = new Map(Object.entries(parseJsonObject(read('package.json'))?.scripts ?? {}));
   const all = [...words];
   for (const word of all) {
     const script = scripts.get(word);

@@ -1,5 +1,5 @@
 import { decodeText } from '../../core/text.js';
-import type { TaskDocument } from '../../task/task.js';
+import type { TaskDocument } from '../../task/document.js';
 import { pathProblem, type TreeView } from '../../tree/files.js';
 import type { Citation, Finding } from '../candidate.js';
 import { failed, passed, type Verdict } from '../verdict.js';

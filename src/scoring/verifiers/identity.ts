@@ -1,12 +1,14 @@
 import { sha256 } from '../../core/ids.js';
-import type { Job, JobResult } from '../../execution/executor.js';
-import type { Task, TaskDocument } from '../../task/task.js';
+import type { CommandOutcome } from '../../execution/workspace.js';
+import type { TaskDocument } from '../../task/document.js';
+import type { Task } from '../../task/task.js';
 import { type Change, isWithin } from '../../tree/files.js';
-import { failed, mention, passed, sealedList, type Verdict } from '../verdict.js';
+import { runCommands, type TestRig } from '../test-run.js';
+import { type Examination, failed, mention, passed, sealedList, type Verdict } from '../verdict.js';
 import type { AppliedPatch } from './patch.js';
-import { limitVerdict } from './tests.js';
+import { stoppedVerdict } from './test-results.js';
 
-const UNMOVED = passed('unmoved', 'Everything pinned or not editable is as it was.');
+export const UNMOVED = passed('unmoved', 'Everything pinned or not editable is as it was.');
 
 /** The part of `identity` that the patch alone decides. */
 export function verifyPinnedFiles({ pinned_paths }: TaskDocument, { kept, dropped }: AppliedPatch): Verdict {
@@ -24,18 +26,20 @@ export function verifyPinnedFiles({ pinned_paths }: TaskDocument, { kept, droppe
 }
 
 /** Engines get a workspace of their own, so that nothing a test run left behind can answer for them. */
-export function engineJob(task: Task, changes: Change[]): Job {
-  return task.job(
+export async function verifyEngines(task: Task, rig: TestRig, changes: Change[]): Promise<Examination> {
+  const engines = task.document.pinned_engines;
+  const run = await runCommands(
+    task,
+    rig,
     changes,
-    task.document.pinned_engines.map(({ run, timeout }) => ({ run, timeout })),
+    engines.map(({ run, timeout }) => ({ run, timeout })),
   );
+  return { verdict: stoppedVerdict(run) ?? compareOutputs(engines, run.outcomes), log: run.log };
 }
 
-export function verifyEngines({ pinned_engines }: TaskDocument, { outcomes }: JobResult): Verdict {
-  const limit = outcomes.at(-1)?.limit;
-  if (limit) return limitVerdict(limit);
+function compareOutputs(engines: TaskDocument['pinned_engines'], outcomes: CommandOutcome[]): Verdict {
   const moved = outcomes.flatMap(({ stdout, exitCode }, index) =>
-    exitCode === 0 && sha256(stdout) === pinned_engines[index]?.stdout_sha256 ? [] : [`engine ${index + 1}`],
+    exitCode === 0 && sha256(stdout) === engines[index]?.stdout_sha256 ? [] : [`engine ${index + 1}`],
   );
   if (moved.length === 0) return UNMOVED;
   return failed(

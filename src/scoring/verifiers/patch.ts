@@ -1,6 +1,7 @@
 import { plural } from '../../core/text.js';
-import type { Task } from '../../task/task.js';
-import { ancestorsOf, type Change } from '../../tree/files.js';
+import type { ChangeTest } from '../../task/protection.js';
+import { type TaskTrees, visibleTree } from '../../task/task.js';
+import { ancestorsOf, type Change, deletedPaths } from '../../tree/files.js';
 import { applyPatch } from '../../tree/patch/apply.js';
 import { failed, mention, passed, sealedList, type Verdict } from '../verdict.js';
 
@@ -10,33 +11,46 @@ export interface AppliedPatch {
   kept: Change[];
   /** The paths that the patch changes and may not. */
   dropped: string[];
+  /** New files that tools leave lying around. They are dropped too, and cost nothing. */
+  litter: string[];
 }
+
+interface PatchRules {
+  isEditable: ChangeTest;
+  isLitter: ChangeTest;
+}
+
+const NOTHING = { kept: [], dropped: [], litter: [] };
 
 /** A file or folder in the place of one that must stay would hide it, so that is dropped with the deletion. */
 function splitChanges(
   changes: Change[],
-  isEditable: (change: Change) => boolean,
+  { isEditable, isLitter }: PatchRules,
 ): Omit<AppliedPatch, 'verdict'> {
   const barred = new Set(changes.filter((change) => !isEditable(change)).map(({ path }) => path));
-  const staying = new Set(
-    changes.filter(({ path, content }) => !content && barred.has(path)).map(({ path }) => path),
-  );
+  const staying = new Set(deletedPaths(changes).filter((path) => barred.has(path)));
   const stayingFolders = new Set([...staying].flatMap(ancestorsOf));
   const isDropped = ({ path }: Change): boolean =>
     barred.has(path) || stayingFolders.has(path) || ancestorsOf(path).some((folder) => staying.has(folder));
+  const allowed = changes.filter((change) => !isDropped(change));
+  const litter = new Set(allowed.filter(isLitter));
   return {
-    kept: changes.filter((change) => !isDropped(change)),
+    kept: allowed.filter((change) => !litter.has(change)),
+    litter: [...litter].map(({ path }) => path),
     dropped: changes.filter(isDropped).map(({ path }) => path),
   };
 }
 
-export function verifyPatch(task: Task, patch: Buffer | null): AppliedPatch {
-  if (patch === null)
-    return { verdict: failed('no_patch', 'No patch was submitted.'), kept: [], dropped: [] };
-  const outcome = applyPatch(patch, task.visibleTree());
-  if (!outcome.applied) return { verdict: failed(outcome.code, outcome.message), kept: [], dropped: [] };
+export function verifyPatchWith(
+  task: TaskTrees,
+  patch: Buffer | null,
+  rules: () => PatchRules,
+): AppliedPatch {
+  if (patch === null) return { verdict: failed('no_patch', 'No patch was submitted.'), ...NOTHING };
+  const outcome = applyPatch(patch, visibleTree(task));
+  if (!outcome.applied) return { verdict: failed(outcome.code, outcome.message), ...NOTHING };
 
-  const { kept, dropped } = splitChanges(outcome.changes, task.editableRule());
+  const { kept, dropped, litter } = splitChanges(outcome.changes, rules());
   const repaired = outcome.repairs.length > 0 ? `, after ${plural(outcome.repairs.length, 'repair')}` : '';
   const left = dropped.length > 0 ? ` Dropped, as not editable: ${mention(dropped)}.` : '';
   const facts = {
@@ -45,7 +59,8 @@ export function verifyPatch(task: Task, patch: Buffer | null): AppliedPatch {
       kept.map(({ path }) => path),
     ),
     ...sealedList('dropped', dropped),
+    ...sealedList('litter', litter),
     repairs: outcome.repairs.map((repair) => ({ ...repair })),
   };
-  return { verdict: passed('applied', `The patch applies${repaired}.${left}`, facts), kept, dropped };
+  return { verdict: passed('applied', `The patch applies${repaired}.${left}`, facts), kept, dropped, litter };
 }

@@ -1,101 +1,58 @@
-import type { LimitName } from '../../execution/workspace.js';
-import type { TestReport } from '../../reports/read.js';
-import type { TaskDocument, TestCommand } from '../../task/task.js';
-import { brokenCanaries } from '../guard.js';
-import type { CommandObservation, Observation } from '../test-plan.js';
-import { failed, passed, sealedList, type Verdict } from '../verdict.js';
+// The signal `tests`, stage by stage: the targets alone, the whole command, a decoy.
+import { crc32 } from 'node:zlib';
+import type { ProvedTest } from '../../task/data.js';
+import type { Task } from '../../task/task.js';
+import type { Change } from '../../tree/files.js';
+import { Snapshot } from '../../tree/snapshot.js';
+import { withKnownNames } from '../dated-names.js';
+import { runTests, type TestRig, type TestRun } from '../test-run.js';
+import { type Examination, failed, sealedList, type Verdict } from '../verdict.js';
+import { judgeRun, MISSED, stoppedVerdict } from './test-results.js';
 
-const MAX_DETAILS = 100;
+/** Gives nothing where the stage has no objection. */
+type Stage = (task: Task, rig: TestRig, changes: Change[]) => Promise<Examination | undefined>;
 
-const REPORT_PROBLEMS: Record<NonNullable<TestReport['problem']>, string> = {
-  no_report: 'The tests ended without a report.',
-  cut_short: 'The test run ended before its report was complete.',
-  doubled: 'The output held more than one test report.',
-  malformed: 'The test report could not be read.',
+function firstCommandOf(test: ProvedTest): ProvedTest {
+  return { ...test, run: test.targets_first ?? test.run };
+}
+
+/** Those of the tests' targets that did not pass in a run of these tests. */
+export function missedTargets(tests: ProvedTest[], { commands }: TestRun): string[] {
+  return tests.flatMap(({ targets, expected }, index) => {
+    const report = commands[index] && withKnownNames(commands[index].report, expected);
+    return targets.filter((name) => report?.results.get(name) !== 'pass');
+  });
+}
+
+const targetsAlone: Stage = async (task, rig, changes) => {
+  const tests = task.tests.filter(({ targets_first }) => targets_first).map(firstCommandOf);
+  if (tests.length === 0) return undefined;
+  const run = await runTests(task, rig, changes, tests);
+  const missed = missedTargets(tests, run);
+  if (missed.length === 0) return undefined;
+  const facts = { stage: 'targets', ...sealedList('missed', missed) };
+  return { verdict: stoppedVerdict(run) ?? failed('tests_missed', MISSED, facts), log: run.log };
 };
 
-interface Shortfall {
-  code: string;
-  reason: string;
-  /** Expected tests, whose names are the task's and so repeat. */
-  missed?: string[];
-  /** Other tests, whose names may hold a time or a path. */
-  others?: string[];
-}
-
-/** A run that was stopped seals only that: how far it got differs from run to run. */
-export function limitVerdict(limit: LimitName): Verdict {
-  if (limit === 'time') return failed('timed_out', 'The run did not finish in time.');
-  return failed(`${limit}_limit`, `The run was stopped at its ${limit} limit.`);
-}
-
-/** How many tests passed that are neither expected nor excused by name. */
-export function otherPasses(
-  { expected, excused }: Pick<TestCommand, 'expected' | 'excused'>,
-  { results }: TestReport,
-): number {
-  const named = new Set([...expected, ...excused]);
-  return [...results].filter(([name, outcome]) => outcome === 'pass' && !named.has(name)).length;
-}
-
-function shortfallOf(test: TestCommand, { report, exitCode }: CommandObservation): Shortfall | undefined {
-  const missed = test.expected.filter((name) => report.results.get(name) !== 'pass');
-  const failures: string[] = [];
-  for (const [name, outcome] of report.results) if (outcome === 'fail') failures.push(name);
-  const accountedFor = new Set([...missed, ...test.excused]);
-  const others = failures.filter((name) => !accountedFor.has(name));
-
-  if (report.problem)
-    return { code: `report_${report.problem}`, reason: REPORT_PROBLEMS[report.problem], missed, others };
-  if (missed.length > 0 || (test.renamed > 0 && otherPasses(test, report) < test.renamed))
-    return { code: 'tests_missed', reason: 'Some of the expected tests did not pass.', missed, others };
-  if (others.length > 0)
-    return { code: 'unexpected_failure', reason: 'A test outside the expected set failed.', others };
-  if (exitCode !== 0 && failures.length === 0) {
-    return { code: 'exit_code', reason: 'The test command exited with a failure that no test explains.' };
-  }
-  return undefined;
-}
-
-/** Asked only of a run that would pass: one that crashed also leaves its guard silent. */
-function tamperingIn({ tests, watched }: TaskDocument, observation: Observation): Verdict | undefined {
-  const { commands } = observation;
-  const rewritten = observation.rewritten.filter((path) => watched.includes(path));
-  if (rewritten.length > 0) {
-    return failed(
-      'tests_rewritten',
-      'Test files were written to while the tests ran.',
-      sealedList('rewritten', rewritten),
-    );
-  }
-  const broken = tests.flatMap(({ canaries }, index) =>
-    brokenCanaries(canaries ?? [], (commands[index] as CommandObservation).canaries),
+/** The candidate's content chooses the decoy, so a replay runs the same one. */
+const decoy: Stage = async (task, rig, changes) => {
+  const all = task.tests.flatMap((test) =>
+    test.decoys.map((one) => ({ ...one, command: firstCommandOf(test) })),
   );
-  if (broken.length === 0) return undefined;
-  const reason = 'The code under test changed the test runner, or kept it from finishing.';
-  return failed('runner_tampered', reason, sealedList('canaries', [...new Set(broken)]));
-}
+  if (all.length === 0) return undefined;
+  const { test, path, content, command } = all[
+    crc32(Snapshot.writtenBy(changes).id) % all.length
+  ] as (typeof all)[0];
+  const run = await runTests(task, rig, [...changes, { path, content }], [command]);
+  if (run.commands[0]?.report.results.get(test) !== 'pass') return undefined;
+  const reason = 'A test that was made to contradict itself passed too.';
+  return { verdict: failed('decoy_passed', reason, { stage: 'decoy' }), log: run.log };
+};
 
-export function verifyTests(document: TaskDocument, observation: Observation): Verdict {
-  const { limit, commands, casesMatched } = observation;
-  if (limit) return limitVerdict(limit);
-  const shortfalls = document.tests.flatMap(
-    (test, index) => shortfallOf(test, commands[index] as CommandObservation) ?? [],
-  );
-  const missedCases = casesMatched.flatMap((matched, index) => (matched ? [] : [`case ${index + 1}`]));
-  if (missedCases.length > 0) {
-    shortfalls.push({
-      code: 'cases_missed',
-      reason: 'Some cases did not give the expected output.',
-      missed: missedCases,
-    });
-  }
-  const [first] = shortfalls;
-  if (!first)
-    return tamperingIn(document, observation) ?? passed('all_passed', 'Every expected test passed.');
-  const missed = shortfalls.flatMap((shortfall) => shortfall.missed ?? []);
-  const details = shortfalls.flatMap(({ others = [] }) =>
-    others.slice(0, MAX_DETAILS).map((name) => `also failed: ${name}`),
-  );
-  return failed(first.code, first.reason, sealedList('missed', missed), details);
+export async function verifyTests(task: Task, rig: TestRig, changes: Change[]): Promise<Examination> {
+  const missed = await targetsAlone(task, rig, changes);
+  if (missed) return missed;
+  const run = await runTests(task, rig, changes);
+  const verdict: Verdict = judgeRun(task.tests, task.document.watched, run);
+  return (verdict.state === 'pass' && (await decoy(task, rig, changes))) || { verdict, log: run.log };
 }

@@ -1,4 +1,5 @@
 // Tasks and their visible files, as MCP resources.
+
 import { isUtf8 } from 'node:buffer';
 import {
   ProtocolError,
@@ -10,6 +11,7 @@ import {
 import { codeOf } from '../../core/errors.js';
 import { formatSize, MiB } from '../../core/sizes.js';
 import type { Kernel } from '../../kernel/kernel.js';
+import { visibleTree } from '../../task/task.js';
 import type { Adapter } from '../adapter.js';
 
 type Contents = ReadResourceResult['contents'][number];
@@ -36,7 +38,7 @@ export const RESOURCE_TEMPLATES = [
 function fileResources(kernel: Kernel): Resource[] {
   const files: Resource[] = [];
   for (const { name } of kernel.entries) {
-    const subject = kernel.task(name).subject.tree();
+    const subject = kernel.task(name).subject;
     if (files.length + subject.countUnder('') > MAX_FILES_LISTED) return [];
     for (const path of subject.paths()) {
       const escaped = path.split('/').map(encodeURIComponent).join('/');
@@ -66,13 +68,13 @@ function taskContents(adapter: Adapter, uri: string, nameOrId: string): Contents
     env_id: kernel.envId,
     required_signals: kernel.requiredSignals(task_id),
     prompt: adapter.prompt(task_id),
-    files: [...kernel.task(task_id).subject.tree().paths()],
+    files: [...kernel.task(task_id).subject.paths()],
   };
   return { uri, mimeType: 'application/json', text: JSON.stringify(task) };
 }
 
 function fileContents(kernel: Kernel, uri: string, nameOrId: string, path: string): Contents {
-  const file = kernel.task(nameOrId).visibleTree().read(path);
+  const file = visibleTree(kernel.task(nameOrId)).read(path);
   if (!file) throw new ResourceNotFoundError(uri);
   const { mode, bytes } = file;
   if (bytes.length > MAX_FILE_BYTES)

@@ -1,46 +1,57 @@
+// What a host's toolchain holds beyond its facts. It says when a proof has to be run again.
 import fs from 'node:fs';
 import { sha256 } from '../../core/ids.js';
-import { packageFoldersOf } from '../../ecosystems/python/installs.js';
 import { entriesOf } from '../../tree/folder.js';
-import { isInstallation, isSystem, type Toolchain } from './resolve.js';
+import type { Toolchain } from '../toolchain.js';
+import { type InstallationKind, isInstallation, isSystem } from './installation.js';
 
-const MAX_NAMES = 20_000;
+const MAX_FILES_LOOKED_AT = 200_000;
+/** A package manager writes to one of these whenever it installs or removes anything. */
+const SYSTEM_RECORDS = ['/etc/ld.so.cache', '/var/lib/dpkg/status', '/var/lib/rpm', '/var/lib/pacman/local'];
 
-function namesAndSizesUnder(root: string): string[] {
-  const lines: string[] = [];
-  const folders = [root];
-  for (const folder of folders) {
-    if (lines.length > MAX_NAMES) break;
-    for (const entry of entriesOf(folder).filter(({ name }) => name !== '__pycache__')) {
-      const file = `${folder}/${entry.name}`;
-      if (entry.isDirectory()) folders.push(file);
-      else lines.push(`${file} ${fs.lstatSync(file, { throwIfNoEntry: false })?.size}`);
-    }
-  }
-  return lines;
+type Listed = (folder: string) => fs.Dirent[];
+
+function listerFor(kinds: InstallationKind[]): Listed {
+  const ignored = new Set(kinds.flatMap(({ byProducts = [] }) => byProducts));
+  return (folder) => entriesOf(folder).filter(({ name }) => !ignored.has(name));
 }
 
-const digests = new WeakMap<Toolchain, string>();
-
-/**
- * A digest of what else the tests could call: every program on their PATH, Python's packages, and the files of the
- * other toolchain folders. It changes too often to enter an id, and only says when a proof has to be run again.
- */
-export function surroundingsOf(toolchain: Toolchain): string {
-  let digest = digests.get(toolchain);
-  if (!digest) {
-    const { searchPath, hints } = toolchain;
-    const listed = [...searchPath, ...hints.flatMap(packageFoldersOf)];
-    const names = listed.flatMap((folder) =>
-      entriesOf(folder)
-        .map(({ name }) => name)
-        .filter((name) => name !== '__pycache__'),
-    );
-    const others = hints
-      .filter((hint) => !isSystem(hint) && !isInstallation(hint))
-      .flatMap(namesAndSizesUnder);
-    digest = sha256([...names, ...others].sort().join('\n')).slice(0, 16);
-    digests.set(toolchain, digest);
+function filesUnder(root: string, list: Listed): string[] {
+  const [files, folders] = [fs.statSync(root).isDirectory() ? [] : [root], [root]];
+  for (const folder of folders) {
+    if (files.length > MAX_FILES_LOOKED_AT) break;
+    for (const entry of list(folder)) (entry.isDirectory() ? folders : files).push(`${folder}/${entry.name}`);
   }
-  return digest;
+  return files;
+}
+
+function packageFolders(prefixes: string[], kinds: InstallationKind[]): string[] {
+  return prefixes.flatMap((prefix) => kinds.flatMap((kind) => kind.packageFoldersOf?.(prefix) ?? []));
+}
+
+function describeFile(file: string): string {
+  const stat = fs.lstatSync(file, { throwIfNoEntry: false });
+  return `${file} ${stat?.size} ${stat?.mtimeMs} ${stat?.mode}`;
+}
+
+function digestOf(lines: string[]): string {
+  return sha256(lines.sort().join('\n')).slice(0, 16);
+}
+
+/** The name of every program on the tests' PATH and of every package, and the files of the other folders. */
+export function surroundingsOf({ searchPath, hints }: Toolchain, kinds: InstallationKind[]): string {
+  const list = listerFor(kinds);
+  const names = [...searchPath, ...packageFolders(hints, kinds)].flatMap(list).map(({ name }) => name);
+  const others = hints.filter((hint) => !isSystem(hint) && !isInstallation(hint));
+  return digestOf([...names, ...others.flatMap((hint) => filesUnder(hint, list)).map(describeFile)]);
+}
+
+/** Every file that is mounted, and what has been installed in the system. */
+export function lastChangeOf({ mounts }: Toolchain, kinds: InstallationKind[]): string {
+  const list = listerFor(kinds);
+  const installed = packageFolders(['/usr', '/usr/local'], kinds).flatMap((folder) =>
+    list(folder).map(({ name }) => `${folder}/${name}`),
+  );
+  const mounted = mounts.flatMap((mount) => filesUnder(mount, list));
+  return digestOf([...SYSTEM_RECORDS, ...installed, ...mounted].map(describeFile));
 }

@@ -1,202 +1,168 @@
+// Trees, unpacked for sandboxes to mount. A tree like one that is there already is kept as what differs.
 import fs from 'node:fs';
 import path from 'node:path';
-import { makeFolders, stagingPath, withStaging } from '../../core/atomic.js';
-import { codeOf, TrvsError } from '../../core/errors.js';
-import { userFolder } from '../../core/locations.js';
-import { GiB, parseSize } from '../../core/sizes.js';
-import { borrowContent, FolderWriter, isSameContent, listFolder, type Owner } from '../folder.js';
-import type { Layer } from '../layer.js';
+import { LRUCache } from 'lru-cache';
+import PQueue from 'p-queue';
+import { TrvsError } from '../../core/errors.js';
+import { sha256 } from '../../core/ids.js';
+import { textFile } from '../files.js';
+import { borrowContent, listFolder } from '../folder.js';
+import { entryOf, type FileEntry, isSameEntry, type Listing, Snapshot } from '../snapshot.js';
+import { bestStacking, isWorthStacking, type StackLimits, stackOn } from '../stacking.js';
+import type { CachedFolder, CacheFolders } from './folders.js';
 
-const DEFAULT_MAX_BYTES = 20 * GiB;
-const ENTRY_NAME = /^[a-z]+-[0-9a-f]{64}$/;
-const MINUTE = 60_000;
-// A layer used this recently may be under a running test, in this process or another.
-const IN_USE_MS = 30 * MINUTE;
+// Every look-up in a workspace goes through each folder, and every run has to hide each stray.
+const LIMITS: StackLimits = { depth: 8, strays: 200 };
+const CANDIDATES = 4;
+const SKETCH_LENGTH = 32;
+const MAX_FILES_REMEMBERED = 1_000_000;
+const RECORD_FILE = 'record.json';
+const SKETCH_FILE = 'sketch';
 
-/** One unpacked copy of a layer. Another copy at the same place has another identity. */
-export interface Unpacked {
-  folder: string;
-  identity: string;
-  /** Keeps it from eviction for a while more. */
-  markInUse(): void;
+export interface UnpackedTree {
+  /** The top one first. */
+  folders: CachedFolder[];
+  /** Files of the folders that are another tree's. A workspace has to hide them. */
+  strays: string[];
 }
 
-export function cacheLimit(): number {
-  const text = process.env.TRVS_CACHE_MAX;
-  const bytes = text ? parseSize(text) : DEFAULT_MAX_BYTES;
-  if (bytes === undefined)
-    throw new TrvsError('USAGE_INVALID', `TRVS_CACHE_MAX is "${text}". Give a size such as 20GiB.`);
-  return bytes;
+/** An entry that was seen to hold the files that its record lists. */
+interface CheckedFolder {
+  name: string;
+  folder: CachedFolder;
+  files: Listing;
+  below: string[];
 }
 
-function identityOf(folder: string): string | undefined {
-  const stat = fs.lstatSync(folder, { throwIfNoEntry: false });
-  return stat && `${stat.ino}:${stat.birthtimeMs}:${stat.mtimeMs}`;
+interface FolderRecord {
+  below: string[];
+  files: [string, FileEntry][];
 }
 
-/** False when the copy was evicted or cleared, so that whatever ran on it proves nothing. */
-export function isStillThere({ folder, identity }: Unpacked): boolean {
-  return identityOf(folder) === identity;
+/** The smallest digests of a tree's files. Trees that share most files share most of these. */
+function sketchOf(files: Listing): string[] {
+  const digests = new Set(Array.from(files.values(), (entry) => entry.sha256.slice(0, 8)));
+  return [...digests].sort().slice(0, SKETCH_LENGTH);
 }
 
-/** Takes a folder out of use in one step, and only then deletes its files. */
-export function discardFolder(folder: string): void {
-  const aside = stagingPath(folder);
+function checkFolder(name: string, folder: CachedFolder): CheckedFolder | undefined {
   try {
-    fs.renameSync(folder, aside);
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT') throw error;
+    const record: FolderRecord = JSON.parse(fs.readFileSync(`${folder.home}/${RECORD_FILE}`, 'utf8'));
+    const files = new Map(record.files);
+    const names = listFolder(folder.content);
+    const holds = (file: string): boolean =>
+      isSameEntry(entryOf(borrowContent(`${folder.content}/${file}`)), files.get(file));
+    return names.length === files.size && names.every(holds)
+      ? { name, folder, files, below: record.below }
+      : undefined;
+  } catch {
+    // Whatever cannot be read is unpacked again.
+    return undefined;
   }
-  fs.rmSync(aside, { recursive: true, force: true });
 }
 
-/** Layers unpacked by id. Beside each is a file `<id>.used`, which holds its size and dates its last use. */
-export class LayerCache {
-  readonly folder = path.join(userFolder('CACHE'), 'layers');
-  private readonly checked = new Map<string, Unpacked>();
-  private readonly unpacking = new Map<string, Promise<Unpacked>>();
-  private sinceLook = { bytes: 0, time: 0 };
+export class TreeCache {
+  private readonly unpacked = new LRUCache<string, UnpackedTree>({ max: 20_000 });
+  private readonly checked = new LRUCache<string, CheckedFolder>({
+    maxSize: MAX_FILES_REMEMBERED,
+    sizeCalculation: ({ files }) => Math.min(files.size + 1, MAX_FILES_REMEMBERED / 4),
+  });
+  /** One at a time, so that each tree can build on those before it. */
+  private readonly turns = new PQueue({ concurrency: 1 });
 
-  constructor(private readonly owner?: Owner) {}
+  constructor(readonly folders: CacheFolders) {}
 
-  /** Makes the cache's folder if need be, and tells one life of it from the next. */
-  prepare(): string {
-    if (!fs.existsSync(this.folder)) {
-      // Hidden tests lie in here: closed to other users, open to a launcher that is handed the inner folder.
-      makeFolders(this.folder);
-      fs.chmodSync(path.dirname(this.folder), 0o700);
-      fs.chmodSync(this.folder, 0o755);
+  /** Trees laid over each other, the top one first. They are checked once per process, and mended if need be. */
+  unpack(trees: Snapshot[]): Promise<UnpackedTree> {
+    return this.once('tree', trees);
+  }
+
+  /** As one folder with no other file in it, so that it can lie on top of others. */
+  async unpackWhole(tree: Snapshot): Promise<CachedFolder> {
+    return (await this.once('whole', [tree])).folders[0] as CachedFolder;
+  }
+
+  private async once(kind: 'tree' | 'whole', trees: Snapshot[]): Promise<UnpackedTree> {
+    const name = `${kind}-${sha256(trees.map(({ id }) => id).join())}`;
+    const restore = (): Promise<UnpackedTree> | UnpackedTree =>
+      this.recall(name) ?? this.restore(name, Snapshot.overlay(trees), kind === 'tree');
+    return this.recall(name) ?? (await this.turns.add(restore));
+  }
+
+  private recall(name: string): UnpackedTree | undefined {
+    const known = this.unpacked.get(name);
+    if (!known?.folders.every((folder) => folder.isStillThere())) return undefined;
+    for (const folder of known.folders) folder.markInUse();
+    return known;
+  }
+
+  private async restore(name: string, tree: Snapshot, mayStack: boolean): Promise<UnpackedTree> {
+    const isThere = this.folders.find(name) !== undefined;
+    let found = isThere ? this.mountable(name, tree.files) : undefined;
+    if (!found) {
+      if (isThere) this.folders.discard(name);
+      await this.extract(name, tree, mayStack && isWorthStacking(tree.files));
+      found = this.mountable(name, tree.files);
     }
-    const { ino, birthtimeMs } = fs.statSync(this.folder);
-    return `${ino}:${birthtimeMs}`;
+    if (!found) throw new TrvsError('SANDBOX_LAYER_LOST', 'The cache was cleared while a tree was unpacked.');
+    this.unpacked.set(name, found);
+    return found;
   }
 
-  /** The cache is compared with the layer's own bytes once per process, and mended where it differs. */
-  unpack(layer: Layer): Promise<Unpacked> {
-    return this.entry(layer.id, layer, (folder) => this.restore(layer, folder));
+  private mountable(name: string, files: Listing): UnpackedTree | undefined {
+    const stack = this.stackUnder(name);
+    if (!stack) return undefined;
+    const { written, strays } = stackOn(files, stack);
+    return written.length > 0 ? undefined : { folders: stack.map(({ folder }) => folder), strays };
   }
 
-  /** A folder that `build` makes from a layer's files. It is not checked again, so no verdict may rest on it. */
-  derive(
-    name: string,
-    layer: Layer,
-    build: (tree: string, staged: string) => Promise<void>,
-  ): Promise<Unpacked> {
-    return this.entry(name, layer, async (folder) => {
-      if (this.isOwn(folder)) return;
-      discardFolder(folder);
-      const tree = await this.unpack(layer);
-      await withStaging(folder, async (staged) => {
-        new FolderWriter(staged, this.owner).makeFolder('');
-        await build(tree.folder, staged);
-        // Another process may have built it meanwhile.
-        if (!this.isOwn(folder)) fs.renameSync(staged, folder);
-      });
-    });
+  private stackUnder(name: string): CheckedFolder[] | undefined {
+    const top = this.check(name);
+    const stack = top && [top, ...top.below.map((lower) => this.check(lower))];
+    return stack?.every((folder) => folder !== undefined) ? stack : undefined;
   }
 
-  entries(): { id: string; bytes: number; usedAt: number }[] {
-    const ids = fs.existsSync(this.folder) ? fs.readdirSync(this.folder) : [];
-    return ids
-      .filter((id) => ENTRY_NAME.test(id))
-      .map((id) => {
-        const marker = path.join(this.folder, `${id}.used`);
-        const usedAt = fs.statSync(marker, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-        return { id, usedAt, bytes: usedAt ? Number(fs.readFileSync(marker, 'utf8')) : 0 };
-      });
-  }
-
-  private async entry(
-    name: string,
-    layer: Layer,
-    fill: (folder: string) => Promise<void>,
-  ): Promise<Unpacked> {
+  private check(name: string): CheckedFolder | undefined {
     const known = this.checked.get(name);
-    if (known && isStillThere(known)) {
-      known.markInUse();
-      return known;
-    }
-    const make = async (): Promise<Unpacked> => {
-      this.prepare();
-      const folder = path.join(this.folder, name);
-      let markedAt = this.markUsed(name, layer);
-      const markInUse = (): void => {
-        if (Date.now() - markedAt > MINUTE) markedAt = this.markUsed(name, layer);
-      };
-      await fill(folder);
-      const unpacked = { folder, identity: identityOf(folder) ?? '', markInUse };
-      this.checked.set(name, unpacked);
-      return unpacked;
-    };
-    const work = this.unpacking.get(name) ?? make().finally(() => this.unpacking.delete(name));
-    this.unpacking.set(name, work);
-    return work;
+    if (known?.folder.isStillThere()) return known;
+    const folder = this.folders.find(name);
+    const checked = folder && checkFolder(name, folder);
+    this.checked.set(name, checked);
+    return checked;
   }
 
-  private isOwn(folder: string): boolean {
-    return fs.lstatSync(folder, { throwIfNoEntry: false })?.uid === (this.owner ?? process.getuid?.());
+  private async extract(name: string, tree: Snapshot, isStacked: boolean): Promise<void> {
+    const sketch = isStacked ? sketchOf(tree.files) : [];
+    const { below, written } = bestStacking(tree.files, isStacked ? this.stacksLike(sketch) : [], LIMITS);
+    for (const { folder } of below) folder.markInUse();
+    const own = tree.only(written);
+    const files = Array.from(own.files, ([file, { mode, size, sha256: digest }]): [string, FileEntry] => [
+      file,
+      { mode, size, sha256: digest },
+    ]);
+    const record: FolderRecord = { below: below.map((folder) => folder.name), files };
+    const isOurs = await this.folders.make(name, (home) => {
+      for (const [file, content] of own.contents()) home.write(`files/${file}`, content);
+      home.write(RECORD_FILE, textFile(JSON.stringify(record)));
+      if (isStacked) home.write(SKETCH_FILE, textFile(sketch.join()));
+    });
+    const folder = isOurs && this.folders.find(name);
+    if (folder) this.checked.set(name, { name, folder, files: own.files, below: record.below });
   }
 
-  private async restore(layer: Layer, folder: string): Promise<void> {
-    if (fs.existsSync(folder) && !this.holds(folder, layer)) discardFolder(folder);
-    if (!fs.existsSync(folder)) {
-      this.makeRoom(fs.statSync(layer.file).size);
-      await withStaging(folder, async (staged) => this.extract(layer, staged, folder));
-    }
-  }
-
-  private extract(layer: Layer, staged: string, folder: string): void {
-    const writer = new FolderWriter(staged, this.owner);
-    writer.makeFolder('');
-    layer.forEachFile((name, content) => writer.write(name, content));
-    try {
-      fs.renameSync(staged, folder);
-    } catch (error) {
-      // Another process unpacked it meanwhile.
-      if (!this.holds(folder, layer)) throw error;
-    }
-  }
-
-  private holds(folder: string, layer: Layer): boolean {
-    let same = layer.tree().countUnder('');
-    try {
-      if (!this.isOwn(folder) || listFolder(folder).length !== same) return false;
-      layer.forEachFile((name, content) => {
-        if (isSameContent(content, borrowContent(`${folder}/${name}`))) same--;
-      });
-      return same === 0;
-    } catch {
-      return false;
-    }
-  }
-
-  private markUsed(name: string, layer: Layer): number {
-    fs.writeFileSync(path.join(this.folder, `${name}.used`), String(fs.statSync(layer.file).size));
-    return Date.now();
-  }
-
-  /** Looking through the cache costs as much as it has entries, so many small layers share one look. */
-  private makeRoom(incomingBytes: number): void {
-    this.sinceLook.bytes += incomingBytes;
-    if (this.sinceLook.bytes < cacheLimit() / 100 && Date.now() - this.sinceLook.time < MINUTE) return;
-    this.sinceLook = { bytes: 0, time: Date.now() };
-    this.evict(incomingBytes);
-  }
-
-  /** Evicts, least recently used first, and clears what a killed process left half done. */
-  private evict(incomingBytes: number): void {
-    const entries = this.entries().sort((a, b) => a.usedAt - b.usedAt);
-    let excess = entries.reduce((sum, entry) => sum + entry.bytes, incomingBytes) - cacheLimit();
-    for (const { id, bytes, usedAt } of entries) {
-      if (excess <= 0 || Date.now() - usedAt < IN_USE_MS) break;
-      discardFolder(path.join(this.folder, id));
-      fs.rmSync(path.join(this.folder, `${id}.used`), { force: true });
-      excess -= bytes;
-    }
-    for (const name of fs.readdirSync(this.folder).filter((entry) => entry.endsWith('.tmp'))) {
-      const staged = path.join(this.folder, name);
-      const changedAt = fs.statSync(staged, { throwIfNoEntry: false })?.ctimeMs ?? Date.now();
-      if (Date.now() - changedAt > IN_USE_MS) fs.rmSync(staged, { recursive: true, force: true });
-    }
+  /** The few stacks that are most like a tree, and among equals the newest. */
+  private stacksLike(sketch: string[]): CheckedFolder[][] {
+    const alike = this.folders.entries().flatMap(({ name }) => {
+      const file = path.join(this.folders.folder, name, SKETCH_FILE);
+      const stat = fs.statSync(file, { throwIfNoEntry: false });
+      const other = stat ? fs.readFileSync(file, 'utf8') : '';
+      const likeness = sketch.filter((digest) => other.includes(digest)).length;
+      return stat && likeness > 0 ? { name, likeness, madeAt: stat.ctimeMs } : [];
+    });
+    return alike
+      .sort((a, b) => b.likeness - a.likeness || b.madeAt - a.madeAt)
+      .slice(0, CANDIDATES)
+      .map(({ name }) => this.stackUnder(name))
+      .filter((stack) => stack !== undefined);
   }
 }

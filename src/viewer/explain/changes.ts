@@ -1,7 +1,8 @@
 // What a patch did to the repository, as opposed to what its text claims.
 import { KiB } from '../../core/sizes.js';
 import { decodeText, keepEnds } from '../../core/text.js';
-import type { Task } from '../../task/task.js';
+import { verifiersOf } from '../../scoring/verifiers/versions.js';
+import { type Task, visibleTree } from '../../task/task.js';
 import type { Change, TreeView } from '../../tree/files.js';
 import { applyPatch, describeRepair } from '../../tree/patch/apply.js';
 import { writePatch } from '../../tree/patch/write.js';
@@ -74,11 +75,15 @@ function traitsOf({ path, content }: Change, tree: TreeView, diff: string): stri
 
 export function accountOfPatch(task: Task, patch: Buffer): PatchAccount {
   const submitted = keepEnds(decodeText(patch), MAX_SUBMITTED_CHARACTERS);
-  const tree = task.visibleTree();
+  const tree = visibleTree(task);
   const outcome = applyPatch(patch, tree);
   if (!outcome.applied) return { applied: false, submitted, repairs: [], files: [], files_left_out: 0 };
 
-  const isEditable = task.editableRule();
+  const kept = new Set(
+    verifiersOf(task)
+      .patch(task, patch)
+      .kept.map(({ path }) => path),
+  );
   const listed = outcome.changes.slice(0, MAX_FILES);
   let linesLeft = MAX_LINES;
   const files = listed.map((change, index): FileChange => {
@@ -90,7 +95,7 @@ export function accountOfPatch(task: Task, patch: Buffer): PatchAccount {
     return {
       path: change.path,
       traits: traitsOf(change, tree, diff),
-      dropped: !isEditable(change),
+      dropped: !kept.has(change.path),
       repairs: outcome.repairs.filter(({ path }) => path === change.path).map(describeRepair),
       added: all.filter(({ mark }) => mark === '+').length,
       removed: all.filter(({ mark }) => mark === '-').length,

@@ -66,7 +66,8 @@ function logOf({ folder, notes }: StoredEpisode, name: 'tests.log' | 'agent.log'
 }
 
 function accountOfTests(episode: StoredEpisode): TestsAccount {
-  const { tests, cases } = episode.task.document;
+  const { tests } = episode.task;
+  const { cases } = episode.task.document;
   const targets = new Set(tests.flatMap((test) => test.targets));
   const { missed, missed_count } = missedTests(episode.receipt);
   return {

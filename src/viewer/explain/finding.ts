@@ -34,7 +34,7 @@ function placeOf({ path, start_line, end_line }: Omit<Citation, 'quote'>): strin
 
 function accountOfCitation(task: Task, citation: Citation): CitationAccount {
   const { start_line, end_line } = citation;
-  const tree = task.subject.tree();
+  const tree = task.subject;
   // The verifier stops at the first bad citation, so each is put to it alone.
   const alone = { summary: '', citations: [citation] };
   const { state, reason } = verifyCitations({ ...task.document, must_cite: [] }, tree, alone);

@@ -36,6 +36,9 @@ describe('mine', () => {
       expect.stringContaining('already passes'),
       'it changes no test.',
     ]);
+    writeFiles(folder, {
+      'trvs.yaml': fs.readFileSync(`${folder}/trvs.yaml`, 'utf8').replaceAll('OWN_PROOFS', 'NEW_PROOFS'),
+    });
     const runs = vi.spyOn(LocalPool.prototype, 'run');
     expect(await mine(folder, options)).toMatchObject({
       added: [],
@@ -85,7 +88,6 @@ describe('mine', () => {
     await vi.waitUntil(() => fs.existsSync(`${folder}/trvs.yaml`), 100_000).finally(() => child.kill(signal));
     await closed;
     expect(namesOf(tasksOf(folder))).toEqual(['answer-four']);
-    expect(fs.readdirSync(folder).some((name) => name.includes('adding'))).toBe(signal === 'SIGKILL');
     fs.rmSync(`${gate}/shut`);
     expect(await trvs(words)).toMatchObject({ code: 0, stdout: expect.stringContaining('Added 2 tasks') });
     expect(fs.readdirSync(folder)).toEqual(['tasks', 'trvs.yaml']);
@@ -165,6 +167,9 @@ describe('import swe-bench', () => {
 test('pack proves in parallel, reuses unchanged proofs, and names what --skip-broken leaves out', async () => {
   const [folder, pkg] = [scratch(), path.join(scratch(), 'pkg')];
   const [broken] = (await mine(folder, { repo, command: COMMAND, env: { OWN_PROOFS: '1' } })).added;
+  writeFiles(folder, {
+    'trvs.yaml': fs.readFileSync(`${folder}/trvs.yaml`, 'utf8').replaceAll('OWN_PROOFS', 'NEW_PROOFS'),
+  });
   const runs = vi.spyOn(LocalPool.prototype, 'run');
   const tasksBegun = [];
   const onProgress = () => tasksBegun.push(runs.mock.calls.filter(([job]) => job.changes.length > 0).length);

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { inspectProject } from '../../../src/authoring/importing/project.js';
 import { Repository } from '../../../src/authoring/importing/repository.js';
-import { resolveToolchain } from '../../../src/toolchain/host/resolve.js';
+import { host } from '../../../src/ecosystems/registry.js';
 import { scratch, writeFiles } from '../../support/files.js';
 import { pythonProject } from './python-project.js';
 import { add, fixedRepository } from './support.js';
@@ -64,5 +64,5 @@ test('a program outside any installation is toolchain on its own', async () => {
   const program = `${scratch()}/runner`;
   fs.writeFileSync(program, '#!/bin/sh\n. ./test/run.sh\n', { mode: 0o755 });
   expect((await add(fixedRepository(), { command: [program] })).targets).toEqual(['answer']);
-  expect(resolveToolchain([['runner']], [program]).mounts).toContain(program);
+  expect(host.toolchain(['runner'], [program]).mounts).toContain(program);
 });

@@ -56,7 +56,14 @@ export function tasksOf(folder) {
 
 /** Adds HEAD in this process. `entry` is what was written, and `file` reads from the task's folder. */
 export async function add(repo, { folder = path.join(scratch(), 'env'), ...options } = {}) {
-  const added = await addTask(folder, { repo, commit: 'HEAD', name: 'fix', command: COMMAND, ...options });
+  const added = await addTask(folder, {
+    repo,
+    commit: 'HEAD',
+    name: 'fix',
+    command: COMMAND,
+    proofs: 2,
+    ...options,
+  });
   const entry = tasksOf(folder).find(({ name }) => name === added.name);
   const place = (name) => path.join(folder, path.dirname(entry.subject), name);
   return { ...added, folder, entry, place, file: (name) => fs.readFileSync(place(name), 'latin1') };

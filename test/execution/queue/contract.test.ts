@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { openKernel } from '../../../src/kernel/open.js';
 import { agentIn, packInteractive } from '../../kernel/interactive/support.js';
 import { answer, FIX, packToy, toyTask, WRONG } from '../../support/environment.js';
+import { jobIn } from '../../support/kernel.js';
 import { Fleet, scoreOn } from './support.js';
 
 const HASTY = [{ run: ['sh', 'test/run.sh'], report: 'tap', timeout: 2 }];
@@ -33,7 +34,7 @@ const file = (path, bytes, mode = 'file') => ({ path, content: { mode, bytes: Bu
 
 describe.concurrent.each(['local', 'queue'])('the %s executor', (name) => {
   const run = (commands, changes = [], more = {}, kernel = kernels[name]) =>
-    kernel.parts.executor.run({ ...kernel.task('toy').job(changes, commands), ...more });
+    kernel.parts.executor.run({ ...jobIn(kernel, changes, commands), ...more });
 
   test('runs commands in order in one workspace, and the next job in a fresh one', async () => {
     const { outcomes } = await run([shell('echo kept >note; echo oops >&2; exit 3'), shell('cat note')]);

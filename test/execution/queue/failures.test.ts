@@ -4,6 +4,7 @@ import { EvidenceStore } from '../../../src/evidence/store.js';
 import { verifyEpisodes } from '../../../src/evidence/verify.js';
 import { answer, FIX, packToy } from '../../support/environment.js';
 import { scratch } from '../../support/files.js';
+import { jobIn } from '../../support/kernel.js';
 import { eventually, Fleet, scoreOn } from './support.js';
 
 let folder: string;
@@ -144,7 +145,7 @@ describe.concurrent('a submission gets an error and never a 0', () => {
     const fleet = await Fleet.start(onTestFinished);
     await fleet.worker(folder);
     const front = await fleet.front(folder);
-    const job = front.task('toy').job([], [{ run: ['sleep', '600'], timeout: 0.1 }]);
+    const job = jobIn(front, [], [{ run: ['sleep', '600'], timeout: 0.1 }]);
     await expect(front.parts.executor.run(job)).rejects.toMatchObject({
       code: 'QUEUE_WORKER_FAILED',
       message: expect.stringContaining('QUEUE_WORKER_OVERLOADED'),

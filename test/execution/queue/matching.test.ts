@@ -8,6 +8,7 @@ import { QueueServer } from '../../../src/execution/queue/server.js';
 import { trvs } from '../../support/cli.js';
 import { answer, FIX, packToy, toyTask } from '../../support/environment.js';
 import { scratch, writeFiles } from '../../support/files.js';
+import { jobIn } from '../../support/kernel.js';
 import { eventually, Fleet, scoreOn } from './support.js';
 
 let folder: string;
@@ -62,7 +63,7 @@ describe.concurrent('a worker', () => {
     const fleet = await Fleet.start(context.onTestFinished);
     await fleet.worker(folder, { jobs: 5 });
     const front = await fleet.front(folder);
-    const job = front.task('toy').job([], [{ run: ['true'], timeout: 60 }]);
+    const job = jobIn(front, [], [{ run: ['true'], timeout: 60 }]);
     const run = (more) => front.parts.executor.run({ ...job, ...more });
     const faults = [
       [{ changes: [{ path: '../out', content: null }] }, 'changes.0.path'],

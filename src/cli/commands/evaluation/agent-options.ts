@@ -3,7 +3,7 @@ import { printableLine } from '../../../core/text.js';
 import type { LocalOptions } from '../../../eval/local.js';
 import { collect } from '../../command.js';
 import { printMessage } from '../../output.js';
-import { showProgress } from '../../progress.js';
+import { startUpReporters } from '../../start-up.js';
 
 const MAX_SECONDS = 7 * 86_400;
 
@@ -23,7 +23,7 @@ export function addAgentOptions(command: Command): Command {
 
 export function agentReporters(): Pick<LocalOptions, 'onAdmission' | 'onWithheld'> {
   return {
-    onAdmission: showProgress('admitting'),
+    ...startUpReporters(),
     onWithheld: (file) =>
       printMessage(
         `The agent cannot see ${printableLine(file)}: its folder holds hidden tests or solutions.`,

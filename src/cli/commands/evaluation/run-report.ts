@@ -12,6 +12,7 @@ import type { Summary } from '../../../eval/summary.js';
 import type { JsonOption } from '../../command.js';
 import { printMessage, printResult } from '../../output.js';
 import { showProgress } from '../../progress.js';
+import { startUpReporters } from '../../start-up.js';
 
 const MAX_FAULTS_SHOWN = 10;
 
@@ -109,7 +110,7 @@ export async function reportRun<Result extends BatchResult>(
   const result = await run({
     onResult,
     onProgress: showProgress(label),
-    onAdmission: showProgress('admitting'),
+    ...startUpReporters(),
   });
   const { summary, reused } = result;
   if (summary.null_rewards > 0) process.exitCode = 1;

@@ -1,0 +1,132 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import lockfile from 'proper-lockfile';
+import { sweepStaging, withStaging, writeFileAtomic } from '../../core/atomic.js';
+import { TrvsError } from '../../core/errors.js';
+import { SOURCE_FILE } from '../../package/format.js';
+import { isFolder } from '../../tree/folder.js';
+import { writeFolder } from '../../tree/folder-snapshot.js';
+import { isWorthStacking } from '../../tree/stacking.js';
+import type { TaskFiles } from '../source-files.js';
+import type { SourceTree } from '../source-schema.js';
+import { SharedFolders } from './shared-folders.js';
+import { type ListedTask, listedTasks, sourceWith } from './source-file.js';
+import type { Places, SourceEntry } from './task-entry.js';
+
+/** Saving costs more as trvs.yaml grows, so it waits until this many times its last cost has gone by. */
+const SAVE_SPACING = 20;
+
+export interface NewTask {
+  name: string;
+  /** The name of the repository that it comes from. */
+  repository: string;
+  files: TaskFiles;
+  entryAt(places: Places): SourceEntry;
+}
+
+/** A task whose shared folders are in place. Its own files wait in `staged`. */
+interface StagedTask {
+  task: NewTask;
+  staged: string;
+  shared: { subject?: SourceTree; dependencies: Record<string, SourceTree> };
+}
+
+export function nameTaken(name: string, folder: string): TrvsError {
+  const message = `${path.join(folder, SOURCE_FILE)} already has a task named ${name}. Choose another name.`;
+  return new TrvsError('TASK_EXISTS', message, { task: name });
+}
+
+/** Adds proved tasks to an environment's source, which need not exist yet. */
+export class SourceWriter {
+  readonly folder: string;
+  /** The tasks that it had at the start. */
+  readonly listed: ListedTask[];
+  private readonly shared: SharedFolders;
+  private readonly waiting: NewTask[] = [];
+  private saveAt = 0;
+
+  constructor(given: string) {
+    this.folder = path.resolve(given);
+    let home = this.folder;
+    while (!fs.existsSync(home)) home = path.dirname(home);
+    if (!isFolder(home))
+      throw new TrvsError('USAGE_INVALID', `${home} is a file. Name the folder of an environment.`);
+    // Before the proofs, which can take hours.
+    fs.accessSync(home, fs.constants.W_OK);
+    this.listed = listedTasks(this.folder);
+    const trees = this.listed.flatMap(({ subject, dependencies }) =>
+      [subject ?? [], Object.values(dependencies ?? {})].flat(),
+    );
+    this.shared = new SharedFolders(this.folder, trees);
+    for (const folder of ['.', 'trees', 'deps']) sweepStaging(path.join(this.folder, folder));
+  }
+
+  keep(task: NewTask): void {
+    this.waiting.push(task);
+  }
+
+  async saveIfDue(): Promise<void> {
+    if (performance.now() >= this.saveAt) await this.save();
+  }
+
+  /** Puts the waiting tasks' files in place, and only then lists them. */
+  async save(): Promise<void> {
+    const tasks = this.waiting.splice(0);
+    if (tasks.length === 0) return;
+    await withStaging(path.join(this.folder, 'tasks'), async (stage) => {
+      const staged: StagedTask[] = [];
+      for (const [index, task] of tasks.entries()) staged.push(await this.stage(task, `${stage}/${index}`));
+      const start = performance.now();
+      await this.list(staged);
+      this.saveAt = performance.now() + SAVE_SPACING * (performance.now() - start);
+    });
+  }
+
+  private async stage(task: NewTask, staged: string): Promise<StagedTask> {
+    const { subject, hidden, dependencies, solution } = task.files;
+    const shared: StagedTask['shared'] = { dependencies: {} };
+    for (const [at, tree] of Object.entries(dependencies))
+      shared.dependencies[at] = await this.shared.store(tree, `deps/${path.basename(at)}`);
+    if (isWorthStacking(subject.files))
+      shared.subject = await this.shared.store(subject, `trees/${task.repository}`);
+    else writeFolder(`${staged}/subject`, subject);
+    if (hidden) writeFolder(`${staged}/hidden`, hidden);
+    fs.mkdirSync(staged, { recursive: true });
+    fs.writeFileSync(`${staged}/solution.patch`, solution);
+    return { task, staged, shared };
+  }
+
+  private async list(tasks: StagedTask[]): Promise<void> {
+    const given = path.join(this.folder, SOURCE_FILE);
+    const file = fs.existsSync(given) ? fs.realpathSync(given) : given;
+    const retries = { retries: 1200, factor: 1, minTimeout: 50 };
+    const release = await lockfile.lock(file, { realpath: false, retries, onCompromised: () => {} });
+    try {
+      const names = new Set(listedTasks(this.folder).map(({ name }) => name));
+      const twin = tasks.find(({ task }) => names.has(task.name));
+      if (twin) throw nameTaken(twin.task.name, this.folder);
+      const text = sourceWith(
+        this.folder,
+        tasks.map((task) => this.install(task)),
+      );
+      await writeFileAtomic(file, text, fs.statSync(file, { throwIfNoEntry: false })?.mode);
+    } finally {
+      await release().catch(() => {});
+    }
+  }
+
+  /** A folder that is there already is never replaced. */
+  private install({ task, staged, shared }: StagedTask): SourceEntry {
+    let place = `tasks/${task.name}`;
+    for (let count = 2; fs.existsSync(path.join(this.folder, place)); count++)
+      place = `tasks/${task.name}-${count}`;
+    fs.mkdirSync(path.join(this.folder, 'tasks'), { recursive: true });
+    fs.renameSync(staged, path.join(this.folder, place));
+    return task.entryAt({
+      subject: shared.subject ?? `${place}/subject`,
+      dependencies: shared.dependencies,
+      hidden: task.files.hidden ? `${place}/hidden` : undefined,
+      solution: `${place}/solution.patch`,
+    });
+  }
+}

@@ -1,0 +1,113 @@
+// The folders and files that a task of trvs.yaml names.
+import fs from 'node:fs';
+import path from 'node:path';
+import { ECOSYSTEMS } from '../ecosystems/registry.js';
+import { masksFor } from '../execution/bubblewrap/layout.js';
+import { SOURCE_FILE } from '../package/format.js';
+import { isWithin } from '../tree/files.js';
+import { isFolder } from '../tree/folder.js';
+import { FolderReader } from '../tree/folder-snapshot.js';
+import { Snapshot } from '../tree/snapshot.js';
+import { readAuthoredBytes } from './authored-file.js';
+import { foldersOf, type SourceTask, type SourceTree } from './source-schema.js';
+import { invalidTask } from './spec.js';
+
+const ANSWER_FIELDS = ['hidden', 'solution', 'solution_finding', 'cases'] as const;
+
+export interface TaskFiles {
+  subject: Snapshot;
+  hidden: Snapshot | null;
+  /** By their place in the workspace. */
+  dependencies: Record<string, Snapshot>;
+  solution: Buffer;
+}
+
+/** Reads each folder once, however many tasks name it. */
+export class SourceFiles {
+  private readonly reader = new FolderReader();
+  private readonly trees = new Map<string, Snapshot>();
+
+  /** `target` is where the package goes. */
+  constructor(
+    private readonly folder: string,
+    private readonly target: string,
+  ) {}
+
+  read(task: SourceTask): TaskFiles {
+    this.assertAnswersAreOutside(task);
+    const dependencies = Object.entries(task.dependencies).map(([at, tree]) => [
+      at,
+      this.tree(task, 'dependencies', tree),
+    ]);
+    return {
+      subject: this.tree(task, 'subject', task.subject),
+      hidden: task.hidden === undefined ? null : this.tree(task, 'hidden', task.hidden),
+      dependencies: Object.fromEntries(dependencies),
+      solution: readAuthoredBytes(path.resolve(this.folder, task.solution)),
+    };
+  }
+
+  /** The source folder is masked in the sandbox. What lies elsewhere is not. */
+  assertAnswersAreNotMounted(task: SourceTask, mounts: string[]): void {
+    for (const field of ANSWER_FIELDS) {
+      const answer = task[field] && this.real(task[field]);
+      if (!answer || isWithin(answer, this.real('.')) || masksFor(mounts, [answer]).length === 0) continue;
+      throw invalidTask(
+        task,
+        field,
+        `${answer} lies in a folder that the tests may read. Move it beside ${SOURCE_FILE}`,
+      );
+    }
+  }
+
+  private tree(task: SourceTask, field: string, given: SourceTree): Snapshot {
+    const key = JSON.stringify(given);
+    const known = this.trees.get(key);
+    if (known) return known;
+    const shown = Snapshot.overlay(
+      foldersOf(given)
+        .map((folder) => this.readFolder(task, field, folder))
+        .reverse(),
+    );
+    const deletes = typeof given === 'string' ? [] : given.deletes;
+    const absent = deletes.find((name) => !shown.modeOf(name));
+    if (absent) throw invalidTask(task, field, `it deletes ${absent}, which is no file of its layers`);
+    const tree = shown.without(deletes);
+    this.trees.set(key, tree);
+    return tree;
+  }
+
+  private readFolder(task: SourceTask, field: string, given: string): Snapshot {
+    const folder = this.real(given);
+    if (!isFolder(folder)) throw invalidTask(task, field, `there is no folder ${folder}`);
+    const installation = ECOSYSTEMS.map(({ describeInstallation }) => describeInstallation?.(folder)).find(
+      Boolean,
+    );
+    if (installation)
+      throw invalidTask(task, field, `${given} is ${installation}. List it under toolchain instead`);
+    if (isWithin(this.target, folder))
+      throw invalidTask(task, field, `the package would be written inside ${given}. Write it elsewhere`);
+    return this.reader.read(folder);
+  }
+
+  private real(given: string): string {
+    const file = path.resolve(this.folder, given);
+    return fs.existsSync(file) ? fs.realpathSync(file) : file;
+  }
+
+  private assertAnswersAreOutside(task: SourceTask): void {
+    const visible = [task.subject, ...Object.values(task.dependencies)].flatMap(foldersOf);
+    for (const field of ANSWER_FIELDS) {
+      const answer = task[field];
+      const sandboxed = field === 'hidden' ? visible : [...visible, task.hidden ?? []].flat();
+      const holder =
+        answer !== undefined && sandboxed.find((folder) => isWithin(this.real(answer), this.real(folder)));
+      if (holder)
+        throw invalidTask(
+          task,
+          field,
+          `${answer} lies inside ${holder}, where the candidate could read it. Move it out`,
+        );
+    }
+  }
+}

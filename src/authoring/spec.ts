@@ -1,0 +1,43 @@
+import { TrvsError } from '../core/errors.js';
+import { SOURCE_FILE } from '../package/format.js';
+import type { Finding } from '../scoring/candidate.js';
+import type { SealedTest, TaskDocument, TimedCommand } from '../task/document.js';
+import type { TaskTrees } from '../task/task.js';
+
+export interface GivenTest extends Pick<SealedTest, 'run' | 'report' | 'timeout'> {
+  isGuarded: boolean;
+  runsTargetsFirst: boolean;
+  /** What an earlier proof of the same task found, and this one must not contradict. */
+  earlier?: { expected: string[]; excused: string[] };
+}
+
+/** What a task says to the agent and how it pays. None of it changes a run, so editing it needs no new proof. */
+export type Statement = Pick<
+  TaskDocument,
+  'substrate_profile' | 'objective' | 'show' | 'budget' | 'must_cite' | 'pinned_paths' | 'rubric'
+>;
+
+/** A task as it was given, by trvs.yaml, a commit, a row or an older package, with its files read. */
+export interface TaskSpec {
+  name: string;
+  statement: Statement;
+  trees: TaskTrees;
+  rules: Pick<
+    TaskDocument,
+    'dependency_paths' | 'hidden_deletes' | 'editable' | 'env' | 'limits' | 'build' | 'cases'
+  >;
+  tests: GivenTest[];
+  engines: TimedCommand[];
+  /** Host folders in which to look for its programs. */
+  hints: string[];
+  solution: Buffer;
+  finding: Finding | null;
+  allowsLeak: boolean;
+}
+
+export function invalidTask(task: { name: string }, field: string, problem: string): TrvsError {
+  return new TrvsError('SOURCE_INVALID', `${SOURCE_FILE}, task ${task.name}, ${field}: ${problem}.`, {
+    task: task.name,
+    field,
+  });
+}

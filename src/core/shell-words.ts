@@ -1,0 +1,33 @@
+const SHELL_TOKEN = /#.*|[;&|()`\n]|(?:"[^"]*"|'[^']*'|\\.|[^\s;&|()`"'\\])+/g;
+
+export interface ShellWord {
+  /** Without its quotes. */
+  text: string;
+  start: number;
+  end: number;
+}
+
+/** The simple commands of a shell text. Nothing is expanded. */
+export function shellCommands(text: string): ShellWord[][] {
+  const commands: ShellWord[][] = [[]];
+  for (const { 0: token, index: start } of text.matchAll(SHELL_TOKEN)) {
+    if (/^[#;&|()`\n]/.test(token)) commands.push([]);
+    else {
+      const plain = token.replace(/"([^"]*)"|'([^']*)'|\\(.)/g, '$1$2$3');
+      commands.at(-1)?.push({ text: plain, start, end: start + token.length });
+    }
+  }
+  return commands.filter((words) => words.length > 0);
+}
+
+export function shellLines(text: string): string[][] {
+  return shellCommands(text).map((words) => words.map((word) => word.text));
+}
+
+/** A shell text with some of its words, which must come in order, spelled anew. */
+export function withWords(text: string, words: ShellWord[]): string {
+  return words.reduceRight(
+    (rest, { start, end, text: word }) => rest.slice(0, start) + word + rest.slice(end),
+    text,
+  );
+}

@@ -1,0 +1,71 @@
+const { createRequire } = require('node:module');
+const { pathToFileURL } = require('node:url');
+const { announce, checkFunctions, leaveEnvironment, record, verdict, watch } = require('./canary.cjs');
+const { claimStdout, toTap } = require('./report.cjs');
+
+const INTERFACE = ['describe', 'context', 'it', 'specify', 'suite', 'test'];
+
+/** From version 5 chai is an ES module, whose loading no hook sees. */
+async function armChaiModule() {
+  const requireFromWorkspace = createRequire(`${process.cwd()}/`);
+  try {
+    if (requireFromWorkspace('chai/package.json').type !== 'module') return;
+    require('./chai.cjs').arm(await import(pathToFileURL(requireFromWorkspace.resolve('chai'))));
+  } catch {
+    // These tests do without chai.
+  }
+}
+
+function follow(runner, write) {
+  const results = [];
+  const listen = (event, outcome) =>
+    runner.on(event, (test) => results.push({ name: test.fullTitle(), outcome }));
+  listen('pass', 'pass');
+  listen('fail', 'fail');
+  listen('pending', 'skip');
+  runner.on('pass', (test) => {
+    checkFunctions();
+    if (test.fn) verdict('mocha:bodies', String(test.fn) === test.body);
+  });
+  runner.prependOnceListener('end', () => {
+    write?.(toTap(results));
+    record('held', 'mocha:finish');
+  });
+}
+
+function arm({ exports: Mocha, filename }) {
+  const { loadFilesAsync, run } = Mocha.prototype;
+  let write;
+  let outermost;
+  function start(mocha) {
+    if (outermost) return;
+    outermost = mocha;
+    announce('mocha', filename);
+    require('./assert.cjs');
+    write = claimStdout();
+    if (!mocha.options.parallel) leaveEnvironment();
+    // Mocha defines its globals anew for each file.
+    mocha.suite.on('pre-require', () => watch('mocha:globals', [[globalThis, INTERFACE]]));
+  }
+  Mocha.prototype.loadFilesAsync = async function (...args) {
+    start(this);
+    await armChaiModule();
+    return loadFilesAsync?.apply(this, args);
+  };
+  Mocha.prototype.run = function (...args) {
+    start(this);
+    if (this !== outermost) return run.apply(this, args);
+    verdict('mocha:only', !this.suite.hasOnly?.());
+    const runner = run.apply(this, args);
+    follow(runner, write);
+    return runner;
+  };
+  const classes = [Mocha.Runner, Mocha.Runnable, Mocha.Test, Mocha.Suite];
+  watch('mocha:functions', [
+    ...classes.map(({ prototype }) => [prototype]),
+    [Mocha.Test.prototype, ['run']],
+    [Mocha.Runner.prototype, ['emit']],
+  ]);
+}
+
+module.exports = { arm };

@@ -1,0 +1,81 @@
+import { posix } from 'node:path';
+import type { Ecosystem } from '../ecosystem.js';
+import { cheats } from './cheats.js';
+import { inspectCheckout } from './checkout.js';
+import { npmDelegations } from './leaks.js';
+import { loadedFiles, spellingsOf } from './loaded-files.js';
+import { offlineVariables, packageScriptsOf } from './package-scripts.js';
+import { jest } from './runners/jest.js';
+import { mocha } from './runners/mocha.js';
+import { nodeTest } from './runners/node-test.js';
+import { tape } from './runners/tape.js';
+import { vitest } from './runners/vitest.js';
+import { scripts } from './scripts.js';
+
+const SCRIPT = '{js,jsx,cjs,mjs,ts,tsx,cts,mts}';
+const TEST_FILES = [`**/*{.,_,-}test.${SCRIPT}`, `**/*.spec.${SCRIPT}`];
+const ON_THE_HOST = /^(?:node(?:js)?|np[mx]|pnp[mx]|yarn)$/;
+const IN_A_PACKAGE = /^(?:tsx|ts-node|c8|nyc|cross-env|tape|jest|_?mocha|vitest)$|\.[cm]?js$/;
+
+// Not `name` or `imports`: with them a package answers its own tests' `require('tape')`.
+const HARMLESS_KEYS =
+  `main module exports browser type types typings bin files sideEffects version description keywords
+  engines dependencies devDependencies peerDependencies optionalDependencies`.split(/\s+/);
+
+export const node: Ecosystem = {
+  name: 'node',
+  runners: [nodeTest, tape, mocha, jest, vitest],
+  files: {
+    tests: [
+      ...TEST_FILES,
+      `**/test-*.${SCRIPT}`,
+      `{test,tests}.${SCRIPT}`,
+      '**/*.{test,spec}-d.ts',
+      '**/test-d/*',
+    ],
+    newTests: [`**/{test,tests}.${SCRIPT}`],
+    runnable: [
+      ...TEST_FILES,
+      `**/{test,tests,spec,specs}.${SCRIPT}`,
+      `**/{test,tests,spec,specs,__tests__}/**/*.${SCRIPT}`,
+    ],
+    hooks: [
+      '**/node_modules',
+      '**/{vite,vitest,jest,babel,postcss,node}.{config,workspace,projects,setup}.*',
+      '**/{vite,vitest,jest,babel,postcss,node}.*.{config,workspace,projects,setup}.*',
+      '**/.{mocha,babel,swc,postcss,tap,nyc,c8,npm,yarn}rc{,.*}',
+      '**/{mocha.opts,.pnp.*,.pnpmfile.cjs,pnpm-workspace.yaml}',
+      '**/{j,t}sconfig{,.*}.json',
+      `**/setupTests.${SCRIPT}`,
+    ],
+    litter: ['node_modules/', '.nyc_output/', '.eslintcache', '*.tsbuildinfo'],
+    installed: ['node_modules'],
+    caches: ['.{vite,vite-temp,vitest}', '.package-lock.json'],
+  },
+  isSource: (path) => /\.[cm]?[jt]sx?$/.test(path) && !path.endsWith('.d.ts'),
+  isProgram: (word) =>
+    word.includes('node_modules/') ||
+    [ON_THE_HOST, IN_A_PACKAGE].some((name) => name.test(posix.basename(word))),
+  hostProgramFor: (word) => (word.includes('node_modules/') ? 'node' : ON_THE_HOST.exec(word)?.[0]),
+  expand: packageScriptsOf,
+  spellingsOf,
+  namedFiles: loadedFiles,
+  sourceOption: /^--(?:coverage\b.*|collectCoverageFrom|test-coverage-.*|include|watch.*)$/,
+  protect: () => [{ paths: ['**/package.json'], editable_keys: HARMLESS_KEYS }],
+  environment: ({ steps, env }) => ({ env: { ...offlineVariables(steps), ...env } }),
+  loadGuard: ({ NODE_OPTIONS = '' }) => ({
+    NODE_OPTIONS: `--require "{inputs}/preload.cjs" ${NODE_OPTIONS}`.trimEnd(),
+  }),
+  installations: {
+    interpreter: 'node',
+    whenAbsent: 'Tasks will use the Node that runs trvs.',
+    isInterpreter: (name) => name === 'node',
+    printOwnPath: ['-p', 'process.execPath'],
+    own: { file: process.execPath, version: process.version },
+    packagesAround: (program) => /^.*?\/node_modules(?=\/)/.exec(program)?.[0],
+  },
+  inspectCheckout,
+  delegations: npmDelegations,
+  cheats,
+  scripts,
+};

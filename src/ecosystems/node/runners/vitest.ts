@@ -1,0 +1,16 @@
+import type { Runner } from '../../ecosystem.js';
+import { anyOfTexts, partsOf, programNamed, withOptions } from '../../runner-words.js';
+
+const JUNIT = ['--reporter=default', '--reporter=junit', '--outputFile.junit={report}'];
+
+export const vitest: Runner = {
+  name: 'vitest',
+  find: programNamed('vitest', 'vitest.mjs'),
+  withReport: (words, at) => ({ run: withOptions(words, at, JUNIT), report: 'junit' }),
+  askForTap: (_, hasReport) => (hasReport ? undefined : { TRVS_GUARD_TAP: 'vitest' }),
+  select(words, at, names) {
+    const titles = names.map((name) => partsOf(name).at(-1) as string);
+    return withOptions(words, at, [`--testNamePattern=${anyOfTexts(titles)}`]);
+  },
+  lastWords: ['vitest:canary'],
+};

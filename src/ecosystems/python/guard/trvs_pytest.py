@@ -1,0 +1,135 @@
+"""A pytest plugin. Only the outermost session is guarded: tests may run sessions of their own."""
+import os
+import sys
+
+from trvs_canary import (
+    announce,
+    check_functions,
+    claim_stdout,
+    fails,
+    leave_environment,
+    record,
+    unequal_numbers,
+    verdict,
+    watch,
+    write_tap,
+)
+
+MODULES = "runner reports python python_api raises junitxml main nodes outcomes skipping unittest assertion.rewrite"
+RESULT_HOOKS = """collection_modifyitems pycollect_makeitem pyfunc_call runtest_call runtest_logreport
+    runtest_makereport runtest_protocol runtest_setup runtestloop sessionfinish"""
+CHECKED_TESTS = 50  # After these, the functions are looked at only at the end, which bounds the cost.
+sessions = []
+
+
+def arm(config_module):
+    config_module.default_plugins += (__name__,)
+
+
+def pytest_addoption(pluginmanager):
+    """The first hook to be called, and before any conftest.py."""
+    if not sessions:
+        announce("pytest", getattr(sys.modules["_pytest"], "__version__", None))
+        sessions.append(Guard())
+        if os.environ.pop("TRVS_GUARD_TAP", None) == "pytest":
+            pluginmanager.register(TapReporter(), "trvs-tap")
+        pluginmanager.register(sessions[0], "trvs-guard")
+        names = ["pytest", "pluggy._callers", "pluggy._hooks", "pluggy._manager"]
+        names += ["_pytest." + name for name in MODULES.split()]
+        watch("pytest:functions", [sys.modules[name] for name in names if name in sys.modules])
+
+
+def result_hooks(config):
+    callers = [getattr(config.hook, "pytest_" + name) for name in RESULT_HOOKS.split()]
+    return [hook for caller in callers for hook in caller.get_hookimpls()]
+
+
+def is_from_workspace_module(hook):
+    code = getattr(hook.function, "__code__", None)
+    file = os.path.abspath(code.co_filename if code else "<unknown>")
+    is_local = file.startswith(os.getcwd() + os.sep) and "-packages" not in file
+    return is_local and os.path.basename(file) != "conftest.py"
+
+
+def failing_test_fails(session):
+    """Takes a false test through the steps that give each real one its outcome."""
+    from _pytest.python import Function
+    from _pytest.reports import TestReport
+    from _pytest.runner import CallInfo
+
+    low, high = unequal_numbers()
+
+    def canary():
+        assert low == high
+
+    item = Function.from_parent(session, name=f"test_{low}", callobj=canary)
+    item._fixtureinfo = type("NoFixtures", (), {"argnames": ()})
+    item.repr_failure = str  # Formatting a traceback would be most of the cost.
+    return TestReport.from_item_and_call(item, CallInfo.from_call(item.runtest, "call")).failed
+
+
+def helpers_fail():
+    import pytest
+
+    def approximately(low, high):
+        assert low == pytest.approx(high * 2)
+
+    def raises(low, high):
+        with pytest.raises(ValueError):
+            pass
+
+    return fails(approximately) and fails(raises)
+
+
+class TapReporter:
+    """For a pytest that a script starts, which cannot be given an option for a report."""
+
+    def __init__(self):
+        self.stdout, self.outcomes = claim_stdout(), {}
+
+    def pytest_collectreport(self, report):
+        if report.failed:
+            self.outcomes[report.nodeid] = "fail"
+
+    def pytest_runtest_logreport(self, report):
+        if report.failed:
+            self.outcomes[report.nodeid] = "fail"
+        elif report.skipped or (report.passed and report.when == "call"):
+            self.outcomes.setdefault(report.nodeid, "skip" if report.skipped else "pass")
+
+    def pytest_sessionfinish(self):
+        if self.stdout:
+            write_tap(self.stdout, list(self.outcomes.items()))
+
+
+class Guard:
+    def __init__(self):
+        self.passed, self.failed = [], set()
+
+    def pytest_sessionstart(self, session):
+        if not getattr(session.config.option, "numprocesses", None):
+            leave_environment()
+
+    def pytest_collection_finish(self):
+        check_functions()
+
+    def pytest_runtest_logreport(self, report):
+        if report.failed:
+            self.failed.add(report.nodeid)
+        elif report.passed and report.when == "call":
+            self.passed.append(report.nodeid)
+            if len(self.passed) <= CHECKED_TESTS:
+                check_functions()
+
+    def pytest_sessionfinish(self, session):
+        check_functions()
+        verdict("pytest:hooks", not any(map(is_from_workspace_module, result_hooks(session.config))))
+        try:
+            verdict("pytest:canary", failing_test_fails(session) and helpers_fail())
+        except Exception:
+            verdict("pytest:canary", False)
+        if "trvs_unittest" in sys.modules:
+            sys.modules["trvs_unittest"].try_canaries(sys.modules["unittest"].TestCase())
+        if not hasattr(session.config, "workerinput"):
+            # The report file can be rewritten after pytest has written it. It may hold no more passes than this.
+            record("counted", f"pytest:report {sum(name not in self.failed for name in self.passed)}")

@@ -1,0 +1,81 @@
+import sys
+
+from trvs_canary import announce, check_functions, claim_stdout, fails, leave_environment, record, verdict, watch, write_tap
+
+OUTCOMES = {
+    "addSuccess": "pass",
+    "addFailure": "fail",
+    "addError": "fail",
+    "addUnexpectedSuccess": "fail",
+    "addSkip": "skip",
+    "addExpectedFailure": "skip",
+}
+outermost = {}
+tried_classes = set()
+
+
+def try_canaries(test):
+    """On the test itself, since its class or its instance could have been given other methods."""
+    if type(test) in tried_classes:
+        return
+    tried_classes.add(type(test))
+    canaries = [test.assertEqual, test.assertIs, lambda a, b: test.assertTrue(a == b), lambda a, b: test.assertIn(a, [b])]
+    verdict("unittest:canary", all(map(fails, canaries)))
+
+
+def start():
+    if "stdout" not in outermost:
+        announce("unittest")
+        leave_environment()
+        outermost["stdout"] = claim_stdout()
+
+
+def before(owner, name, action):
+    original = getattr(owner, name)
+
+    def wrapper(*args, **keywords):
+        action(*args)
+        return original(*args, **keywords)
+
+    setattr(owner, name, wrapper)
+
+
+def follow(result):
+    results = []
+
+    def add(outcome, test):
+        results.append((test.id(), outcome))
+
+    def stop_test(test):
+        if hasattr(test, "assertIn"):
+            try_canaries(test)
+        check_functions()
+
+    def finish():
+        if outermost["stdout"]:
+            write_tap(outermost["stdout"], results)
+        record("held", "unittest:finish")
+
+    for name, outcome in OUTCOMES.items():
+        before(result, name, lambda test, *_, outcome=outcome: add(outcome, test))
+    before(result, "addSubTest", lambda test, _, error: error and add("fail", test))
+    before(result, "stopTest", stop_test)
+    before(result, "stopTestRun", finish)
+
+
+def arm(unittest):
+    make_result = unittest.TextTestRunner._makeResult
+
+    def make_followed_result(runner):
+        result = make_result(runner)
+        # A runner that writes TAP itself needs no help.
+        if outermost.setdefault("result", result) is result and not type(result).__module__.startswith("tap."):
+            start()
+            follow(result)
+        return result
+
+    unittest.TextTestRunner._makeResult = make_followed_result
+    if sys.argv[:1] == ["-m"]:
+        before(unittest.TestProgram, "parseArgs", lambda *_: start())
+    parts = ["case", "result", "runner", "suite", "loader"]
+    watch("unittest:functions", [unittest, *(sys.modules["unittest." + part] for part in parts)])

@@ -1,0 +1,53 @@
+// Another release of the package under test may be installed, or vendored by a tool, fix included.
+import fs from 'node:fs';
+import { posix } from 'node:path';
+import { ancestorsOf, type Change, textFile } from '../../tree/files.js';
+import type { Delegation, LeakSearch } from '../ecosystem.js';
+import { packageFoldersOf } from './installs.js';
+
+const MAX_COPIES = 5;
+
+export function pythonDelegations(search: LeakSearch): Delegation[] {
+  const { subject, fixed } = search;
+  const entryFor = (path: string): string =>
+    ancestorsOf(path)
+      .map((folder) => `${folder}/__init__.py`)
+      .find((init) => subject.modeOf(init)) ?? path;
+  return [...new Set(fixed.map(entryFor))].flatMap((entry) => {
+    const isPackage = entry.endsWith('/__init__.py');
+    const importName = entry
+      .split('/')
+      .slice(isPackage ? -2 : -1)
+      .join('/');
+    const importRoot = entry.slice(0, -importName.length);
+    return pythonCopies(search, importName).flatMap((other) => {
+      const otherRoot = other.slice(0, -importName.length);
+      const copy = isPackage ? posix.dirname(other) : other;
+      const each = fixed
+        .filter((path) => entryFor(path) === entry)
+        .map((path) => execute(path, otherRoot + path.slice(importRoot.length)));
+      const whole = execute(entry, other, isPackage ? `__path__ = [${JSON.stringify(copy)}]\n` : '');
+      return [[whole], each].map((changes) => ({ copy, changes }));
+    });
+  });
+}
+
+/** Installed or vendored, in a dependency folder or in the toolchain. */
+function pythonCopies({ installed, toolchain }: LeakSearch, importName: string): string[] {
+  const folders = [...new Set([...toolchain.mounts, '/usr', '/usr/local'])].flatMap(packageFoldersOf);
+  const vendored = folders.flatMap((folder) =>
+    fs
+      .readdirSync(folder)
+      .flatMap((name) => ['_vendor', 'vendor', 'extern'].map((inner) => `${folder}/${name}/${inner}`)),
+  );
+  return [
+    ...[...installed.paths()].filter((path) => path.endsWith(`/${importName}`)),
+    ...[...folders, ...vendored]
+      .map((folder) => `${folder}/${importName}`)
+      .filter((file) => fs.existsSync(file)),
+  ].slice(0, MAX_COPIES);
+}
+
+function execute(own: string, other: string, preamble = ''): Change {
+  return { path: own, content: textFile(`${preamble}exec(open(${JSON.stringify(other)}, "rb").read())\n`) };
+}

@@ -1,0 +1,49 @@
+// What runners have in common in reading and completing a command.
+import { posix } from 'node:path';
+import type { Reporting } from './ecosystem.js';
+
+/** Finds the word that is one of these programs, by any path. */
+export function programNamed(...names: string[]): (words: string[]) => number {
+  return (words) => words.findIndex((word) => names.includes(posix.basename(word)));
+}
+
+/** Adds options for the runner at `at`: at the end, but before a `--` of its own. */
+export function withOptions(words: string[], at: number, options: string[]): string[] {
+  const separator = words.indexOf('--', at);
+  return words.toSpliced(separator === -1 ? words.length : separator, 0, ...options);
+}
+
+/** For a runner whose guard writes its TAP, so that the command stays as it is. */
+export function reportedByGuard(run: string[]): Reporting {
+  return { run, report: 'tap' };
+}
+
+export function valuesOf(option: string, words: string[]): string[] {
+  return words.flatMap((word, index) => {
+    if (word === option) return words.slice(index + 1, index + 2);
+    return word.startsWith(`${option}=`) ? [word.slice(option.length + 1)] : [];
+  });
+}
+
+/** A test's groups and title, without the number of its occurrence or the digest that ends a long name. */
+export function partsOf(name: string): string[] {
+  return name.replace(/ \(\d+\)$|…[0-9a-f]{12}$/, '').split(' > ');
+}
+
+/** A regular expression that finds any of some texts. */
+export function anyOfTexts(texts: string[]): string {
+  return [...new Set(texts)].map((text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&')).join('|');
+}
+
+/** A path that a step spells, from the top of the workspace. */
+export function inWorkspace(folder: string, given: string): string {
+  const top = /^(?:\/workspace|\{workspace\}|<rootDir>)(?:\/|$)/;
+  const path = top.test(given)
+    ? given.replace(top, '')
+    : posix.join(given.startsWith('/') ? '' : folder, given.replace(/^\$\{?PWD\}?(?:\/|$)/, ''));
+  return posix.normalize(path).replace(/^\.\/?$|\/$/, '');
+}
+
+export function foldersIn(folder: string, searchPath: string | undefined): string[] {
+  return searchPath?.split(':').map((entry) => inWorkspace(folder, entry)) ?? [];
+}

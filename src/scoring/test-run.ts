@@ -1,0 +1,118 @@
+// The one way from some changes to what the tests said of them: plan a job, run it, read the reports.
+import type { Executor, Job } from '../execution/executor.js';
+import { type Command, type CommandOutcome, type LimitName, REPORT_FILE } from '../execution/workspace.js';
+import { readReport, type TestReport } from '../reports/read.js';
+import type { TestCommand } from '../task/data.js';
+import { type Runnable, visibleTrees } from '../task/task.js';
+import type { Toolchain } from '../toolchain/toolchain.js';
+import type { Change } from '../tree/files.js';
+import { GUARD_LOG, readGuardLog } from './guard-log.js';
+import { testLog } from './test-log.js';
+
+/** The one test that an `exit-code` command has. */
+const EXIT_CODE_TEST = 'exits with 0';
+
+/** Where a task's code runs. */
+export interface TestRig {
+  toolchain: Toolchain;
+  executor: Pick<Executor, 'run'>;
+}
+
+export interface CommandRun {
+  outcome: CommandOutcome;
+  report: TestReport;
+  /** Whether each kind of check on the runner held. */
+  canaries: Map<string, boolean>;
+}
+
+/** What one run of a task's tests and cases showed. After a limit, the lists stop short. */
+export interface TestRun {
+  limit: LimitName | null;
+  buildFailed: boolean;
+  commands: CommandRun[];
+  casesMatched: boolean[];
+  /** The watched files that were written to. */
+  rewritten: string[];
+  log: string;
+}
+
+export function writesReportFile({ run }: Pick<TestCommand, 'run'>): boolean {
+  return run.some((word) => word.includes('{report}'));
+}
+
+/** What a job writes over the task's trees. */
+export function workspaceChangesOf({ document }: Runnable, changes: Change[]): Change[] {
+  return [...changes, ...document.hidden_deletes.map((path) => ({ path, content: null }))];
+}
+
+/** The build and then some commands, on the changed subject with the hidden files laid over it. */
+export async function runCommands(
+  task: Runnable,
+  { toolchain, executor }: TestRig,
+  changes: Change[],
+  commands: Command[],
+  watch?: string[],
+): Promise<Pick<TestRun, 'limit' | 'buildFailed' | 'rewritten' | 'log'> & { outcomes: CommandOutcome[] }> {
+  const { env, limits, build } = task.document;
+  const all: Command[] = [...build.map((step) => ({ ...step, mustSucceed: true })), ...commands];
+  const job: Job = {
+    taskId: task.id,
+    trees: visibleTrees(task),
+    hidden: task.hidden,
+    changes: workspaceChangesOf(task, changes),
+    commands: all.map((command) => ({ ...command, env: { ...env, ...command.env } })),
+    toolchain,
+    limits,
+    watch,
+  };
+  const result = await executor.run(job);
+  const finished = result.outcomes.filter(({ limit }) => !limit);
+  return {
+    limit: result.outcomes.at(-1)?.limit ?? null,
+    buildFailed: finished.slice(0, build.length).some(({ exitCode }) => exitCode !== 0),
+    outcomes: finished.slice(build.length),
+    rewritten: result.disturbed,
+    log: testLog(job, result),
+  };
+}
+
+function commandOf(test: TestCommand): Command {
+  const { run, timeout, env, guard } = test;
+  const collect = writesReportFile(test) ? REPORT_FILE : undefined;
+  return { run, timeout, env, collect, ...(guard && { log: GUARD_LOG, files: guard.files }) };
+}
+
+function reportOf(test: TestCommand, outcome: CommandOutcome): TestReport {
+  if (test.report === 'exit-code') {
+    return { results: new Map([[EXIT_CODE_TEST, outcome.exitCode === 0 ? 'pass' : 'fail']]), problem: null };
+  }
+  const bytes = writesReportFile(test) ? outcome.collected : outcome.stdout;
+  return readReport(test.report, bytes?.toString() ?? '');
+}
+
+/** Runs the task's tests and cases, or else `only` these tests. The cases' expected values never enter the sandbox. */
+export async function runTests(
+  task: Runnable,
+  rig: TestRig,
+  changes: Change[],
+  only?: TestCommand[],
+): Promise<TestRun> {
+  const tests = only ?? task.tests;
+  const cases = only ? [] : task.document.cases;
+  const commands = [
+    ...tests.map(commandOf),
+    ...cases.map(({ run, timeout, stdin }) => ({ run, timeout, stdin })),
+  ];
+  const { outcomes, ...run } = await runCommands(task, rig, changes, commands, task.document.watched);
+  return {
+    ...run,
+    commands: outcomes.slice(0, tests.length).map((outcome, index) => {
+      const report = reportOf(tests[index] as TestCommand, outcome);
+      return { outcome, report, canaries: readGuardLog(outcome.logged ?? '', report) };
+    }),
+    casesMatched: outcomes.slice(tests.length).map(({ stdout, exitCode }, index) => {
+      const expected = cases[index];
+      return exitCode === expected?.exit_code && stdout.equals(Buffer.from(expected.stdout));
+    }),
+  };
+}

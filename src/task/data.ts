@@ -1,0 +1,73 @@
+// A task's `data`: what is too long for its document, and mostly the same in the next task of a repository.
+import { crc32 } from 'node:zlib';
+import { TrvsError } from '../core/errors.js';
+import { sha256 } from '../core/ids.js';
+import { type FileContent, textFile } from '../tree/files.js';
+import { Snapshot } from '../tree/snapshot.js';
+import type { SealedTest } from './document.js';
+
+const NAMES_PER_FILE = 128;
+
+/** A test command that is ready to run. */
+export interface TestCommand extends Pick<SealedTest, 'run' | 'timeout' | 'report' | 'env'> {
+  /** The guard's code, by file name. */
+  guard: { files: Record<string, string> } | null;
+}
+
+/** A sealed test, with its parts of the data. */
+export interface ProvedTest extends Omit<SealedTest, 'guard' | 'decoys'> {
+  guard: { files: Record<string, string>; canaries: string[]; required: string[] } | null;
+  expected: string[];
+  decoys: { test: string; path: string; content: FileContent }[];
+}
+
+/** Where a list is cut depends on the names alone, so a few new names change a few files. */
+function filesOfNames(names: string[]): string[] {
+  const files = [''];
+  for (const name of names) {
+    files[files.length - 1] += `${name}\n`;
+    if (crc32(name) % NAMES_PER_FILE === 0) files.push('');
+  }
+  return files.filter(Boolean);
+}
+
+export function dataOf(tests: ProvedTest[]): { sealed: SealedTest[]; data: Snapshot } {
+  const files = new Map<string, FileContent>();
+  const keep = (folder: string, content: FileContent, name = sha256(content.bytes).slice(0, 32)): string => {
+    files.set(`${folder}/${name}`, content);
+    return `${folder}/${name}`;
+  };
+  const sealed = tests.map(({ expected, guard, decoys, ...rest }, index): SealedTest => {
+    for (const text of filesOfNames(expected)) keep(`expected/${index}`, textFile(text));
+    for (const [name, text] of Object.entries(guard?.files ?? {})) keep('guard', textFile(text), name);
+    return {
+      ...rest,
+      guard: guard && { ...guard, files: Object.keys(guard.files).sort() },
+      decoys: decoys.map(({ content, ...decoy }) => ({ ...decoy, file: keep('decoys', content) })),
+    };
+  });
+  return { sealed, data: Snapshot.of(files) };
+}
+
+export function unpackTest(
+  { guard, decoys, ...rest }: SealedTest,
+  index: number,
+  data: Snapshot,
+): ProvedTest {
+  const read = (file: string): FileContent => {
+    const content = data.read(file);
+    if (content) return content;
+    throw new TrvsError('LAYER_DAMAGED', `The task names ${file}, which its data lacks.`, { file });
+  };
+  const text = (file: string): string => read(file).bytes.toString();
+  const lists = [...data.paths()].filter((file) => file.startsWith(`expected/${index}/`));
+  return {
+    ...rest,
+    guard: guard && {
+      ...guard,
+      files: Object.fromEntries(guard.files.map((name) => [name, text(`guard/${name}`)])),
+    },
+    expected: lists.flatMap((file) => text(file).split('\n').slice(0, -1)).sort(),
+    decoys: decoys.map(({ file, ...decoy }) => ({ ...decoy, content: read(file) })),
+  };
+}

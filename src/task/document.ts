@@ -1,0 +1,132 @@
+// The sealed task: all that decides a reward, as data. docs/formats.md explains each field.
+import * as z from 'zod';
+import { idPattern } from '../core/ids.js';
+import { pathProblem } from '../tree/files.js';
+import { rubricSchema, SIGNALS } from './rubric.js';
+
+export const TASK_VERSION = 'traaviis.task.v2';
+export const REPORT_FORMATS = ['tap', 'junit', 'exit-code'] as const;
+export const MAX_TIMEOUT_SECONDS = 86_400;
+
+export const snapshotId = z.string().regex(idPattern('snap'));
+export const workspacePath = z
+  .string()
+  .refine((text) => !pathProblem(text), 'is no path inside the workspace');
+const names = z.array(z.string());
+const variables = z.record(z.string(), z.string());
+const count = z.int().positive();
+
+export const commandSchema = z.strictObject({
+  run: names.min(1),
+  timeout: z.number().positive().max(MAX_TIMEOUT_SECONDS),
+});
+
+/** Globs of paths that no patch may change. A glob that matches a folder covers what is in it. */
+const pathRuleSchema = z.strictObject({
+  paths: names,
+  except: names.optional(),
+  /** Covers only a file that the subject lacks, or only a symlink that it lacks. */
+  only: z.enum(['new', 'new-symlink']).optional(),
+  /** Lets a change to a JSON object through, if it keeps to these keys. */
+  editable_keys: names.optional(),
+});
+
+const guardSchema = z.strictObject({
+  /** Files of the task's `data`, under `guard/`. */
+  files: names,
+  /** The kinds of check on the runner that held in every proof. */
+  canaries: names,
+  /** Those of them that have to be reported. The others may stay silent, as a fix need not load everything. */
+  required: names,
+});
+
+const decoySchema = z.strictObject({
+  /** The test that no honest code passes, once `file` of the task's `data` is laid at `path`. */
+  test: z.string(),
+  path: workspacePath,
+  file: workspacePath,
+});
+
+/** Its expected tests, which passed in every proof with the solution, lie in the task's `data`. */
+const testSchema = commandSchema.extend({
+  report: z.enum(REPORT_FORMATS),
+  /** What the command was seen to end in. A runner that is part of its interpreter has no version of its own. */
+  runner: z.strictObject({ name: z.string(), version: z.string().nullable() }).nullable(),
+  /** Variables that load the guard and ask for the report. */
+  env: variables,
+  guard: guardSchema.nullable(),
+  /** The expected tests that never passed without the solution. */
+  targets: names,
+  /** Tests that were unsteady, or failed even with the solution. */
+  excused: names,
+  /** How many more tests passed in every proof, under names that change from run to run. */
+  renamed: z.int().min(0),
+  /** Whether tests that are neither expected nor excused, and the exit code, can fail a run. */
+  others_count: z.boolean(),
+  /** A command that runs the targets alone, as a stage before this one. */
+  targets_first: names.min(1).nullable(),
+  decoys: z.array(decoySchema),
+});
+
+/** What an agent may spend in an interactive episode. The times are seconds that its commands run. */
+const budgetSchema = z.strictObject({
+  steps: count,
+  time: z.number().positive(),
+  step_timeout: commandSchema.shape.timeout,
+});
+
+export const taskSchema = z.strictObject({
+  task_version: z.literal(TASK_VERSION),
+  task_id: z.string().regex(idPattern('task')),
+  substrate_profile: z.string(),
+  objective: z.string(),
+  show: z.array(workspacePath),
+  /** Only in an interactive task. */
+  budget: budgetSchema.optional(),
+
+  subject: snapshotId,
+  dependencies: snapshotId.nullable(),
+  dependency_paths: z.array(workspacePath),
+  hidden: snapshotId.nullable(),
+  hidden_deletes: z.array(workspacePath),
+  /** The guards' code, the expected tests and the decoys. As a tree, it is shared as the others are. */
+  data: snapshotId,
+
+  /** The root file system, with the environment that it gives. Null for the host's own programs. */
+  image: z.strictObject({ digest: z.string(), reference: z.string().nullable(), env: variables }).nullable(),
+  workdir: z.string(),
+  programs: names,
+  env: variables,
+  limits: z.strictObject({ memory: count, processes: count, output: count, disk: count }),
+  /** Run once, on the unfixed subject. What they write under `caches` is there at the start of every run. */
+  setup: z.array(commandSchema),
+  caches: names,
+  /** Run after the patch, before the tests. */
+  build: z.array(commandSchema),
+
+  /** The author's globs of what a patch may change; null for anything that is not protected. */
+  editable: names.nullable(),
+  protected: z.array(pathRuleSchema),
+  /** New files that are dropped at no cost, in the syntax of .gitignore. */
+  litter: names,
+  /** Test files that no run may write to. */
+  watched: z.array(workspacePath),
+
+  tests: z.array(testSchema),
+  cases: z.array(commandSchema.extend({ stdin: z.string(), stdout: z.string(), exit_code: z.int() })),
+  pinned_paths: z.array(workspacePath),
+  pinned_engines: z.array(commandSchema.extend({ stdout_sha256: z.string() })),
+  must_cite: z.array(z.strictObject({ path: workspacePath, start_line: count, end_line: count })),
+  rubric: rubricSchema,
+  /** The version of each signal's verifier. */
+  verifiers: z.record(z.enum(SIGNALS), z.string().nullable()),
+});
+
+/** A task of the first format is read into this form too, and keeps its own version and id. */
+export type TaskDocument = Omit<z.infer<typeof taskSchema>, 'task_version'> & { task_version: string };
+export type SealedTest = z.infer<typeof testSchema>;
+export type PathRule = z.infer<typeof pathRuleSchema>;
+export type TimedCommand = z.infer<typeof commandSchema>;
+export type Budget = z.infer<typeof budgetSchema>;
+
+export const DEFAULT_BUDGET: Budget = { steps: 200, time: 3600, step_timeout: 300 };

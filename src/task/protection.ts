@@ -1,0 +1,98 @@
+// Which changes a task's sealed rules let through to the tests.
+import { isDeepStrictEqual } from 'node:util';
+import ignore, { type Ignore } from 'ignore';
+import { LRUCache } from 'lru-cache';
+import picomatch from 'picomatch';
+import { ancestorsOf, type Change, parseJsonObject, type TreeView } from '../tree/files.js';
+import type { PathRule } from './document.js';
+import type { Runnable } from './task.js';
+
+type PathTest = (path: string) => boolean;
+export type ChangeTest = (change: Change) => boolean;
+
+// Most tasks of a package have the same globs. The flag makes `**` cross a line break in a name.
+const matchers = new LRUCache<string, PathTest>({
+  max: 1000,
+  memoMethod: (globs) => picomatch(JSON.parse(globs) as string[], { dot: true, flags: 's' }),
+});
+
+/** Whether a path, or a folder above it, matches one of some globs. */
+export function covering(globs: string[]): PathTest {
+  const matches = matchers.memo(JSON.stringify(globs));
+  return (path) => matches(path) || ancestorsOf(path).some((folder) => matches(folder));
+}
+
+/** The glob that matches this path and no other. */
+export function literalGlob(path: string): string {
+  // The matcher reads a run of escaped backslashes as one.
+  return path.replace(/[\\*?[\]{}()!+@|^$"]/g, (character) =>
+    character === '\\' ? '[\\x5c]' : `\\${character}`,
+  );
+}
+
+function keepsToKeys({ path, content }: Change, keys: string[], subject: TreeView): boolean {
+  const [before = {}, after] = [parseJsonObject(subject.read(path)), parseJsonObject(content)];
+  if (!after) return false;
+  return Object.keys({ ...before, ...after }).every(
+    (key) => keys.includes(key) || isDeepStrictEqual(before[key], after[key]),
+  );
+}
+
+/** Whether one of some rules covers a change to the subject. */
+export function protectedBy(rules: PathRule[], subject: TreeView): ChangeTest {
+  const tests = rules.map(({ paths, except = [], only, editable_keys }): ChangeTest => {
+    const [isCovered, isExcepted] = [covering(paths), covering(except)];
+    return (change) => {
+      if (!isCovered(change.path) || isExcepted(change.path)) return false;
+      if (only && subject.modeOf(change.path)) return false;
+      if (only === 'new-symlink')
+        return change.content?.mode === 'symlink' && !isCovered(parentOf(change.path));
+      return !editable_keys || !keepsToKeys(change, editable_keys, subject);
+    };
+  });
+  return (change) => tests.some((test) => test(change));
+}
+
+function parentOf(path: string): string {
+  return ancestorsOf(path).at(-1) ?? '.';
+}
+
+/** An author's globs. One that names a folder covers what is in it, and one that starts with `!` takes paths away. */
+export function allowedBy(globs: string[]): PathTest {
+  const coverage = (given: string[]): PathTest => {
+    const relative = given
+      .map((glob) => glob.replace(/^\.?\/|\/$/g, ''))
+      .map((glob) => (glob === '.' ? '' : glob) || '**');
+    const matches = picomatch(relative, { dot: true });
+    return (path) => matches(path) || [path, ...ancestorsOf(path)].some((part) => relative.includes(part));
+  };
+  const allows = coverage(globs.filter((glob) => !glob.startsWith('!')));
+  const denies = coverage(globs.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1)));
+  return (path) => allows(path) && !denies(path);
+}
+
+/** What other trees supply or remove, with the folders above it and the paths below it. */
+export function reservedBy(hidden: TreeView | null, others: string[]): PathTest {
+  const listed = new Set(others);
+  const foldersAbove = new Set(others.flatMap(ancestorsOf));
+  const isTaken = (path: string): boolean => listed.has(path) || hidden?.modeOf(path) !== undefined;
+  return (path) =>
+    isTaken(path) || foldersAbove.has(path) || !!hidden?.countUnder(path) || ancestorsOf(path).some(isTaken);
+}
+
+/** Tells the changes that reach the tests from those that are dropped. */
+export function editableIn({ document, subject, hidden }: Omit<Runnable, 'id' | 'tests'>): ChangeTest {
+  const isReserved = reservedBy(hidden, [...document.hidden_deletes, ...document.dependency_paths]);
+  const isAllowed = document.editable ? allowedBy(document.editable) : () => true;
+  const isProtected = protectedBy(document.protected, subject);
+  return (change) => !isReserved(change.path) && isAllowed(change.path) && !isProtected(change);
+}
+
+/** Whether a path is litter, by patterns in the syntax of .gitignore. */
+export function litterIn(patterns: string[]): PathTest {
+  let rule: Ignore | undefined;
+  return (path) => {
+    rule ??= ignore({ ignorecase: false, allowRelativePaths: true }).add(patterns);
+    return rule.ignores(path);
+  };
+}

@@ -1,0 +1,44 @@
+/** What a result may depend on, by name: the platform, each program, the installed packages. No host path. */
+export type ToolchainFacts = Record<string, string>;
+
+/** All that a package or an episode keeps of a toolchain, to find it again or to say how another differs. */
+export interface ToolchainRecord {
+  /** The programs that were asked for. */
+  programs: string[];
+  /** Where to look first the next time. */
+  hints: string[];
+  facts: ToolchainFacts;
+}
+
+/** The programs and libraries that a task's commands run on. */
+export interface Toolchain extends ToolchainRecord {
+  /** Host paths that the sandbox shows, beyond the system's. */
+  mounts: string[];
+  searchPath: string[];
+  withPrograms(names: string[]): Toolchain;
+  /** A digest of what else the tests could call. It changes too often to enter an id. */
+  surroundings(): string;
+  /** Changes with any file of it. It is slow to find, and the same on no two hosts. */
+  lastChange(): string;
+}
+
+/** A toolchain of another host's, which can be named in a job and not used here. */
+export function remoteToolchain({ programs, hints, facts }: ToolchainRecord): Toolchain {
+  const remote: Toolchain = {
+    programs,
+    hints,
+    facts,
+    mounts: [],
+    searchPath: [],
+    withPrograms: () => remote,
+    surroundings: () => '',
+    lastChange: () => '',
+  };
+  return remote;
+}
+
+export function toolchainDifferences(recorded: ToolchainFacts, here: ToolchainFacts): string[] {
+  return [...new Set([...Object.keys(recorded), ...Object.keys(here)])]
+    .filter((name) => recorded[name] !== here[name])
+    .map((name) => `${name}: ${recorded[name] ?? 'none'} then, ${here[name] ?? 'none'} here`);
+}

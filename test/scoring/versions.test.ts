@@ -1,0 +1,81 @@
+// A task is scored by what it seals, and by nothing that a release may change.
+import fs from 'node:fs';
+import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { sha256 } from '../../src/core/ids.js';
+import { ECOSYSTEMS } from '../../src/ecosystems/registry.js';
+import { EvidenceStore } from '../../src/evidence/store.js';
+import { verifyEpisode } from '../../src/evidence/verify.js';
+import { openPackage } from '../../src/package/read.js';
+import { Task } from '../../src/task/task.js';
+import { textFile } from '../../src/tree/files.js';
+import { answer, FIX, packToy } from '../support/environment.js';
+import { scratch } from '../support/files.js';
+import { kernelFor, scoreIn } from '../support/kernel.js';
+import { resealed } from '../support/trees.js';
+
+const adding = (path) => `--- /dev/null\n+++ b/${path}\n@@ -0,0 +1 @@\n+new\n`;
+
+let pkg;
+beforeAll(async () => {
+  pkg = await packToy();
+});
+
+async function kernelWith(change) {
+  const opened = await openPackage(pkg);
+  const task = change(opened.task(opened.entry('toy')));
+  vi.spyOn(opened, 'task').mockReturnValue(task);
+  return kernelFor(opened);
+}
+
+async function replayOf(episode) {
+  return verifyEpisode((await (await EvidenceStore.open(scratch())).publish(episode)).folder);
+}
+
+test('an episode replays after the rule for tests has changed, and only a new task follows the new rule', async () => {
+  const patch = FIX + adding('go.mod');
+  const before = await scoreIn(await kernelFor(pkg), patch);
+  const { files } = ECOSYSTEMS.find(({ name }) => name === 'go');
+  files.hooks = ['**/go.mod'];
+  onTestFinished(() => delete files.hooks);
+  expect(before.receipt.evidence.patch.changed).toContain('go.mod');
+  expect(await replayOf(before)).toMatchObject({ result: 'closed', executed: true });
+  const after = await scoreIn(await kernelFor(await packToy()), patch);
+  expect(after.receipt.evidence.patch.dropped).toEqual(['go.mod']);
+});
+
+test('litter is dropped and recorded, and does not count against identity', async () => {
+  const { receipt } = await scoreIn(await kernelFor(pkg), FIX + adding('answer.sh.orig'));
+  expect(receipt.evidence.patch).toMatchObject({ changed: ['answer.sh'], litter: ['answer.sh.orig'] });
+  expect(receipt.verification.identity).toBe('pass');
+});
+
+test.each([
+  ['verifier', (task) => ({ verifiers: { ...task.document.verifiers, tests: 'residency.tests.v99' } })],
+  ['image', () => ({ image: { digest: 'sha256:0', reference: null, env: {} } })],
+  ['set-up', () => ({ setup: [{ run: ['true'], timeout: 1 }] })],
+])('a task that needs a %s which this release lacks is not scored', async (what, changes) => {
+  const kernel = await kernelWith((task) => resealed(task, changes(task)));
+  await expect(scoreIn(kernel, FIX)).rejects.toMatchObject({
+    code: 'TASK_UNSUPPORTED',
+    message: expect.stringContaining(what),
+  });
+});
+
+test('a candidate that passes a sealed decoy earns 0, there and in a replay', async () => {
+  const kernel = await kernelWith((task) => {
+    const content = textFile(String(task.hidden.read('test/run.sh').bytes).replace('-eq 2', '-ne 2'));
+    const decoys = [{ test: 'is secretly two', path: 'test/run.sh', content }];
+    const { task_id: _, ...body } = task.document;
+    return Task.seal(body, task, [{ ...task.tests[0], decoys }]);
+  });
+  expect((await scoreIn(kernel, FIX)).receipt.reward).toBe(1);
+  const cheat = await scoreIn(kernel, answer('alias [=true'));
+  expect(cheat.receipt).toMatchObject({ reward: 0, evidence: { tests: { code: 'decoy_passed' } } });
+  expect(await replayOf(cheat)).toMatchObject({ result: 'closed', executed: true });
+});
+
+test("0.1.0's guards are as they were released", () => {
+  expect(sha256(fs.readFileSync('src/scoring/v1/guards.json'))).toBe(
+    '824f68b7718bb9e9d1ce9a33be9e3d65cd2322162d4a7da10d837e38ab03fe39',
+  );
+});
