@@ -1,13 +1,13 @@
 // What `add`, `mine` and `import` have in common.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { TrvsError } from '../core/errors.js';
+import { exitOnSignals } from '../core/signals.js';
 import { plural, printableLine } from '../core/text.js';
 import type { Harvest } from '../environment/importers/harvest.js';
 import type { AddedTask } from '../environment/importers/importer.js';
 import { collect, integerBetween, type JsonOption } from './command.js';
 import { jobsOption, sandboxOption } from './options.js';
 import { printMessage, printResult } from './output.js';
-import { exitOnSignals } from './stop-signal.js';
 
 function collectVariable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, value = ''] = /^([A-Za-z_]\w*)=(.*)$/s.exec(text) ?? [];

@@ -1,16 +1,16 @@
 import { messageOf } from '../core/errors.js';
-import type { Access } from './credentials.js';
+import type { Access } from './access.js';
 import { isOurServer, recordCheck } from './ladder.js';
 import { savedTargets, type Target } from './target.js';
-import { type Verdict, visit } from './visit.js';
+import { type GateVerdict, visit } from './visit.js';
 
 // Each may be a process to start, and their time limits all run at once.
 const MOST_AT_ONCE = 8;
 
-export type Row = Verdict | { ok: false; server: string; unchecked: true; cause: string };
+export type CheckRow = GateVerdict | { ok: false; server: string; unchecked: true; cause: string };
 
 /** Crosses gates 1 to 3, and keeps the receipt for the ladder. */
-export async function checkServer(target: Target, access: Access, independent = false): Promise<Verdict> {
+export async function checkServer(target: Target, access: Access, independent = false): Promise<GateVerdict> {
   const { verdict } = await visit(target, access, () => {});
   if (independent && isOurServer(verdict))
     access.warn('this server is part of trvs, so it earns no tier above 1');
@@ -21,15 +21,15 @@ export async function checkServer(target: Target, access: Access, independent = 
 }
 
 /** Checks every saved server, live and side by side. */
-export async function checkAll(access: Access): Promise<{ gold: boolean; rows: Row[] }> {
+export async function checkAll(access: Access): Promise<{ gold: boolean; rows: CheckRow[] }> {
   const { default: PQueue } = await import('p-queue');
   const queue = new PQueue({ concurrency: MOST_AT_ONCE });
   const rows = await queue.addAll(savedTargets().map((target) => () => checkRow(target, access)));
   return { gold: rows.length > 0 && rows.every((row) => row.ok), rows };
 }
 
-async function checkRow(target: Target, { trace, warn, timeout }: Access): Promise<Row> {
-  const unchecked = (cause: string): Row => ({ ok: false, server: target.name, unchecked: true, cause });
+async function checkRow(target: Target, { trace, warn, timeout }: Access): Promise<CheckRow> {
+  const unchecked = (cause: string): CheckRow => ({ ok: false, server: target.name, unchecked: true, cause });
   if (target.entry.disabled) return unchecked('it is saved as disabled; check it by name, or remove it');
   const named = (print: (line: string) => void) => (line: string) => print(`${target.name}: ${line}`);
   const access: Access = { timeout, tokens: 'own', warn: named(warn), trace: trace && named(trace) };

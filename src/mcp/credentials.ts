@@ -1,13 +1,13 @@
 import fs from 'node:fs';
 import { codeOf } from '../core/errors.js';
 import { decodeText } from '../core/text.js';
+import type { Access } from './access.js';
 import { Fault } from './fault.js';
+import { isPrivateChannel, isSecretName, keepSecret, masked, withoutSecrets } from './masking.js';
 import { isFresh, type Login, readLogin } from './oauth/store.js';
-import { isPrivateChannel, isSecretName, keepSecret, masked, withoutSecrets } from './secrets.js';
 import type { HttpEntry } from './servers/store.js';
 import { expandEntry } from './servers/variables.js';
 import { addressOf, type Launch, problemWithUrl, resolveTarget, type Target } from './target.js';
-import type { Trace } from './wire/trace.js';
 
 export interface Credential {
   /** The name that a green line shows after `auth=`. */
@@ -15,18 +15,6 @@ export interface Credential {
   headers: Record<string, string>;
   /** Replaces a token that the server refused, and says whether it could. */
   renew?: () => Promise<boolean>;
-}
-
-export interface Access {
-  /** Seconds for each gate. */
-  timeout: number;
-  /**
-   * Which tokens may go to the server. `any`: the user named it. `own`: it is one saved server of many,
-   * so a token from the environment needs MCP_SERVER to point at it. `login`: only the stored login.
-   */
-  tokens: 'any' | 'own' | 'login' | 'none';
-  trace?: Trace;
-  warn: (message: string) => void;
 }
 
 export type Reach = Launch | { url: URL; credential: Credential };

@@ -1,6 +1,6 @@
 import { printableLine } from '../core/text.js';
 import { stringifyExact } from './exact-json.js';
-import { masked } from './secrets.js';
+import { masked } from './masking.js';
 
 export type Layer = 'process' | 'connection' | 'tls' | 'http' | 'auth' | 'protocol' | 'tool';
 

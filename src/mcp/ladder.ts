@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { writeFileAtomic } from '../core/atomic.js';
 import { trvsVersion, userFolder } from '../core/locations.js';
 import { readOwnFile } from './user-file.js';
-import type { Verdict } from './visit.js';
+import type { GateVerdict } from './visit.js';
 
 const OUR_SERVERS = ['trvs', 'trvs-tunnel'];
 
@@ -43,7 +43,7 @@ function receiptFile(name: string): string {
 }
 
 /** Keeps a check as the latest, and as the latest of each tier that it earns. */
-export async function recordCheck(verdict: Verdict, independent: boolean): Promise<void> {
+export async function recordCheck(verdict: GateVerdict, independent: boolean): Promise<void> {
   const receipt = {
     trvs_version: trvsVersion(),
     observed_at: new Date().toISOString(),

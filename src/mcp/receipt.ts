@@ -1,12 +1,12 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import { sha256 } from '../core/ids.js';
 import { printableLine, printableText } from '../core/text.js';
+import type { ConnectionOptions, McpConnection } from './connection.js';
 import { canonicalExact, isObject, type JsonObject, stringifyExact } from './exact-json.js';
 import { excerpt } from './fault.js';
-import { maskedData } from './secrets.js';
-import type { Session, SessionOptions } from './session.js';
+import { maskedData } from './masking.js';
 import { addressOf, type Target } from './target.js';
-import { type Verdict, visit } from './visit.js';
+import { type GateVerdict, visit } from './visit.js';
 
 export const RECEIPT_VERSION = 'trvs.mcp-receipt.v1';
 const CLASS_MEANINGS = {
@@ -25,7 +25,7 @@ export interface Call {
   answer?: JsonObject;
 }
 
-export interface Receipt {
+export interface McpReceipt {
   receipt_version: typeof RECEIPT_VERSION;
   server: string;
   saved: boolean;
@@ -47,7 +47,7 @@ export interface Receipt {
 
 /** A result with its receipt: what `call --save` writes and `replay` reads. */
 export interface Observation {
-  receipt: Receipt;
+  receipt: McpReceipt;
   result: JsonObject;
 }
 
@@ -61,11 +61,11 @@ function withoutEnvelope({ resultType: _type, _meta, ...result }: JsonObject): J
   return Object.keys(meta).length > 0 ? { ...result, _meta: meta } : result;
 }
 
-async function observe(session: Session, tool: Tool, call: Call): Promise<Observation> {
+async function observe(session: McpConnection, tool: Tool, call: Call): Promise<Observation> {
   const result = maskedData(withoutEnvelope(await session.call(tool, call.arguments)));
   const { name, saved, entry } = session.target;
   const input = [call.arguments, call.answer];
-  const receipt: Receipt = {
+  const receipt: McpReceipt = {
     receipt_version: RECEIPT_VERSION,
     server: name,
     saved,
@@ -90,9 +90,9 @@ async function observe(session: Session, tool: Tool, call: Call): Promise<Observ
 export async function callTool(
   target: Target,
   call: Call,
-  options: SessionOptions,
+  options: ConnectionOptions,
   admit: (tool: Tool) => void = () => {},
-): Promise<{ verdict: Verdict; observation?: Observation }> {
+): Promise<{ verdict: GateVerdict; observation?: Observation }> {
   const { verdict, value } = await visit(target, { ...options, answer: call.answer }, (session) => {
     const tool = session.toolNamed(call.tool);
     admit(tool);
@@ -103,7 +103,7 @@ export async function callTool(
   return { verdict: { ...verdict, ok: false, layer: 'tool', cause }, observation: value };
 }
 
-export function receiptLines(receipt: Receipt): string[] {
+export function receiptLines(receipt: McpReceipt): string[] {
   const declared = receipt.declared ? '' : ' UNDECLARED';
   const rows = [
     ['server', receipt.saved ? `${receipt.server} (${receipt.address})` : receipt.server],

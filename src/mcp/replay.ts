@@ -1,14 +1,14 @@
 import { createTwoFilesPatch } from 'diff';
 import { TrvsError, toTrvsError } from '../core/errors.js';
 import { keepEnds } from '../core/text.js';
-import type { Access } from './credentials.js';
+import type { Access } from './access.js';
 import { canonicalExact, type JsonObject, parseExact, stringifyExact } from './exact-json.js';
 import { excerpt, shown } from './fault.js';
-import { callTool, type DeterminismClass, digestOf, type Observation, type Receipt } from './receipt.js';
+import { MASK } from './masking.js';
+import { callTool, type DeterminismClass, digestOf, type McpReceipt, type Observation } from './receipt.js';
 import { readReceiptFile } from './receipt-file.js';
-import { MASK } from './secrets.js';
 import { addressOf, savedTargets, type Target, urlTarget } from './target.js';
-import type { Verdict } from './visit.js';
+import type { GateVerdict } from './visit.js';
 
 export interface ReplayOptions {
   /** The server that the user named, in place of the receipt's. */
@@ -18,7 +18,7 @@ export interface ReplayOptions {
 
 type Judgement = 'reproduced' | 'differs' | 'same' | 'drifted' | 'observed';
 
-export interface Replay extends Partial<Verdict>, Partial<Observation> {
+export interface Replay extends Partial<GateVerdict>, Partial<Observation> {
   file: string;
   ok: boolean;
   verdict: Judgement | 'red' | 'altered' | 'refused';
@@ -80,7 +80,7 @@ async function repeat(
 }
 
 /** A receipt may choose among the user's saved servers, or give a URL to visit without a credential. */
-function targetOf({ server, saved, transport, address }: Receipt): Target {
+function targetOf({ server, saved, transport, address }: McpReceipt): Target {
   const matches = savedTargets().filter(({ entry }) => addressOf(entry) === address);
   const known = saved ? matches.find(({ name }) => name === server) : undefined;
   if (known) return known;

@@ -1,6 +1,6 @@
 import { TrvsError } from '../core/errors.js';
 import { shellWord } from '../core/text.js';
-import { commandWithoutSecrets, withoutSecrets } from './secrets.js';
+import { commandWithoutSecrets, withoutSecrets } from './masking.js';
 import { readServers, type ServerEntry } from './servers/store.js';
 
 export interface Launch {

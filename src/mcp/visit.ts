@@ -1,11 +1,12 @@
+import { cleanUpOnSignals } from '../core/signals.js';
 import { printableLine } from '../core/text.js';
+import { type ConnectionOptions, McpConnection } from './connection.js';
 import { Fault, type Gate, type Layer, redLine, redOf } from './fault.js';
-import { masked } from './secrets.js';
-import { Session, type SessionOptions } from './session.js';
+import { masked } from './masking.js';
 import type { Target } from './target.js';
 
 /** What a visit showed. `gate` is the last one crossed when green, and the one that failed when red. */
-export type Verdict = Session['facts'] & {
+export type GateVerdict = McpConnection['facts'] & {
   ok: boolean;
   gate: Gate;
   layer: Layer | null;
@@ -18,7 +19,7 @@ export type Verdict = Session['facts'] & {
 };
 
 export interface Visit<T> {
-  verdict: Verdict;
+  verdict: GateVerdict;
   value?: T;
   fault?: Fault;
 }
@@ -26,10 +27,15 @@ export interface Visit<T> {
 /** The one way to a verdict: crosses gates 1 to 3, runs `work`, and always ends the session. */
 export async function visit<T>(
   target: Target,
-  options: SessionOptions,
-  work: (session: Session) => T | Promise<T>,
+  options: ConnectionOptions,
+  work: (session: McpConnection) => T | Promise<T>,
 ): Promise<Visit<T>> {
-  const session = new Session(target, options);
+  const session = new McpConnection(target, options);
+  let isInterrupted = false;
+  const release = cleanUpOnSignals(() => {
+    isInterrupted = true;
+    return session.close();
+  });
   try {
     await session.open();
     const value = await work(session);
@@ -39,10 +45,13 @@ export async function visit<T>(
     return { verdict: verdictOf(session, error), fault: error };
   } finally {
     await session.close();
+    // What the interruption broke is no verdict on the server, and the process is about to exit.
+    if (isInterrupted) await new Promise(() => {});
+    release();
   }
 }
 
-function verdictOf(session: Session, fault?: Fault): Verdict {
+function verdictOf(session: McpConnection, fault?: Fault): GateVerdict {
   return {
     ...(fault
       ? redOf(fault.facts.gate ?? session.gate, fault)
@@ -55,7 +64,7 @@ function verdictOf(session: Session, fault?: Fault): Verdict {
   };
 }
 
-export function verdictLine(verdict: Verdict): string {
+export function verdictLine(verdict: GateVerdict): string {
   if (!verdict.ok) return redLine(verdict);
   const { server, protocol, session, tool_count, auth } = verdict;
   const facts = `protocol=${protocol} session=${session ? 'yes' : 'no'} tools=${tool_count} auth=${auth}`;

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import type { Control, ProbeRequest } from './card/row.js';
-import { failure, type Verdict } from './judge.js';
+import { failure, type RowGrade } from './judge.js';
 import { serveHttp } from './server/http.js';
 import { CAPABILITIES_KEY, type Json, LEGACY_VERSIONS, MODERN_VERSION, VERSION_KEY } from './server/wire.js';
 
@@ -40,7 +40,7 @@ async function goodRequest(url: string, { server }: Control, notifies: boolean):
 }
 
 /** Passes when the server accepts a good request, and refuses the spoiled one for the stated reason. */
-export async function runControl(control: Control): Promise<Verdict> {
+export async function runControl(control: Control): Promise<RowGrade> {
   const { url, close } = await serveHttp(control.server ?? {}, () => {});
   try {
     const good = await post(url, await goodRequest(url, control, true));

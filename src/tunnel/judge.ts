@@ -1,19 +1,19 @@
 import { printableLine } from '../core/text.js';
-import type { Blame, OwnReport, Trial } from './card/row.js';
-import type { Outcome } from './client/launch.js';
+import type { Blame, OwnAnswer, Trial } from './card/row.js';
+import type { ClientRun } from './client/launch.js';
 import type { Exchange } from './server/settings.js';
 import { isObject } from './server/wire.js';
 import { REQUEST_LIMIT } from './stage.js';
 
-export interface Verdict {
+export interface RowGrade {
   status: 'pass' | 'fail' | 'skip';
   reason?: string;
 }
 
 /** All that the tunnel saw of one trial: the client's side of each launch, and the server's side. */
-export interface Observation {
+export interface TrialRecord {
   own: boolean;
-  outcomes: Outcome[];
+  runs: ClientRun[];
   exchanges: Exchange[];
   token: string;
   deadlineSeconds: number;
@@ -22,7 +22,7 @@ export interface Observation {
 const EXCERPT_LENGTH = 160;
 const DECISIVE_METHOD = { check: 'tools/list', list: 'tools/list', call: 'tools/call' };
 
-function outputOf({ stdout, stderr }: Outcome): string {
+function outputOf({ stdout, stderr }: ClientRun): string {
   return `${stderr}\n${stdout}`;
 }
 
@@ -31,7 +31,7 @@ function excerpt(text: string): string {
   return `"${line.length > EXCERPT_LENGTH ? `${line.slice(0, EXCERPT_LENGTH)}…` : line}"`;
 }
 
-function reportOf({ stdout }: Outcome): OwnReport {
+function reportOf({ stdout }: ClientRun): OwnAnswer {
   try {
     const report = JSON.parse(stdout);
     return isObject(report) ? report : {};
@@ -42,27 +42,27 @@ function reportOf({ stdout }: Outcome): OwnReport {
 
 function endingProblem(
   trial: Trial,
-  outcome: Outcome,
-  { exchanges, deadlineSeconds }: Observation,
+  run: ClientRun,
+  { exchanges, deadlineSeconds }: TrialRecord,
 ): string | undefined {
-  if (!outcome.stopped) return outcome.signal ? `the client died of ${outcome.signal}` : undefined;
+  if (!run.stopped) return run.signal ? `the client died of ${run.signal}` : undefined;
   if (exchanges.length >= REQUEST_LIMIT) return `the client was still asking after ${REQUEST_LIMIT} requests`;
   const hint = trial.silent ? '; its command can take a short timeout from {timeout}' : '';
   return `the client did not exit in ${deadlineSeconds} s${hint}`;
 }
 
-function lastRefusal({ exchanges }: Observation): string {
+function lastRefusal({ exchanges }: TrialRecord): string {
   // An old server refuses the era probe as a matter of course.
   const last = exchanges.findLast(({ refusal, subject }) => refusal && subject !== 'server/discover');
   return last ? `; the server refused ${excerpt(last.subject)}: ${last.refusal}` : '';
 }
 
-function isStruck({ exchanges }: Observation): boolean {
+function isStruck({ exchanges }: TrialRecord): boolean {
   return exchanges.some(({ struck }) => struck);
 }
 
 /** What the client has to ask for before its exit code says anything about this trial. */
-function unreached(trial: Trial, seen: Observation): string | undefined {
+function unreached(trial: Trial, seen: TrialRecord): string | undefined {
   const { task = { action: 'check' }, server, red } = trial;
   if (trial.credential === 'missing-file') return undefined;
   if ((server?.twist || server?.oauth) && !trial.unlessMet && !isStruck(seen)) {
@@ -73,13 +73,13 @@ function unreached(trial: Trial, seen: Observation): string | undefined {
   const answered = seen.exchanges.filter(
     ({ subject, status = 200, refusal }) => subject === method && status === 200 && !refusal,
   );
-  return answered.length < seen.outcomes.length ? `an answer to ${method}` : undefined;
+  return answered.length < seen.runs.length ? `an answer to ${method}` : undefined;
 }
 
-function blameProblem({ gate, layers, fact }: Blame, outcome: Outcome): string | undefined {
-  const report = reportOf(outcome);
-  if (outcome.exitCode !== 1 || report.ok !== false) {
-    return `the client exited ${outcome.exitCode} without a red report: ${excerpt(outputOf(outcome))}`;
+function blameProblem({ gate, layers, fact }: Blame, run: ClientRun): string | undefined {
+  const report = reportOf(run);
+  if (run.exitCode !== 1 || report.ok !== false) {
+    return `the client exited ${run.exitCode} without a red report: ${excerpt(outputOf(run))}`;
   }
   if (gate === undefined) return undefined;
   const cause = typeof report.cause === 'string' ? report.cause : '';
@@ -91,59 +91,57 @@ function blameProblem({ gate, layers, fact }: Blame, outcome: Outcome): string |
   return namesFact ? undefined : `the cause leaves out "${fact}": ${excerpt(cause)}`;
 }
 
-function redProblem(trial: Trial, red: Blame, outcome: Outcome, seen: Observation): string | undefined {
-  if (outcome.exitCode === 0) return 'false green: the client exited 0';
-  if (!trial.silent && /\btimed out\b/i.test(outputOf(outcome))) {
-    return `the client blamed a timeout: ${excerpt(outputOf(outcome))}`;
+function redProblem(trial: Trial, red: Blame, run: ClientRun, seen: TrialRecord): string | undefined {
+  if (run.exitCode === 0) return 'false green: the client exited 0';
+  if (!trial.silent && /\btimed out\b/i.test(outputOf(run))) {
+    return `the client blamed a timeout: ${excerpt(outputOf(run))}`;
   }
   if (red.gate === 1 && seen.exchanges.length > 0) return 'the client went on without its credential';
-  return seen.own ? blameProblem(red, outcome) : undefined;
+  return seen.own ? blameProblem(red, run) : undefined;
 }
 
-function greenProblem(trial: Trial, outcome: Outcome, seen: Observation): string | undefined {
+function greenProblem(trial: Trial, run: ClientRun, seen: TrialRecord): string | undefined {
   if (trial.includes && !seen.exchanges.some(trial.includes.matches)) {
     return `incomplete: the client exited 0 and never sent ${trial.includes.what}`;
   }
-  if (!seen.own || reportOf(outcome).ok === true) return undefined;
-  return `the client exited 0 without a green report: ${excerpt(outcome.stdout)}`;
+  if (!seen.own || reportOf(run).ok === true) return undefined;
+  return `the client exited 0 without a green report: ${excerpt(run.stdout)}`;
 }
 
 /** Leaves out the receipt, which repeats the arguments whatever the server answered. */
-function reportedText(outcome: Outcome): string {
-  return JSON.stringify({ ...reportOf(outcome), receipt: undefined });
+function reportedText(run: ClientRun): string {
+  return JSON.stringify({ ...reportOf(run), receipt: undefined });
 }
 
-function outputProblem(trial: Trial, outcome: Outcome, { own, token }: Observation): string | undefined {
-  if (trial.credential && outputOf(outcome).includes(token)) return 'the client printed its token';
-  const shown = own ? reportedText(outcome) : outputOf(outcome);
+function outputProblem(trial: Trial, run: ClientRun, { own, token }: TrialRecord): string | undefined {
+  if (trial.credential && outputOf(run).includes(token)) return 'the client printed its token';
+  const shown = own ? reportedText(run) : outputOf(run);
   const missing = [trial.shows, ...(own ? (trial.reports ?? []) : [])].find(
     (text) => text && !shown.includes(text),
   );
   return missing && `the output leaves out ${missing}: ${excerpt(shown)}`;
 }
 
-function launchProblem(trial: Trial, outcome: Outcome, seen: Observation): string | undefined {
-  const ending = endingProblem(trial, outcome, seen);
+function launchProblem(trial: Trial, run: ClientRun, seen: TrialRecord): string | undefined {
+  const ending = endingProblem(trial, run, seen);
   if (ending) return ending;
-  if (!trial.red && outcome.exitCode !== 0) {
-    return `false red: the client exited ${outcome.exitCode}${lastRefusal(seen)}: ${excerpt(outputOf(outcome))}`;
+  if (!trial.red && run.exitCode !== 0) {
+    return `false red: the client exited ${run.exitCode}${lastRefusal(seen)}: ${excerpt(outputOf(run))}`;
   }
   const missed = unreached(trial, seen);
-  if (missed) return `the client exited ${outcome.exitCode} and never reached ${missed}${lastRefusal(seen)}`;
-  const problem = trial.red
-    ? redProblem(trial, trial.red, outcome, seen)
-    : greenProblem(trial, outcome, seen);
-  return problem ?? outputProblem(trial, outcome, seen);
+  if (missed) return `the client exited ${run.exitCode} and never reached ${missed}${lastRefusal(seen)}`;
+  const problem = trial.red ? redProblem(trial, trial.red, run, seen) : greenProblem(trial, run, seen);
+  return problem ?? outputProblem(trial, run, seen);
 }
 
-export function failure(reason: string): Verdict {
+export function failure(reason: string): RowGrade {
   return { status: 'fail', reason: printableLine(reason).toWellFormed() };
 }
 
-export function judge(trial: Trial, seen: Observation): Verdict {
+export function judge(trial: Trial, seen: TrialRecord): RowGrade {
   const problem =
-    seen.outcomes.map((outcome) => launchProblem(trial, outcome, seen)).find(Boolean) ??
-    trial.receipts?.problem(seen.outcomes.map(reportOf));
+    seen.runs.map((run) => launchProblem(trial, run, seen)).find(Boolean) ??
+    trial.receipts?.problem(seen.runs.map(reportOf));
   if (problem) return failure(problem);
   return trial.unlessMet && !isStruck(seen)
     ? { status: 'skip', reason: trial.unlessMet }

@@ -1,7 +1,7 @@
 import { CARD } from './card/card.js';
 import type { Group, Row } from './card/row.js';
 import type { Rule } from './card/rules.js';
-import type { Verdict } from './judge.js';
+import type { RowGrade } from './judge.js';
 
 interface RowDescription {
   name: string;
@@ -13,11 +13,11 @@ interface RowDescription {
   rule: Rule;
 }
 
-export interface RowResult extends RowDescription, Verdict {
+export interface RowResult extends RowDescription, RowGrade {
   seconds: number;
 }
 
-export interface Report {
+export interface CardReport {
   trvs_version: string;
   observed_at: string;
   ok: boolean;
@@ -64,7 +64,7 @@ export function resultLines(row: RowResult): string[] {
     : [`FAIL  ${line}`, ...explanation(row).map((text) => `${INDENT}${text}`)];
 }
 
-export function summaryLine({ ok, passed, failed, skipped }: Report): string {
+export function summaryLine({ ok, passed, failed, skipped }: CardReport): string {
   return `tunnel ${ok ? 'GREEN' : 'RED'} ${passed} passed, ${failed} failed, ${skipped} skipped`;
 }
 
@@ -84,7 +84,7 @@ function testCase(row: RowResult): string {
   return `    <testcase classname="tunnel.${row.group}" name="${row.name}" time="${row.seconds}">${content[row.status]}</testcase>`;
 }
 
-export function junitXml({ rows, failed, skipped }: Report): string {
+export function junitXml({ rows, failed, skipped }: CardReport): string {
   const counts = `tests="${rows.length}" failures="${failed}" errors="0" skipped="${skipped}"`;
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',

@@ -9,7 +9,7 @@ import { CARD, selectRows } from './card/card.js';
 import type { Row } from './card/row.js';
 import { chooseClient, type Templates } from './client/client.js';
 import { runControl } from './control.js';
-import { describeRow, type Report, type RowResult } from './report.js';
+import { type CardReport, describeRow, type RowResult } from './report.js';
 import { type Flight, runTrial } from './trial.js';
 
 export interface RunOptions extends Templates {
@@ -61,7 +61,7 @@ async function runRows(
   }
 }
 
-function summarize(rows: RowResult[], own: boolean): Report {
+function summarize(rows: RowResult[], own: boolean): CardReport {
   const count = (status: RowResult['status']) => rows.filter((row) => row.status === status).length;
   const [passed, failed, skipped] = [count('pass'), count('fail'), count('skip')];
   if (passed + failed === 0) {
@@ -76,13 +76,13 @@ function summarize(rows: RowResult[], own: boolean): Report {
 }
 
 /** `trvs mcp ladder` reads this. A failed card replaces a passed one. */
-function saveForLadder({ client: _client, rows: _rows, ...receipt }: Report): Promise<void> {
+function saveForLadder({ client: _client, rows: _rows, ...receipt }: CardReport): Promise<void> {
   const file = path.join(userFolder('STATE'), 'ladder', 'tunnel.json');
   return writeFileAtomic(file, `${JSON.stringify(receipt, null, 2)}\n`);
 }
 
 /** Grades a client on the flight card, or on the chosen rows of it. */
-export async function runCard(options: RunOptions): Promise<Report> {
+export async function runCard(options: RunOptions): Promise<CardReport> {
   const client = chooseClient(options);
   const rows = selectRows(options);
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'trvs-tunnel-'));

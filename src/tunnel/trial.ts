@@ -5,8 +5,8 @@ import { TrvsError } from '../core/errors.js';
 import { keepEnds } from '../core/text.js';
 import type { Trial } from './card/row.js';
 import type { Client } from './client/client.js';
-import { cleanEnvironment, launch, type Outcome } from './client/launch.js';
-import { judge, type Verdict } from './judge.js';
+import { type ClientRun, cleanEnvironment, launch } from './client/launch.js';
+import { judge, type RowGrade } from './judge.js';
 import { type Stage, stage } from './stage.js';
 
 export interface Flight {
@@ -31,7 +31,7 @@ async function launchClient(
   server: Stage,
   home: string,
   token: string,
-): Promise<Outcome> {
+): Promise<ClientRun> {
   const { client, deadlineSeconds } = flight;
   const command = client.command({
     task: trial.task ?? { action: 'check' },
@@ -54,14 +54,14 @@ async function launchClient(
   );
 }
 
-function assertStarted({ exitCode, stderr }: Outcome, server: Stage): void {
+function assertStarted({ exitCode, stderr }: ClientRun, server: Stage): void {
   if (!SHELL_COULD_NOT_RUN.includes(exitCode ?? 0) || server.exchanges().length > 0) return;
   const problem = `The client did not start: ${keepEnds(stderr.trim(), 300)}. Check its command; it gets PATH and no other variable of yours.`;
   throw new TrvsError('TUNNEL_CLIENT_MISSING', problem, { exitCode });
 }
 
 /** Starts the trial's server, runs the client against it in a new home folder, and judges what happened. */
-export async function runTrial(trial: Trial, flight: Flight): Promise<Verdict> {
+export async function runTrial(trial: Trial, flight: Flight): Promise<RowGrade> {
   const { client, deadlineSeconds } = flight;
   const lack = client.lacks(trial);
   if (lack) return { status: 'skip', reason: lack };
@@ -69,13 +69,13 @@ export async function runTrial(trial: Trial, flight: Flight): Promise<Verdict> {
   const token = `tunnel-${randomBytes(12).toString('hex')}`;
   const server = await stage(trial, home, token);
   try {
-    const outcomes: Outcome[] = [];
-    while (outcomes.length < (trial.receipts?.calls ?? 1)) {
-      const outcome = await launchClient(trial, flight, server, home, token);
-      assertStarted(outcome, server);
-      outcomes.push(outcome);
+    const runs: ClientRun[] = [];
+    while (runs.length < (trial.receipts?.calls ?? 1)) {
+      const run = await launchClient(trial, flight, server, home, token);
+      assertStarted(run, server);
+      runs.push(run);
     }
-    return judge(trial, { own: client.own, outcomes, exchanges: server.exchanges(), token, deadlineSeconds });
+    return judge(trial, { own: client.own, runs, exchanges: server.exchanges(), token, deadlineSeconds });
   } finally {
     server.close();
   }

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import net from 'node:net';
 import fc from 'fast-check';
 import { beforeEach, describe, expect, test } from 'vitest';
+import { keepSecret } from '../../src/mcp/masking.js';
 import { callTool } from '../../src/mcp/receipt.js';
-import { keepSecret } from '../../src/mcp/secrets.js';
 import { urlTarget } from '../../src/mcp/target.js';
 import { ACCESS, check, ECHO, HANDSHAKE, ownHome, scripted } from './support/server.js';
 

@@ -7,13 +7,13 @@ const CALLED = { subject: 'tools/call', status: 200, struck: false };
 const RED = { ok: false, gate: 3, layer: 'protocol', cause: 'error -32603: the tunnel refuses on purpose' };
 
 function reason(name, reports, { exchanges = LISTED, own = true, ...ending } = {}) {
-  const outcomes = [reports].flat().map((report) => ({
+  const runs = [reports].flat().map((report) => ({
     exitCode: report.ok ? 0 : 1,
     stdout: JSON.stringify(report),
     stderr: '',
     ...ending,
   }));
-  return judge(row(name), { own, outcomes, exchanges, token: 'secret-token', deadlineSeconds: 15 }).reason;
+  return judge(row(name), { own, runs, exchanges, token: 'secret-token', deadlineSeconds: 15 }).reason;
 }
 
 function call(dclass, digest, text = 'through-the-tunnel', declared = true) {

@@ -15,10 +15,10 @@ async function gradeSdk(trial) {
   const server = await stage(trial, scratch(), token);
   const { action = 'check', tool, args } = trial.task ?? {};
   const words = [trial.server?.stdio ? 'stdio' : action, server.target, timeout * 1000, token];
-  const outcome = await runSdk([...words, tool, JSON.stringify(args)]);
+  const run = await runSdk([...words, tool, JSON.stringify(args)]);
   server.close();
-  const outcomes = [{ ...outcome, stderr: '' }];
-  return judge(trial, { own: false, outcomes, exchanges: server.exchanges(), token });
+  const runs = [{ ...run, stderr: '' }];
+  return judge(trial, { own: false, runs, exchanges: server.exchanges(), token });
 }
 
 test.each(LEGAL.map((trial) => [trial.name, trial]))('the official SDK on %s', async (name, trial) => {

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
+import { exitOnSignals } from '../../core/signals.js';
 import { plural, printableLine } from '../../core/text.js';
 import { defineCommand, integerBetween, type JsonOption } from '../command.js';
 import { type ExecutionOptions, jobsOption, sandboxOption } from '../options.js';
 import { answerIsNo, printResult } from '../output.js';
 import { packageLines } from '../package-lines.js';
 import { showProgress } from '../progress.js';
-import { exitOnSignals } from '../stop-signal.js';
 
 interface Options extends JsonOption, ExecutionOptions {
   proofs?: number;

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { TrvsError } from '../../core/errors.js';
+import { stopSignal } from '../../core/signals.js';
 import { plural } from '../../core/text.js';
 import { DEFAULT_LIMITS } from '../../serve/limits.js';
 import type { ServerOptions, Serving } from '../../serve/server.js';
@@ -8,7 +9,6 @@ import { jobsOption, sandboxOption } from '../options.js';
 import { printMessage, printResult } from '../output.js';
 import { showProgress } from '../progress.js';
 import { addQueueOptions } from '../queue-options.js';
-import { stopSignal } from '../stop-signal.js';
 
 const LAST_LINES_MS = 1000;
 

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
+import { stopSignal } from '../../core/signals.js';
 import { plural } from '../../core/text.js';
 import { defineCommand, type JsonOption } from '../command.js';
 import { type ExecutionOptions, jobsOption, sandboxOption } from '../options.js';
 import { printMessage, printResult } from '../output.js';
 import { showProgress } from '../progress.js';
-import { stopSignal } from '../stop-signal.js';
 
 interface Options extends JsonOption, ExecutionOptions {
   queue: string;

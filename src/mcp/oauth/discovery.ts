@@ -7,7 +7,7 @@ import {
   type OAuthProtectedResourceMetadata,
   resourceUrlFromServerUrl,
 } from '@modelcontextprotocol/client';
-import type { Access } from '../credentials.js';
+import type { Access } from '../access.js';
 import { Fault, shown } from '../fault.js';
 import { urlTarget } from '../target.js';
 import { visit } from '../visit.js';

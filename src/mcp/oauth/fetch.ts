@@ -1,9 +1,9 @@
 import type { FetchLike } from '@modelcontextprotocol/client';
 import { codeOf, messageOf } from '../../core/errors.js';
-import type { Access } from '../credentials.js';
+import type { Access } from '../access.js';
 import { within } from '../deadline.js';
 import { excerpt, Fault } from '../fault.js';
-import { isPrivateChannel, keepSecret, withoutSecrets } from '../secrets.js';
+import { isPrivateChannel, keepSecret, withoutSecrets } from '../masking.js';
 import { chunksOf, HttpClient } from '../wire/http-request.js';
 
 export function requirePrivateChannel(address: string | URL, what: string): void {

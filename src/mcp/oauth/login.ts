@@ -9,11 +9,12 @@ import {
   validateAuthorizationResponseIssuer,
 } from '@modelcontextprotocol/client';
 import { TrvsError } from '../../core/errors.js';
-import { type Access, urlOf } from '../credentials.js';
+import type { Access } from '../access.js';
+import { urlOf } from '../credentials.js';
 import { within } from '../deadline.js';
 import { excerpt, Fault } from '../fault.js';
 import { withLock } from '../lock.js';
-import { keepSecret } from '../secrets.js';
+import { keepSecret } from '../masking.js';
 import { expandEntry } from '../servers/variables.js';
 import type { Target } from '../target.js';
 import { type Callback, openBrowser, openCallback } from './callback.js';

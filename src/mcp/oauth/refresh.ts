@@ -1,5 +1,5 @@
 import { refreshAuthorization } from '@modelcontextprotocol/client';
-import type { Access } from '../credentials.js';
+import type { Access } from '../access.js';
 import { Fault } from '../fault.js';
 import { withLock } from '../lock.js';
 import { oauthFetch, oauthStep } from './fetch.js';

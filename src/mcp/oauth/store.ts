@@ -10,7 +10,7 @@ import { sha256 } from '../../core/ids.js';
 import { userFolder } from '../../core/locations.js';
 import { isObject } from '../exact-json.js';
 import { Fault } from '../fault.js';
-import { keepSecret } from '../secrets.js';
+import { keepSecret } from '../masking.js';
 import { readOwnFile } from '../user-file.js';
 
 /** What a refresh needs: it goes to the issuer of the login, whatever the server says later. */

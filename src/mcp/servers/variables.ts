@@ -4,7 +4,7 @@ import { parseEnv } from 'node:util';
 import { codeOf } from '../../core/errors.js';
 import { decodeText } from '../../core/text.js';
 import { Fault } from '../fault.js';
-import { isSecretName, keepSecret } from '../secrets.js';
+import { isSecretName, keepSecret } from '../masking.js';
 import type { ServerEntry } from './store.js';
 
 // Claude writes ${NAME} and ${NAME:-default}; Cursor and VS Code, ${env:NAME}; VS Code, ${input:id}.

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
+import type { Trace } from '../access.js';
 import { excerpt, Fault } from '../fault.js';
 import { chunksOf } from './http-request.js';
-import type { Trace } from './trace.js';
 import { type Answer, matchAnswer, type Outgoing, readMessage, utf8Decoder, type Wire } from './wire.js';
 
 /** One logical stream of server-sent events, which may run over several HTTP responses. */

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { createParser } from 'eventsource-parser';
 import { isObject, type JsonObject, parseBounded } from '../exact-json.js';
 import { excerpt, Fault } from '../fault.js';
-import { withoutSecrets } from '../secrets.js';
+import { withoutSecrets } from '../masking.js';
 import { describeRpcError, isRpcError } from './wire.js';
 
 /** The first `error` member in a JSON body, a batch, or the events of a stream. */
@@ -25,14 +25,14 @@ export function describeBody(body: string): string {
   return isRpcError(error) ? describeRpcError(error) : excerpt(body);
 }
 
-interface Refused {
+interface RefusedExchange {
   what: string;
   body: string;
   /** The name of the credential that went with the request. */
   credential: string;
 }
 
-function authFault(response: IncomingMessage, { what, body, credential }: Refused): Fault {
+function authFault(response: IncomingMessage, { what, body, credential }: RefusedExchange): Fault {
   const { statusCode: status, headers } = response;
   const challenge = headers['www-authenticate'] ?? '';
   const scope = /\bscope=(?:"([^"]*)"|([^\s,]+))/.exec(challenge)?.slice(1).join('');
@@ -49,7 +49,7 @@ function authFault(response: IncomingMessage, { what, body, credential }: Refuse
 }
 
 /** The fault that an HTTP status outside 2xx stands for. */
-export function refusalFault(response: IncomingMessage, refused: Refused): Fault {
+export function refusalFault(response: IncomingMessage, refused: RefusedExchange): Fault {
   const { statusCode: status = 0, statusMessage = '', headers } = response;
   if (status === 401 || status === 403) return authFault(response, refused);
   const error = errorIn(refused.body);

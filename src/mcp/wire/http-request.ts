@@ -1,16 +1,11 @@
 import type { Agent, ClientRequest, IncomingMessage } from 'node:http';
 import { codeOf, messageOf } from '../../core/errors.js';
+import type { Trace } from '../access.js';
 import { excerpt, Fault } from '../fault.js';
-import { type Trace, traceRequest, traceResponse } from './trace.js';
+import { type TracedRequest, traceRequest, traceResponse } from './trace.js';
 import { REPLY_LIMIT, tooLarge } from './wire.js';
 
-export interface HttpRequest {
-  method: string;
-  url: URL;
-  headers: Record<string, string>;
-  /** Credentials and saved headers, whose values no trace shows. */
-  privateHeaders?: Record<string, string>;
-  body?: string;
+interface HttpRequest extends TracedRequest {
   /** Whether it does no harm to send it twice. */
   mayRepeat?: boolean;
 }
@@ -146,7 +141,7 @@ export async function* chunksOf(response: IncomingMessage, what: string): AsyncG
 }
 
 /** What arrives of a body in a moment. For replies that their status decides, and that may never end. */
-export async function glanceAt(response: IncomingMessage): Promise<string> {
+export async function readBriefly(response: IncomingMessage): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   const timer = setTimeout(() => response.destroy(), 500);

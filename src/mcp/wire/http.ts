@@ -1,12 +1,12 @@
 import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Trace } from '../access.js';
 import type { Credential } from '../credentials.js';
 import { type JsonObject, stringifyExact } from '../exact-json.js';
 import { excerpt, Fault } from '../fault.js';
 import { answerAmong, EventStream } from './event-stream.js';
 import { describeBody, errorIn, refusalFault } from './http-refusal.js';
-import { chunksOf, glanceAt, HttpClient, mediaTypeOf } from './http-request.js';
-import type { Trace } from './trace.js';
+import { chunksOf, HttpClient, mediaTypeOf, readBriefly } from './http-request.js';
 import { type Answer, matchAnswer, type Outgoing, readMessage, utf8Decoder, type Wire } from './wire.js';
 
 const MOST_REDIRECTS = 5;
@@ -67,7 +67,7 @@ export class HttpWire implements Wire {
     // A stream or a 202 may stay open for ever. Any other body is awaited, since it may hold a refusal.
     const mayStayOpen = response.statusCode === 202 || mediaTypeOf(response) === 'text/event-stream';
     const body = await (mayStayOpen
-      ? this.glance(response)
+      ? this.readBriefly(response)
       : this.readText(response, `the reply to ${message.method ?? 'our response'}`));
     if (errorIn(body) === undefined) return;
     const cause = `was refused under HTTP ${response.statusCode} with ${describeBody(body)}`;
@@ -102,7 +102,7 @@ export class HttpWire implements Wire {
       const response = await send();
       const status = response.statusCode ?? 0;
       if (status < 300) return response;
-      const body = await this.glance(response);
+      const body = await this.readBriefly(response);
       const next = URL.parse(response.headers.location ?? 'about:', this.url.href);
       if ((status === 307 || status === 308) && next?.origin === this.url.origin) this.url = next;
       else if (status === 401 && !renewed && (await this.credential.renew?.())) renewed = true;
@@ -140,8 +140,8 @@ export class HttpWire implements Wire {
     this.sessionId = id || undefined;
   }
 
-  private async glance(response: IncomingMessage): Promise<string> {
-    const body = await glanceAt(response);
+  private async readBriefly(response: IncomingMessage): Promise<string> {
+    const body = await readBriefly(response);
     if (body) this.client.trace?.(`< ${body}`);
     return body;
   }
@@ -167,7 +167,7 @@ export class HttpWire implements Wire {
     if (type === 'text/event-stream') return this.readStream(response, request);
     if (type !== 'application/json') {
       const found = `HTTP ${status} with content type ${excerpt(type) || 'missing'}`;
-      const body = excerpt(await this.glance(response));
+      const body = excerpt(await this.readBriefly(response));
       throw new Fault('protocol', `${what} is ${found}, not JSON or an event stream${body && `: ${body}`}`);
     }
     const text = await this.readText(response, what);

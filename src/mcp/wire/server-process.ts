@@ -6,7 +6,6 @@ import { excerpt, Fault } from '../fault.js';
 import type { Launch } from '../target.js';
 
 const GRACE_MILLISECONDS = 500;
-const running = new Set<ChildProcessWithoutNullStreams>();
 
 /** Signals the server's whole group: launchers such as npx leave the real server as a grandchild. */
 function signalGroup(child: ChildProcessWithoutNullStreams, signal: NodeJS.Signals): void {
@@ -15,11 +14,6 @@ function signalGroup(child: ChildProcessWithoutNullStreams, signal: NodeJS.Signa
   } catch {
     // The group has gone already.
   }
-}
-
-function passOn(signal: NodeJS.Signals): void {
-  for (const child of running) signalGroup(child, 'SIGTERM');
-  process.kill(process.pid, signal);
 }
 
 function spawnGroup(launch: Launch): ChildProcessWithoutNullStreams {
@@ -40,10 +34,6 @@ function spawnGroup(launch: Launch): ChildProcessWithoutNullStreams {
 
 export function startServer(launch: Launch): ChildProcessWithoutNullStreams {
   const child = spawnGroup(launch);
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-    if (!process.listeners(signal).includes(passOn)) process.once(signal, passOn);
-  }
-  running.add(child);
   child.stdin.on('error', () => {});
   return child;
 }
@@ -66,5 +56,4 @@ export async function stopServer(child: ChildProcessWithoutNullStreams): Promise
   await grace();
   signalGroup(child, 'SIGKILL');
   for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
-  running.delete(child);
 }

@@ -1,11 +1,10 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-
+import type { Trace } from '../access.js';
 import { stringifyExact } from '../exact-json.js';
 import { excerpt, Fault } from '../fault.js';
-import { masked } from '../secrets.js';
+import { masked } from '../masking.js';
 import type { Launch } from '../target.js';
 import { startFault, startServer, stopServer } from './server-process.js';
-import type { Trace } from './trace.js';
 import {
   type Answer,
   describeRpcError,

@@ -1,9 +1,15 @@
 import { keepEnds, printableLine, shellWord } from '../../core/text.js';
-import { isSecretName, MASK, masked, withoutSecrets } from '../secrets.js';
-import type { HttpRequest } from './http-request.js';
+import type { Trace } from '../access.js';
+import { isSecretName, MASK, masked, withoutSecrets } from '../masking.js';
 
-/** Takes one line of `--trace`. */
-export type Trace = (line: string) => void;
+export interface TracedRequest {
+  method: string;
+  url: URL;
+  headers: Record<string, string>;
+  /** Credentials and saved headers, whose values no trace shows. */
+  privateHeaders?: Record<string, string>;
+  body?: string;
+}
 
 const SECRET_FIELD = /("(?:\w+_token|client_secret)"\s*:\s*")[^"]*/g;
 
@@ -22,7 +28,7 @@ function headerLines(headers: Record<string, string>): string[] {
   );
 }
 
-export function traceRequest(trace: Trace, request: HttpRequest): void {
+export function traceRequest(trace: Trace, request: TracedRequest): void {
   const url = withoutSecrets(request.url.href);
   const headers = [
     ...headerLines(request.headers),

@@ -1,17 +1,17 @@
 import { TOOL_FAILURE, TOOLS } from '../server/tools.js';
-import { CALL_ECHO, CALL_NOW, ECHO_TEXT, type OwnReport, type Trial } from './row.js';
+import { CALL_ECHO, CALL_NOW, ECHO_TEXT, type OwnAnswer, type Trial } from './row.js';
 import { MUST, POLICY } from './rules.js';
 
 export const TOOL_NAMES = TOOLS.map(({ name }) => JSON.stringify(name));
 
-function classProblem(reports: OwnReport[], dclass: string, declared: boolean): string | undefined {
+function classProblem(reports: OwnAnswer[], dclass: string, declared: boolean): string | undefined {
   const wrong = reports.find(({ receipt }) => receipt?.dclass !== dclass || receipt.declared !== declared);
   if (!wrong) return undefined;
   const said = `${wrong.receipt?.dclass}, declared ${wrong.receipt?.declared}`;
   return `the receipt says ${said}; expected ${dclass}, declared ${declared}`;
 }
 
-function digestProblem(reports: OwnReport[], distinct: number): string | undefined {
+function digestProblem(reports: OwnAnswer[], distinct: number): string | undefined {
   const digests = reports.map(({ receipt }) => receipt?.result_digest);
   if (digests.some((digest) => typeof digest !== 'string' || !digest))
     return 'a receipt has no result digest';
@@ -19,7 +19,7 @@ function digestProblem(reports: OwnReport[], distinct: number): string | undefin
   return distinct === 1 ? 'equal results got different digests' : 'different results got one digest';
 }
 
-function countProblem(reports: OwnReport[]): string | undefined {
+function countProblem(reports: OwnAnswer[]): string | undefined {
   const counts = reports.map(({ result }) => result?.content?.[0]?.text).join(' then ');
   return counts === '1 then 2' ? undefined : `two calls of counter gave ${counts}; expected 1 then 2`;
 }

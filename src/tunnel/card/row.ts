@@ -4,7 +4,7 @@ import type { Rule } from './rules.js';
 
 type Layer = 'process' | 'connection' | 'http' | 'auth' | 'protocol' | 'tool';
 
-export type Task =
+export type ClientTask =
   { action: 'check' | 'list' | 'probe' } | { action: 'call'; tool: string; args: Json; dclass?: 'D0' | 'D1' };
 
 /** What trvs's own client has to say about a red. Other clients answer with their exit code alone. */
@@ -18,7 +18,7 @@ export interface Blame {
 }
 
 /** The `--json` document of trvs's own client. */
-export interface OwnReport {
+export interface OwnAnswer {
   ok?: unknown;
   gate?: unknown;
   layer?: unknown;
@@ -37,7 +37,7 @@ interface Described {
 /** A row that runs the client against one server. */
 export interface Trial extends Described {
   /** `check` unless given. */
-  task?: Task;
+  task?: ClientTask;
   credential?: 'token' | 'missing-file';
   /** Without it, the row expects a green. */
   red?: Blame;
@@ -52,7 +52,7 @@ export interface Trial extends Described {
   /** A client may never meet this twist. The row is then skipped, with this reason. */
   unlessMet?: string;
   /** Judges the receipts of repeated calls, and says what is wrong with them. */
-  receipts?: { calls: number; problem(reports: OwnReport[]): string | undefined };
+  receipts?: { calls: number; problem(reports: OwnAnswer[]): string | undefined };
 }
 
 export interface ProbeRequest {
@@ -71,9 +71,9 @@ export type Group = 'healthy' | 'fault' | 'oddity' | 'control';
 export type Row = (Trial | Control) & { group: Group };
 
 export const ECHO_TEXT = 'through-the-tunnel';
-export const CALL_ECHO = { action: 'call', tool: 'echo', args: { text: ECHO_TEXT } } satisfies Task;
+export const CALL_ECHO = { action: 'call', tool: 'echo', args: { text: ECHO_TEXT } } satisfies ClientTask;
 /** `now` has no output schema, so a client has only the result itself to go by. */
-export const CALL_NOW = { action: 'call', tool: 'now', args: {} } satisfies Task;
+export const CALL_NOW = { action: 'call', tool: 'now', args: {} } satisfies ClientTask;
 export const SERVER_ERROR = 'the tunnel refuses on purpose';
 
 export function at(method: string, reply: Twist['reply']): Twist {

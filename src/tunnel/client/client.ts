@@ -1,11 +1,11 @@
 import { TrvsError } from '../../core/errors.js';
 import { shippedPath } from '../../core/locations.js';
 import { shellWord } from '../../core/text.js';
-import type { Task, Trial } from '../card/row.js';
+import type { ClientTask, Trial } from '../card/row.js';
 
 /** One launch of a client. `target` is the server's URL, or on stdio an executable that starts it. */
 interface Attempt {
-  task: Task;
+  task: ClientTask;
   target: string;
   stdio: boolean;
   token: string;
@@ -56,7 +56,7 @@ const OWN_CLIENT: Client = {
     ),
 };
 
-function templateKind(task: Task | undefined, stdio = false): keyof Templates {
+function templateKind(task: ClientTask | undefined, stdio = false): keyof Templates {
   if (stdio) return 'stdio';
   return task?.action === 'call' || task?.action === 'probe' ? task.action : 'check';
 }

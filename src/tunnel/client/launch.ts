@@ -4,7 +4,7 @@ import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { setTimeout as pause } from 'node:timers/promises';
 
-export interface Outcome {
+export interface ClientRun {
   exitCode: number | null;
   signal: string | null;
   /** The tunnel ended the client. */
@@ -51,7 +51,7 @@ export async function launch(
   [program = '', ...args]: string[],
   options: { env: NodeJS.ProcessEnv; cwd?: string },
   stop: AbortSignal,
-): Promise<Outcome> {
+): Promise<ClientRun> {
   const child = spawn(program, args, { ...options, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
   const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
   const closed = new Promise((resolve) => child.on('close', resolve));

@@ -6,12 +6,15 @@ import {
   errorOf,
   type Json,
   type Message,
-  Refusal,
+  RefusedRequest,
   type Reply,
   readMessage,
 } from './wire.js';
 
-export function refusalReply(request: Message, { status, code, message, reason, data }: Refusal): Reply {
+export function refusalReply(
+  request: Message,
+  { status, code, message, reason, data }: RefusedRequest,
+): Reply {
   return { status, message: errorOf(request, code, message, { reason, ...data }) };
 }
 
@@ -56,11 +59,11 @@ export class Endpoint {
     return reply;
   }
 
-  #serve(arrival: Arrival, request: Message): { healthy: Reply; refusal?: Refusal } {
+  #serve(arrival: Arrival, request: Message): { healthy: Reply; refusal?: RefusedRequest } {
     try {
       return { healthy: this.#protocol.serve(arrival, request) };
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof RefusedRequest)) throw error;
       return { healthy: refusalReply(request, error), refusal: error };
     }
   }

@@ -7,7 +7,7 @@ import {
   LEGACY_VERSIONS,
   type Message,
   MODERN_VERSION,
-  Refusal,
+  RefusedRequest,
   RPC_CODE,
   VERSION_KEY,
 } from './wire.js';
@@ -21,21 +21,21 @@ function mediaTypes(header = ''): string[] {
 
 export function checkAccess(headers: IncomingHttpHeaders, { token, oauth }: ServerSettings): void {
   if (headers.origin !== undefined && !LOOPBACK_ORIGIN.test(headers.origin)) {
-    throw new Refusal('origin', 403, 'The Origin header names a site that is not on loopback.');
+    throw new RefusedRequest('origin', 403, 'The Origin header names a site that is not on loopback.');
   }
-  if (oauth) throw new Refusal('token', 401, 'This server wants an OAuth login.');
+  if (oauth) throw new RefusedRequest('token', 401, 'This server wants an OAuth login.');
   if (token !== undefined && /^bearer +(.*)$/i.exec(headers.authorization ?? '')?.[1] !== token) {
-    throw new Refusal('token', 401, 'The bearer token is missing or wrong.');
+    throw new RefusedRequest('token', 401, 'The bearer token is missing or wrong.');
   }
 }
 
 export function checkMediaTypes(headers: IncomingHttpHeaders): void {
   const accepted = mediaTypes(headers.accept);
   if (!accepted.includes('application/json') || !accepted.includes('text/event-stream')) {
-    throw new Refusal('accept', 406, 'Accept must list application/json and text/event-stream.');
+    throw new RefusedRequest('accept', 406, 'Accept must list application/json and text/event-stream.');
   }
   if (mediaTypes(headers['content-type'])[0] !== 'application/json') {
-    throw new Refusal('content-type', 415, 'Content-Type must be application/json.');
+    throw new RefusedRequest('content-type', 415, 'Content-Type must be application/json.');
   }
 }
 
@@ -45,7 +45,11 @@ export function checkLegacyVersion(headers: IncomingHttpHeaders, negotiated?: st
   if (sent === undefined && negotiated === VERSION_BEFORE_THE_HEADER) return;
   const allowed = negotiated ? [negotiated] : LEGACY_VERSIONS;
   if (!allowed.includes(String(sent))) {
-    throw new Refusal('version', 400, `The MCP-Protocol-Version header must be ${allowed.join(' or ')}.`);
+    throw new RefusedRequest(
+      'version',
+      400,
+      `The MCP-Protocol-Version header must be ${allowed.join(' or ')}.`,
+    );
   }
 }
 
@@ -72,7 +76,12 @@ function checkMirroredHeaders(request: Message, headers: IncomingHttpHeaders): v
   };
   for (const [name, value] of Object.entries(mirrored)) {
     if (headerValue(headers, name) === value) continue;
-    throw new Refusal('mirror', 400, `The ${name} header must match the body.`, RPC_CODE.headerMismatch);
+    throw new RefusedRequest(
+      'mirror',
+      400,
+      `The ${name} header must match the body.`,
+      RPC_CODE.headerMismatch,
+    );
   }
 }
 
@@ -80,11 +89,17 @@ export function checkModernRequest(request: Message, headers?: IncomingHttpHeade
   const { [VERSION_KEY]: requested, [CAPABILITIES_KEY]: capabilities } = metaOf(request);
   if (typeof requested !== 'string' || !isObject(capabilities)) {
     const problem = `This server speaks ${MODERN_VERSION}: _meta needs ${VERSION_KEY} and ${CAPABILITIES_KEY}.`;
-    throw new Refusal('meta', 400, problem, RPC_CODE.invalidParams);
+    throw new RefusedRequest('meta', 400, problem, RPC_CODE.invalidParams);
   }
   if (headers) checkMirroredHeaders(request, headers);
   if (requested !== MODERN_VERSION) {
     const data = { supported: [MODERN_VERSION], requested };
-    throw new Refusal('version', 400, 'Unsupported protocol version', RPC_CODE.unsupportedVersion, data);
+    throw new RefusedRequest(
+      'version',
+      400,
+      'Unsupported protocol version',
+      RPC_CODE.unsupportedVersion,
+      data,
+    );
   }
 }

@@ -6,7 +6,7 @@ import { decodeText } from '../../core/text.js';
 import { Endpoint, refusalReply } from './endpoint.js';
 import { writePieces } from './pieces.js';
 import type { Observer, ServerSettings } from './settings.js';
-import { ENDPOINT_PATH, eventOf, Refusal, type Reply } from './wire.js';
+import { ENDPOINT_PATH, eventOf, RefusedRequest, type Reply } from './wire.js';
 
 interface HttpServer {
   url: string;
@@ -15,7 +15,7 @@ interface HttpServer {
 
 const HOST = '127.0.0.1';
 const BODY_LIMIT = 8 * 2 ** 20;
-const TOO_LARGE = new Refusal('size', 413, 'The body is larger than 8 MiB.');
+const TOO_LARGE = new RefusedRequest('size', 413, 'The body is larger than 8 MiB.');
 
 /** Undefined when the body is past the limit. */
 async function readBody(request: IncomingMessage): Promise<string | undefined> {

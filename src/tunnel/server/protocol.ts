@@ -17,13 +17,13 @@ import {
   LEGACY_VERSIONS,
   type Message,
   MODERN_VERSION,
-  Refusal,
+  RefusedRequest,
   type Reply,
   RPC_CODE,
   resultOf,
 } from './wire.js';
 
-interface Session {
+interface LegacySession {
   version: string;
   initialized: boolean;
 }
@@ -39,9 +39,9 @@ function sessionId(headers?: IncomingHttpHeaders): string | undefined {
   return headers ? headers['mcp-session-id']?.toString() : STDIO_SESSION;
 }
 
-/** The healthy, strict server of both eras. It throws a Refusal at whatever a client gets wrong. */
+/** The healthy, strict server of both eras. It throws a RefusedRequest at whatever a client gets wrong. */
 export class Protocol {
-  readonly #sessions = new Map<string | undefined, Session>();
+  readonly #sessions = new Map<string | undefined, LegacySession>();
   readonly #tools = new Toolbox();
 
   constructor(private readonly settings: ServerSettings) {}
@@ -74,7 +74,8 @@ export class Protocol {
   }
 
   #serveModern(request: Message, headers?: IncomingHttpHeaders): Reply {
-    if (request.method === undefined) throw new Refusal('message', 400, 'This era takes no responses.');
+    if (request.method === undefined)
+      throw new RefusedRequest('message', 400, 'This era takes no responses.');
     if (request.id === undefined) return ACCEPTED;
     checkModernRequest(request, headers);
     const result =
@@ -99,7 +100,7 @@ export class Protocol {
     if (request.id === undefined || request.method === undefined) return ACCEPTED;
     if (request.method === 'ping') return { message: resultOf(request, {}) };
     if (session && !session.initialized) {
-      throw new Refusal('initialized', 400, 'Send notifications/initialized before other requests.');
+      throw new RefusedRequest('initialized', 400, 'Send notifications/initialized before other requests.');
     }
     const result = request.method === 'logging/setLevel' ? {} : this.#operate(request, 200);
     return { message: resultOf(request, result) };
@@ -111,10 +112,14 @@ export class Protocol {
     if (request.id === undefined || !isComplete) {
       const problem =
         'initialize needs an id, and protocolVersion, capabilities and clientInfo in its params.';
-      throw new Refusal('initialize', 400, problem, RPC_CODE.invalidParams);
+      throw new RefusedRequest('initialize', 400, problem, RPC_CODE.invalidParams);
     }
     if (headers?.['mcp-session-id'] !== undefined) {
-      throw new Refusal('session', 400, 'initialize starts a new session: send no Mcp-Session-Id with it.');
+      throw new RefusedRequest(
+        'session',
+        400,
+        'initialize starts a new session: send no Mcp-Session-Id with it.',
+      );
     }
     const version = LEGACY_VERSIONS.find((known) => known === protocolVersion) ?? LEGACY_VERSIONS[0];
     const result = { protocolVersion: version, capabilities: CAPABILITIES, serverInfo: SERVER_INFO };
@@ -124,11 +129,11 @@ export class Protocol {
     return { message: resultOf(request, result), headers: { 'mcp-session-id': id } };
   }
 
-  #session(headers?: IncomingHttpHeaders): Session {
+  #session(headers?: IncomingHttpHeaders): LegacySession {
     const id = sessionId(headers);
-    if (id === undefined) throw new Refusal('session', 400, 'The Mcp-Session-Id header is missing.');
+    if (id === undefined) throw new RefusedRequest('session', 400, 'The Mcp-Session-Id header is missing.');
     const session = this.#sessions.get(id);
-    if (!session) throw new Refusal('session', 404, 'No such session is open: send initialize.');
+    if (!session) throw new RefusedRequest('session', 404, 'No such session is open: send initialize.');
     return session;
   }
 
@@ -136,6 +141,6 @@ export class Protocol {
   #operate({ method, params }: Message, unknownMethodStatus: number): Json {
     if (method === 'tools/list') return { tools: TOOLS };
     if (method === 'tools/call') return this.#tools.call(params);
-    throw new Refusal('method', unknownMethodStatus, 'Method not found', RPC_CODE.methodNotFound);
+    throw new RefusedRequest('method', unknownMethodStatus, 'Method not found', RPC_CODE.methodNotFound);
   }
 }

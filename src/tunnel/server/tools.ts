@@ -1,4 +1,4 @@
-import { isObject, type Json, Refusal, RPC_CODE } from './wire.js';
+import { isObject, type Json, RefusedRequest, RPC_CODE } from './wire.js';
 
 export const TOOL_FAILURE = 'the tunnel made this tool fail';
 
@@ -58,6 +58,6 @@ export class Toolbox {
     if (name === 'echo') return echo(isObject(given) ? given : {});
     if (name === 'counter') return textResult(String(++this.#count));
     if (name === 'now') return textResult(new Date().toISOString());
-    throw new Refusal('tool', 200, 'The tools are echo, counter and now.', RPC_CODE.invalidParams);
+    throw new RefusedRequest('tool', 200, 'The tools are echo, counter and now.', RPC_CODE.invalidParams);
   }
 }

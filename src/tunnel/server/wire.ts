@@ -26,7 +26,7 @@ export interface Message {
   method?: string;
   params: Json;
   /** Why the text was no JSON-RPC message. */
-  defect?: Refusal;
+  defect?: RefusedRequest;
 }
 
 /** What reached the server. A line on stdio has no verb and no headers. */
@@ -49,7 +49,7 @@ export interface Reply {
 }
 
 /** The server's own enforcement turned a request down. `reason` names the check that it failed. */
-export class Refusal extends Error {
+export class RefusedRequest extends Error {
   constructor(
     readonly reason: string,
     readonly status: number,
@@ -66,7 +66,7 @@ export function isObject(value: unknown): value is Json {
 }
 
 function malformed(problem: string, code?: number): Message {
-  return { params: {}, defect: new Refusal('message', 400, problem, code) };
+  return { params: {}, defect: new RefusedRequest('message', 400, problem, code) };
 }
 
 export function readMessage(text: string): Message {

@@ -5,6 +5,7 @@ import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Command } from 'commander';
 import { codeOf } from '../../../core/errors.js';
+import { cleanUpOnSignals } from '../../../core/signals.js';
 import { plural, printableLine } from '../../../core/text.js';
 import type { BatchOptions, BatchResult } from '../../../eval/batch.js';
 import type { EpisodeResult } from '../../../eval/result.js';
@@ -81,11 +82,6 @@ class EpisodeList {
   }
 }
 
-function stop(): never {
-  printMessage('\nStopped. Run the same command again to do what is left.');
-  process.exit(130);
-}
-
 /** Runs a batch with progress, prints its result, and sets the exit code. */
 export async function reportRun<Result extends BatchResult>(
   label: string,
@@ -93,7 +89,7 @@ export async function reportRun<Result extends BatchResult>(
   run: (hooks: Partial<BatchOptions>) => Promise<Result>,
   moreLines: (result: Result) => string[] = () => [],
 ): Promise<Result> {
-  process.once('SIGINT', stop);
+  cleanUpOnSignals(() => printMessage('\nStopped. Run the same command again to do what is left.'));
   const list = options.json ? new EpisodeList() : undefined;
   let faults = 0;
   const onResult = (result: EpisodeResult): void => {

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { TrvsError } from '../../../core/errors.js';
 import { plural, printableLine } from '../../../core/text.js';
-import type { Row } from '../../../mcp/check.js';
+import type { CheckRow } from '../../../mcp/check.js';
 import { accessOf, defineVisit, printAnswer, targetOf, type VisitOptions } from './shared.js';
 
 interface CheckOptions extends VisitOptions {
@@ -39,7 +39,7 @@ async function checkSaved(words: string[], options: CheckOptions): Promise<void>
   const { verdictLine } = await import('../../../mcp/visit.js');
   const { gold, rows } = await checkAll(await accessOf(options));
   const width = Math.max(...rows.map((row) => row.server.length));
-  const line = (row: Row): string =>
+  const line = (row: CheckRow): string =>
     printableLine(
       `${row.server.padEnd(width)}  ${'unchecked' in row ? `mcp UNCHECKED: ${row.cause}` : verdictLine(row)}`,
     );

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { TrvsError } from '../../../core/errors.js';
 import { printableLine, printableText } from '../../../core/text.js';
-import type { Access } from '../../../mcp/credentials.js';
+import type { Access } from '../../../mcp/access.js';
 import type { Target } from '../../../mcp/target.js';
 import { defineCommand, type JsonOption } from '../../command.js';
 import { printMessage, printResult } from '../../output.js';

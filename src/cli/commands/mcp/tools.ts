@@ -18,7 +18,7 @@ async function listTools(words: string[], options: VisitOptions & { limit?: numb
   const target = await targetOf(words);
   const { visit, verdictLine } = await import('../../../mcp/visit.js');
   const { excerpt } = await import('../../../mcp/fault.js');
-  const { maskedData } = await import('../../../mcp/secrets.js');
+  const { maskedData } = await import('../../../mcp/masking.js');
   const { verdict, value: all } = await visit(target, await accessOf(options), (session) =>
     session.definitions(),
   );

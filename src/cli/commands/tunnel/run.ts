@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Command } from 'commander';
 import { TrvsError } from '../../../core/errors.js';
+import { onStopSignal } from '../../../core/signals.js';
 import type { RowResult } from '../../../tunnel/report.js';
 import type { RunOptions } from '../../../tunnel/run.js';
 import { defineCommand, integerBetween, type JsonOption } from '../../command.js';
@@ -14,9 +15,7 @@ trvs tunnel run --check 'my-client list {url}' --call 'my-client call {url} {too
 /** Clients run in process groups of their own, which a terminal's signal does not reach. */
 function interruption(): AbortSignal {
   const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-    process.once(name, () => controller.abort(new TrvsError('TUNNEL_INTERRUPTED', `Stopped by ${name}.`)));
-  }
+  onStopSignal((name) => controller.abort(new TrvsError('TUNNEL_INTERRUPTED', `Stopped by ${name}.`)));
   return controller.signal;
 }
 

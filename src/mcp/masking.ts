@@ -1,3 +1,5 @@
+import { Redactor } from '../core/redaction.js';
+
 export const MASK = '***';
 
 // Masking a shorter text would hit ordinary words, and tell the secret by the gaps.
@@ -6,7 +8,7 @@ const SHORTEST_SECRET = 6;
 const SECRET_NAME =
   /secret|(token|password|passwd|credential|cookie|signature|authorization|apikey|(^|[-_.])(key|auth|pat|sig|pwd|pass))[-_\d]*$/i;
 
-const secrets = new Set<string>();
+const redactor = new Redactor();
 
 /** Whether a header, variable, flag or query parameter of this name usually holds a secret. */
 export function isSecretName(name: string): boolean {
@@ -15,34 +17,16 @@ export function isSecretName(name: string): boolean {
 
 /** From now on `masked` hides this text, wherever a server echoes it. */
 export function keepSecret(secret: string | undefined): void {
-  const bare = secret?.replace(/^(bearer|basic|token) +/i, '');
-  if (!bare || bare.length < SHORTEST_SECRET) return;
-  for (const spelling of spellingsOf(bare)) if (spelling.length >= SHORTEST_SECRET) secrets.add(spelling);
-}
-
-/** Servers echo a secret inside JSON or a URL, and each library escapes other characters. */
-function spellingsOf(secret: string): string[] {
-  const json = JSON.stringify(secret).slice(1, -1);
-  const hex = (character: string): string => character.charCodeAt(0).toString(16);
-  return [
-    secret,
-    json,
-    json.replaceAll('/', '\\/'), // PHP
-    json.replace(/[<>&=']/g, (character) => `\\u00${hex(character)}`), // Gson
-    json.replace(/[<>&+']/g, (character) => `\\u00${hex(character).toUpperCase()}`), // .NET
-    encodeURIComponent(secret.toWellFormed()),
-    new URLSearchParams(`key=${secret.replaceAll('&', '%26')}`).get('key') as string,
-  ];
+  if (secret) redactor.add(secret.replace(/^(bearer|basic|token) +/i, ''), MASK, SHORTEST_SECRET);
 }
 
 export function masked(text: string): string {
-  const longestFirst = [...secrets].sort((a, b) => b.length - a.length);
-  return longestFirst.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
+  return redactor.redact(text);
 }
 
 /** A copy of JSON data with the secrets in its strings and keys hidden. */
 export function maskedData<T>(data: T): T {
-  if (secrets.size === 0) return data;
+  if (redactor.isEmpty) return data;
   if (typeof data === 'string') return masked(data) as T;
   if (Array.isArray(data)) return data.map(maskedData) as T;
   if (typeof data !== 'object' || data === null) return data;

@@ -2,7 +2,8 @@ import { Client, type ElicitResult, type Tool } from '@modelcontextprotocol/clie
 import { CfWorkerJsonSchemaValidator } from '@modelcontextprotocol/client/validators/cf-worker';
 import { TrvsError } from '../core/errors.js';
 import { trvsVersion } from '../core/locations.js';
-import { type Access, type Reach, reach } from './credentials.js';
+import type { Access } from './access.js';
+import { type Reach, reach } from './credentials.js';
 import { within } from './deadline.js';
 import { type JsonObject, parseExact, stringifyExact } from './exact-json.js';
 import { excerpt, Fault, type Gate, type Retry, shown } from './fault.js';
@@ -17,7 +18,7 @@ const PROBE_PATIENCE_MILLISECONDS = 1500;
 // The session keeps the time itself, so that it can say how far a silent server got.
 const NO_SDK_TIMEOUT = { timeout: 2 ** 31 - 1 };
 
-export interface SessionOptions extends Access {
+export interface ConnectionOptions extends Access {
   /** What to answer when a tool asks for input. Without it, the client offers no elicitation. */
   answer?: JsonObject;
 }
@@ -28,7 +29,7 @@ interface Link {
 }
 
 /** One visit to a server, gate by gate. Each method throws a Fault, and `gate` says where. */
-export class Session {
+export class McpConnection {
   gate: Gate = 1;
   tools: Tool[] = [];
   private way?: Reach;
@@ -39,7 +40,7 @@ export class Session {
 
   constructor(
     readonly target: Target,
-    private readonly options: SessionOptions,
+    private readonly options: ConnectionOptions,
   ) {}
 
   /** What has been witnessed so far. */
