@@ -30,7 +30,7 @@ if (process.argv[2] === 'mcp') {
 const PRELUDE = `'use strict'; globalThis.__zod_globalConfig = { jitless: true };`;
 
 // The SDK's own default loads Ajv, which the client never uses.
-const SDK_DEFAULTS = `export const CORS_IS_POSSIBLE = false; export const DefaultJsonSchemaValidator = undefined;`;
+const SDK_DEFAULTS = `export const CORS_IS_POSSIBLE = false; export class DefaultJsonSchemaValidator {}`;
 
 /** A script has no imports: Node's modules come from a call, and other commands' code is left out. */
 function withoutImports(bundler) {
@@ -49,6 +49,15 @@ function withoutImports(bundler) {
 
 /** Writes dist/mcp.js, its cache, and the dist/trvs.js that chooses between it and dist/main.js. */
 export async function buildMcp() {
+  await build({
+    entryPoints: ['src/mcp/schema/worker.ts'],
+    outfile: 'dist/schema-worker.cjs',
+    bundle: true,
+    platform: 'node',
+    target: 'node20',
+    minify: true,
+    logLevel: 'warning',
+  });
   await build({
     entryPoints: ['src/cli/main.ts'],
     outfile: 'dist/mcp.js',

@@ -10,6 +10,8 @@ export interface Access {
    * so a token from the environment needs MCP_SERVER to point at it. `login`: only the stored login.
    */
   tokens: 'any' | 'own' | 'login' | 'none';
+  /** Go on past lines on a stdio server's stdout that are no messages. */
+  allowBanner?: boolean;
   trace?: Trace;
   warn: (message: string) => void;
 }

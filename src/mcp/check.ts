@@ -1,17 +1,28 @@
 import { messageOf } from '../core/errors.js';
 import type { Access } from './access.js';
 import { isOurServer, recordCheck } from './ladder.js';
+import { type BrokenSchema, compileAll, describeBroken } from './schema/tool-schemas.js';
 import { savedTargets, type Target } from './target.js';
 import { type GateVerdict, visit } from './visit.js';
 
 // Each may be a process to start, and their time limits all run at once.
 const MOST_AT_ONCE = 8;
 
-export type CheckRow = GateVerdict | { ok: false; server: string; unchecked: true; cause: string };
+type CheckVerdict = GateVerdict & { broken_schemas?: BrokenSchema[] };
 
-/** Crosses gates 1 to 3, and keeps the receipt for the ladder. */
-export async function checkServer(target: Target, access: Access, independent = false): Promise<GateVerdict> {
-  const { verdict } = await visit(target, access, () => {});
+export type CheckRow = CheckVerdict | { ok: false; server: string; unchecked: true; cause: string };
+
+/** Crosses gates 1 to 3, compiles each tool's schemas, and keeps the receipt for the ladder. */
+export async function checkServer(
+  target: Target,
+  access: Access,
+  independent = false,
+): Promise<CheckVerdict> {
+  const visited = await visit(target, access, ({ catalog, schemas }) =>
+    compileAll(catalog.tools ?? [], schemas),
+  );
+  const verdict = { ...visited.verdict, broken_schemas: visited.value };
+  for (const broken of visited.value ?? []) access.warn(describeBroken(broken));
   if (independent && isOurServer(verdict))
     access.warn('this server is part of trvs, so it earns no tier above 1');
   await recordCheck(verdict, independent).catch((error) =>
@@ -28,10 +39,10 @@ export async function checkAll(access: Access): Promise<{ gold: boolean; rows: C
   return { gold: rows.length > 0 && rows.every((row) => row.ok), rows };
 }
 
-async function checkRow(target: Target, { trace, warn, timeout }: Access): Promise<CheckRow> {
+async function checkRow(target: Target, { trace, warn, ...given }: Access): Promise<CheckRow> {
   const unchecked = (cause: string): CheckRow => ({ ok: false, server: target.name, unchecked: true, cause });
   if (target.entry.disabled) return unchecked('it is saved as disabled; check it by name, or remove it');
   const named = (print: (line: string) => void) => (line: string) => print(`${target.name}: ${line}`);
-  const access: Access = { timeout, tokens: 'own', warn: named(warn), trace: trace && named(trace) };
+  const access: Access = { ...given, tokens: 'own', warn: named(warn), trace: trace && named(trace) };
   return checkServer(target, access).catch((error) => unchecked(messageOf(error)));
 }

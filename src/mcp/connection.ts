@@ -1,42 +1,42 @@
-import { Client, type ElicitResult, type Tool } from '@modelcontextprotocol/client';
-import { CfWorkerJsonSchemaValidator } from '@modelcontextprotocol/client/validators/cf-worker';
+import { Client, type ElicitResult } from '@modelcontextprotocol/client';
 import { TrvsError } from '../core/errors.js';
 import { trvsVersion } from '../core/locations.js';
 import type { Access } from './access.js';
 import { type Reach, reach } from './credentials.js';
 import { within } from './deadline.js';
 import { type JsonObject, parseExact, stringifyExact } from './exact-json.js';
-import { excerpt, Fault, type Gate, type Retry, shown } from './fault.js';
+import { excerpt, Fault, type Gate, type Retry } from './fault.js';
+import { type Capability, type Link, readCatalog } from './listing.js';
+import type { Catalog } from './paged-list.js';
+import { SchemaChecker } from './schema/checker.js';
 import { faultOf } from './sdk-fault.js';
 import type { Target } from './target.js';
 import { HttpWire } from './wire/http.js';
 import { OldSseWire } from './wire/old-sse.js';
 import type { Wire } from './wire/wire.js';
-import { Witness } from './witness.js';
+import { NO_SDK_TIMEOUT, Witness } from './witness.js';
 
-const PROBE_PATIENCE_MILLISECONDS = 1500;
-// The session keeps the time itself, so that it can say how far a silent server got.
-const NO_SDK_TIMEOUT = { timeout: 2 ** 31 - 1 };
+const PROBE_PATIENCE_MILLISECONDS = 5000;
+const CLIENT_CREDENTIALS_EXTENSION = 'io.modelcontextprotocol/oauth-client-credentials';
 
 export interface ConnectionOptions extends Access {
-  /** What to answer when a tool asks for input. Without it, the client offers no elicitation. */
+  /** What gate 3 lists. By default, all that the server declares. */
+  lists?: Capability | 'none';
+  /** What to answer when the server asks for input. Without it, the client offers no elicitation. */
   answer?: JsonObject;
-}
-
-interface Link {
-  client: Client;
-  witness: Witness;
 }
 
 /** One visit to a server, gate by gate. Each method throws a Fault, and `gate` says where. */
 export class McpConnection {
   gate: Gate = 1;
-  tools: Tool[] = [];
+  catalog: Catalog = {};
+  readonly schemas = new SchemaChecker();
   private way?: Reach;
   private wire?: Wire;
   private link?: Link;
   private readonly retried = new Set<Retry>();
-  private isClosed = false;
+  private waitsForProbe = false;
+  private closing?: Promise<void>;
 
   constructor(
     readonly target: Target,
@@ -51,61 +51,57 @@ export class McpConnection {
       session: this.link?.witness.wire.hasSession ?? false,
       auth: this.way && 'url' in this.way ? this.way.credential.source : 'none',
       remote: this.link?.witness.wire.isRemote ?? false,
+      banner: this.link?.witness.wire.banner,
       server_info: name === undefined ? null : { name: excerpt(name), version: excerpt(version ?? '') },
     };
   }
 
   /** Crosses gates 1 to 3. */
   async open(): Promise<void> {
+    const { lists, warn } = this.options;
     this.way = await reach(this.target, this.options);
     await this.cross(2, () => this.connect());
-    await this.cross(3, () => this.listTools());
+    if (this.wire?.missedProbe) await this.startAgain();
+    if (lists !== 'none')
+      this.catalog = await this.cross(3, () => readCatalog(this.link as Link, lists, warn));
   }
 
-  /** The tools as the server wrote them: the SDK rounds long numbers, and drops fields that it does not know. */
-  definitions(): Tool[] {
-    const usable = new Set(this.tools.map(({ name }) => name));
-    return (this.link as Link).witness.pages
-      .flatMap((page) => (parseExact(page) as { result: { tools: Tool[] } }).result.tools)
-      .filter(({ name }) => usable.has(name));
-  }
-
-  toolNamed(name: string): Tool {
-    this.gate = 4;
-    const tool = this.tools.find((listed) => listed.name === name);
-    if (tool) return tool;
-    if (this.link?.witness.toolNames.has(name)) {
-      throw new Fault(
-        'protocol',
-        `${shown(name)} has an invalid x-mcp-header declaration, so it was not called`,
-      );
-    }
-    const names = excerpt(this.tools.map((listed) => listed.name).join(', ')) || 'none';
-    throw new Fault('tool', `unknown tool ${shown(name)}, so nothing was called; the server lists: ${names}`);
+  declares(capability: Capability): boolean {
+    return Boolean(this.link?.client.getServerCapabilities()?.[capability]);
   }
 
   /** Crosses gate 4. The result is as the server wrote it, with its long numbers marked. */
-  call(tool: Tool, args: JsonObject): Promise<JsonObject> {
+  request(send: (client: Client) => Promise<unknown>): Promise<JsonObject> {
     return this.cross(4, async () => {
       const { client, witness } = this.link as Link;
-      await client.callTool(
-        { name: tool.name, arguments: args },
-        { ...NO_SDK_TIMEOUT, toolDefinition: tool },
-      );
+      await send(client);
       return (parseExact(witness.lastResultText) as { result: JsonObject }).result;
+    }).catch((error) => {
+      if (error instanceof Fault && this.link?.witness.wasAskedForInput && !this.options.answer)
+        error.message += " (--answer supplies a form's input)";
+      throw error;
     });
   }
 
-  async close(): Promise<void> {
-    this.isClosed = true;
-    await this.hangUp();
+  /** Cancels the request that is still open, for this reason, and ends the session or the process. */
+  close(reason: string): Promise<void> {
+    this.schemas.close();
+    this.closing ??= this.hangUp(reason);
+    return this.closing;
   }
 
-  private async hangUp(): Promise<void> {
+  private async hangUp(reason = 'the client gave up'): Promise<void> {
     const { wire } = this;
     this.wire = undefined;
-    await wire?.close();
+    await wire?.close(this.link?.witness.cancellation(reason));
     await this.link?.witness.close();
+  }
+
+  /** A process keeps the era that it was greeted in. This one was only slow, so the next gets all its time. */
+  private async startAgain(): Promise<void> {
+    this.waitsForProbe = true;
+    await this.hangUp();
+    await this.cross(2, () => this.connect());
   }
 
   private cross<T>(gate: Gate, work: () => Promise<T>): Promise<T> {
@@ -119,15 +115,15 @@ export class McpConnection {
   /** Runs a step, and again on a new connection where the protocol asks for that. Each reason counts once. */
   private async persist<T>(work: () => Promise<T>): Promise<T> {
     try {
-      const outcome = await work();
+      const value = await work();
       const unnoticed = this.link?.witness.fault ?? this.link?.witness.wire.strayFault;
       if (unnoticed) throw unnoticed;
-      return outcome;
+      return value;
     } catch (error) {
       if (error instanceof TrvsError) throw error;
       const fault = this.link?.witness.fault ?? faultOf(error);
       const retry = fault.facts.retry ?? (this.mayBeOldSse(fault) ? 'old-sse' : undefined);
-      if (!retry || this.isClosed) throw fault;
+      if (!retry || this.closing) throw fault;
       if (this.retried.has(retry))
         throw new Fault(fault.layer, `${fault.message} (in a new session too)`, fault.facts);
       this.retried.add(retry);
@@ -153,13 +149,13 @@ export class McpConnection {
     this.wire ??= await this.openWire();
     const witness = new Witness(this.wire);
     this.link = { client: this.newClient(), witness };
-    if (this.isClosed) return this.hangUp();
+    if (this.closing) return this.hangUp();
     await this.link.client.connect(witness, NO_SDK_TIMEOUT);
   }
 
   private async openWire(): Promise<Wire> {
     const way = this.way as Reach;
-    const { trace, timeout } = this.options;
+    const { trace, timeout, allowBanner } = this.options;
     if ('url' in way)
       return new (this.retried.has('old-sse') ? OldSseWire : HttpWire)(
         way.url,
@@ -168,22 +164,26 @@ export class McpConnection {
         trace,
       );
     const { StdioWire } = await import('./wire/stdio.js');
-    const patience = Math.min(PROBE_PATIENCE_MILLISECONDS, timeout * 500);
-    return new StdioWire(way, patience, trace);
+    const probePatience = this.waitsForProbe
+      ? undefined
+      : Math.min(PROBE_PATIENCE_MILLISECONDS, timeout * 500);
+    return new StdioWire(way, { probePatience, allowBanner: way.allowBanner || allowBanner, trace });
   }
 
   private newClient(): Client {
     const { answer, warn } = this.options;
+    const isMachine = this.way && 'url' in this.way && this.way.credential.isMachine;
     const client = new Client(
       { name: 'trvs', version: trvsVersion() },
       {
-        capabilities: answer ? { elicitation: { form: {} } } : {},
+        capabilities: {
+          ...(answer && { elicitation: { form: {} } }),
+          ...(isMachine && { extensions: { [CLIENT_CREDENTIALS_EXTENSION]: {} } }),
+        },
         // Some older stdio servers exit on any first message but `initialize`.
         versionNegotiation: {
           mode: this.retried.has('process-exited') || this.retried.has('old-sse') ? 'legacy' : 'auto',
         },
-        // It starts faster than Ajv, and neither compiles nor logs a server's text.
-        jsonSchemaValidator: new CfWorkerJsonSchemaValidator(),
         listMaxPages: 0,
         logger: { warn: (message) => warn(excerpt(String(message).replace('[mcp-sdk] ', ''), 400)) },
       },
@@ -193,15 +193,5 @@ export class McpConnection {
       client.setRequestHandler('elicitation/create', () => ({ action: 'accept', content }));
     }
     return client;
-  }
-
-  private async listTools(): Promise<void> {
-    const { client } = this.link as Link;
-    // Where no tools are declared, the SDK would report an empty list without asking for it.
-    const capabilities = client.getServerCapabilities() ?? {};
-    if (!capabilities.tools)
-      this.options.warn('the server declares no tools capability; asking for tools anyway');
-    capabilities.tools ??= {};
-    this.tools = (await client.listTools(undefined, { ...NO_SDK_TIMEOUT, cacheMode: 'bypass' })).tools;
   }
 }

@@ -4,15 +4,17 @@ import { decodeText } from '../core/text.js';
 import type { Access } from './access.js';
 import { Fault } from './fault.js';
 import { isPrivateChannel, isSecretName, keepSecret, masked, withoutSecrets } from './masking.js';
-import { isFresh, type Login, readLogin } from './oauth/store.js';
+import { isFresh, isRenewable, type Login, readLogin } from './oauth/store.js';
 import type { HttpEntry } from './servers/store.js';
-import { expandEntry } from './servers/variables.js';
+import { expand, expandEntry, mapTexts } from './servers/variables.js';
 import { addressOf, type Launch, problemWithUrl, resolveTarget, type Target } from './target.js';
 
 export interface Credential {
   /** The name that a green line shows after `auth=`. */
   source: 'none' | 'header' | 'url' | 'MCP_BEARER_TOKEN' | 'MCP_TOKEN_FILE' | 'oauth';
   headers: Record<string, string>;
+  /** Whether the token stands for the client itself, and for no person. */
+  isMachine?: boolean;
   /** Replaces a token that the server refused, and says whether it could. */
   renew?: () => Promise<boolean>;
 }
@@ -24,14 +26,25 @@ const HEADER_VALUE = /^[\t -~]*$/;
 /** Gate 1: finds all that the server is configured to need, before anything is started or sent. */
 export async function reach(target: Target, access: Access): Promise<Reach> {
   const entry = target.saved ? expandEntry(target.entry) : target.entry;
+  const given = mapTexts(target.given ?? {}, expand);
   // Learns the secrets in the address, so that an echo of them is masked.
   addressOf(entry);
   if ('command' in entry) {
-    for (const [name, value] of Object.entries(entry.env ?? {})) if (isSecretName(name)) keepSecret(value);
-    return { command: [entry.command, ...(entry.args ?? [])], env: entry.env, cwd: entry.cwd };
+    const env = { ...entry.env, ...given.env };
+    for (const [name, value] of Object.entries(env)) if (isSecretName(name)) keepSecret(value);
+    return {
+      command: [entry.command, ...(entry.args ?? [])],
+      env,
+      cwd: entry.cwd,
+      allowBanner: entry.allowBanner,
+    };
   }
   const url = urlOf(entry);
-  const credential = await credentialFor(url, entry, access);
+  const credential = await credentialFor(
+    url,
+    { ...entry, headers: { ...entry.headers, ...given.headers } },
+    access,
+  );
   if (credential.source !== 'none' && !isPrivateChannel(url)) {
     const cause = `the credential from ${credential.source} would cross the network in plain HTTP`;
     throw new Fault('auth', `${cause}, so nothing was sent; use https://`);
@@ -46,7 +59,7 @@ export function urlOf(entry: HttpEntry): URL {
 }
 
 async function credentialFor(url: URL, entry: HttpEntry, access: Access): Promise<Credential> {
-  const headers: Record<string, string> = { 'user-agent': 'trvs', ...savedHeaders(entry) };
+  const headers: Record<string, string> = { 'user-agent': 'trvs', ...checkedHeaders(entry) };
   if (headers.authorization) return { source: 'header', headers };
   const given = mayUseEnvironment(url, access) ? environmentToken() : undefined;
   if (given) return { source: given.source, headers: { ...headers, authorization: `Bearer ${given.token}` } };
@@ -63,13 +76,12 @@ async function credentialFor(url: URL, entry: HttpEntry, access: Access): Promis
   return { source: withoutSecrets(url.href) === url.href ? 'none' : 'url', headers };
 }
 
-function savedHeaders(entry: HttpEntry): Record<string, string> {
+function checkedHeaders(entry: HttpEntry): Record<string, string> {
   const headers = Object.entries(entry.headers ?? {}).map(([name, value]) => {
     if (isSecretName(name) || /^\s*bearer /i.test(value)) keepSecret(value.trim());
-    if (!HEADER_VALUE.test(value))
-      throw new Fault('auth', `the saved header ${name} holds more than ASCII text`);
+    if (!HEADER_VALUE.test(value)) throw new Fault('auth', `the header ${name} holds more than ASCII text`);
     if (isSecretName(name) && /^\s*(bearer)?\s*$/i.test(value)) {
-      throw new Fault('auth', `the saved header ${name} is empty`);
+      throw new Fault('auth', `the header ${name} is empty`);
     }
     return [name.toLowerCase(), value.trim()];
   });
@@ -126,7 +138,7 @@ async function loginCredential(
 ): Promise<Credential> {
   let login = stored;
   const renew = async (): Promise<boolean> => {
-    if (!login.refresh_token) return false;
+    if (!isRenewable(login)) return false;
     login = await (await import('./oauth/refresh.js')).refreshLogin(login, access);
     return true;
   };
@@ -135,6 +147,7 @@ async function loginCredential(
   }
   return {
     source: 'oauth',
+    isMachine: login.grant_type === 'client_credentials',
     get headers() {
       return { ...headers, authorization: `Bearer ${login.access_token}` };
     },

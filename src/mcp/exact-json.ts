@@ -31,7 +31,11 @@ function assertShallow(node: unknown, depth: number): void {
 }
 
 export function parseExact(text: string): unknown {
-  const rounded = parseBounded(text);
+  return withExactNumbers(text, parseBounded(text));
+}
+
+/** The value of a text that has been parsed already, as `rounded`. */
+export function withExactNumbers(text: string, rounded: unknown): unknown {
   if (!MAY_NOT_FIT.test(text)) return rounded;
   let inString = false;
   const marked = text.replace(TOKEN, (token) => {
@@ -44,6 +48,14 @@ export function parseExact(text: string): unknown {
 
 export function stringifyExact(value: unknown, indent?: number): string {
   return JSON.stringify(value, null, indent).replace(MARKED, '$1');
+}
+
+/** The narrowest of JSON Schema's types that a value has. */
+export function jsonTypeOf(value: unknown): string {
+  if (value === null) return 'null';
+  if (Array.isArray(value)) return 'array';
+  if (typeof value === 'string' && value.startsWith(MARK)) return jsonTypeOf(Number(unmarked(value)));
+  return Number.isInteger(value) ? 'integer' : typeof value;
 }
 
 /** The digits of a marked number; any other text as it is. */

@@ -2,9 +2,10 @@ import { printableLine } from '../core/text.js';
 import { stringifyExact } from './exact-json.js';
 import { masked } from './masking.js';
 
-export type Layer = 'process' | 'connection' | 'tls' | 'http' | 'auth' | 'protocol' | 'tool';
+export type Layer =
+  'process' | 'connection' | 'tls' | 'http' | 'auth' | 'protocol' | 'tool' | 'resource' | 'prompt';
 
-/** 1: a configured credential is present. 2: the handshake. 3: `tools/list`. 4: `tools/call`. */
+/** 1: a configured credential is present. 2: the handshake. 3: the lists. 4: a call, a read or a prompt. */
 export type Gate = 1 | 2 | 3 | 4;
 
 export interface RpcError {

@@ -1,3 +1,4 @@
+import type { Tool } from '@modelcontextprotocol/client';
 import { createTwoFilesPatch } from 'diff';
 import { TrvsError, toTrvsError } from '../core/errors.js';
 import { keepEnds } from '../core/text.js';
@@ -5,7 +6,8 @@ import type { Access } from './access.js';
 import { canonicalExact, type JsonObject, parseExact, stringifyExact } from './exact-json.js';
 import { excerpt, shown } from './fault.js';
 import { MASK } from './masking.js';
-import { callTool, type DeterminismClass, digestOf, type McpReceipt, type Observation } from './receipt.js';
+import { type Call, observe } from './observe.js';
+import { type DeterminismClass, digestOf, type McpReceipt, type Observation, subjectOf } from './receipt.js';
 import { readReceiptFile } from './receipt-file.js';
 import { addressOf, savedTargets, type Target, urlTarget } from './target.js';
 import type { GateVerdict } from './visit.js';
@@ -61,22 +63,31 @@ async function repeat(
 ): Promise<Omit<Replay, 'file'>> {
   const { receipt } = recorded;
   if (receipt.input_masked) {
-    const problem = "A secret was masked in the receipt's arguments, so this would be another call.";
-    throw new TrvsError('MCP_REPLAY_REFUSED', `${problem} Make it again with trvs mcp call.`);
+    const problem = "A secret was masked in the receipt's request, so this would be another call.";
+    throw new TrvsError('MCP_REPLAY_REFUSED', `${problem} Make it again by hand.`);
   }
   const target = options.target ?? targetOf(receipt);
   const tokens = options.target ? 'any' : target.saved ? 'own' : 'none';
-  const dclass = receipt.declared ? receipt.dclass : undefined;
-  const call = { ...receipt, dclass, stable_until: receipt.stable_until ?? undefined };
-  const { verdict, observation } = await callTool(target, call, { ...access, tokens }, (tool) => {
-    if (options.allowWrites || tool.annotations?.readOnlyHint === true) return;
-    const problem = `The server does not mark ${shown(tool.name)} as read-only, so it was not called again.`;
-    throw new TrvsError('MCP_REPLAY_REFUSED', `${problem} Pass --allow-writes if repeating it is safe.`);
-  });
+  const call: Call = {
+    ...subjectOf(receipt),
+    arguments: receipt.arguments,
+    answer: receipt.answer,
+    dclass: receipt.declared ? receipt.dclass : undefined,
+    stable_until: receipt.stable_until ?? undefined,
+    admit: options.allowWrites ? undefined : assertReadOnly,
+  };
+  const allowBanner = access.allowBanner || receipt.banner !== undefined;
+  const { verdict, observation } = await observe(target, call, { ...access, tokens, allowBanner });
   if (observation) return { ...verdict, ...judge(recorded, observation), ...observation };
   const advice =
     tokens === 'none' && verdict.layer === 'auth' ? ' (replay sends a credential only with --server)' : '';
   return { ...verdict, cause: `${verdict.cause}${advice}`, verdict: 'red' };
+}
+
+function assertReadOnly(tool: Tool): void {
+  if (tool.annotations?.readOnlyHint === true) return;
+  const problem = `The server does not mark ${shown(tool.name)} as read-only, so it was not called again.`;
+  throw new TrvsError('MCP_REPLAY_REFUSED', `${problem} Pass --allow-writes if repeating it is safe.`);
 }
 
 /** A receipt may choose among the user's saved servers, or give a URL to visit without a credential. */

@@ -3,13 +3,14 @@ import { messageOf } from '../core/errors.js';
 import { excerpt, Fault, shown } from './fault.js';
 
 interface Issue {
-  path: (string | number)[];
+  path: PropertyKey[];
   message: string;
   /** For a union: the issues of each of its branches. */
   errors?: Issue[][];
 }
 
-function describeIssue({ path, message, errors = [] }: Issue, above: Issue['path'] = []): string {
+/** What a zod schema objects to. Of a union it describes the branch that came nearest. */
+export function describeIssue({ path, message, errors = [] }: Issue, above: Issue['path'] = []): string {
   const place = [...above, ...path];
   const nearest = errors.toSorted((a, b) => a.length - b.length)[0]?.[0];
   if (nearest) return describeIssue(nearest, place);
@@ -26,21 +27,11 @@ function readable(message: string): string {
   }
 }
 
-/** The SDK's own objections: a result that breaks the specification's schema, or the tool's. */
+/** The SDK's own objections, which are all about the protocol: a tool's schema is not left to it. */
 export function faultOf(error: unknown): Fault {
   if (error instanceof Fault) return error;
   const cause = excerpt(readable(messageOf(error)), 500);
-  if (error instanceof UnsupportedProtocolVersionError) {
-    return new Fault(
-      'protocol',
-      `unsupported protocol version: the server offers ${shown(error.supported)}: ${cause}`,
-    );
-  }
-  if (cause.startsWith('Failed to validate structured content'))
-    return new Fault('tool', `the tool's outputSchema cannot be used to check its result: ${cause}`);
-  if (!cause.startsWith('Invalid result') && /output ?schema|structured content/i.test(cause)) {
-    return new Fault('tool', `the tool does not keep to its outputSchema for structuredContent: ${cause}`);
-  }
-  const advice = /elicitation/.test(cause) ? " (--answer supplies a form's input)" : '';
-  return new Fault('protocol', `${cause}${advice}`);
+  if (!(error instanceof UnsupportedProtocolVersionError)) return new Fault('protocol', cause);
+  const offer = `the server offers ${shown(error.supported)}`;
+  return new Fault('protocol', `unsupported protocol version: ${offer}: ${cause}`);
 }

@@ -7,6 +7,7 @@ export interface Launch {
   command: string[];
   env?: Record<string, string>;
   cwd?: string;
+  allowBanner?: boolean;
 }
 
 /** A server to visit. */
@@ -15,6 +16,8 @@ export interface Target {
   name: string;
   saved: boolean;
   entry: ServerEntry;
+  /** From `--header` and `--env`, to lay over the entry. Its texts may hold `${VARIABLE}`. */
+  given?: { headers?: Record<string, string>; env?: Record<string, string> };
 }
 
 /** The URL or the command line, without secrets. */

@@ -12,8 +12,11 @@ export type GateVerdict = McpConnection['facts'] & {
   layer: Layer | null;
   cause: string | null;
   server: string;
-  /** Null until `tools/list` has been read to its end. */
+  /** Each count is null unless its list has been read to its end. */
   tool_count: number | null;
+  resource_count: number | null;
+  template_count: number | null;
+  prompt_count: number | null;
   http_status?: number;
   required_scope?: string;
 };
@@ -24,41 +27,45 @@ export interface Visit<T> {
   fault?: Fault;
 }
 
-/** The one way to a verdict: crosses gates 1 to 3, runs `work`, and always ends the session. */
+/** The one way to a verdict: crosses gates 1 to 3, runs `work`, and always closes the connection. */
 export async function visit<T>(
   target: Target,
   options: ConnectionOptions,
-  work: (session: McpConnection) => T | Promise<T>,
+  work: (connection: McpConnection) => T | Promise<T>,
 ): Promise<Visit<T>> {
-  const session = new McpConnection(target, options);
+  const connection = new McpConnection(target, options);
   let isInterrupted = false;
   const release = cleanUpOnSignals(() => {
     isInterrupted = true;
-    return session.close();
+    return connection.close('the user interrupted the client');
   });
   try {
-    await session.open();
-    const value = await work(session);
-    return { verdict: verdictOf(session), value };
+    await connection.open();
+    const value = await work(connection);
+    return { verdict: verdictOf(connection), value };
   } catch (error) {
     if (!(error instanceof Fault)) throw error;
-    return { verdict: verdictOf(session, error), fault: error };
+    return { verdict: verdictOf(connection, error), fault: error };
   } finally {
-    await session.close();
+    await connection.close('the time limit passed');
     // What the interruption broke is no verdict on the server, and the process is about to exit.
     if (isInterrupted) await new Promise(() => {});
     release();
   }
 }
 
-function verdictOf(session: McpConnection, fault?: Fault): GateVerdict {
+function verdictOf(connection: McpConnection, fault?: Fault): GateVerdict {
+  const { tools, resources, templates, prompts } = connection.catalog;
   return {
     ...(fault
-      ? redOf(fault.facts.gate ?? session.gate, fault)
-      : { ok: true, gate: session.gate, layer: null, cause: null }),
-    server: session.target.name,
-    ...session.facts,
-    tool_count: fault && session.gate < 4 ? null : session.tools.length,
+      ? redOf(fault.facts.gate ?? connection.gate, fault)
+      : { ok: true, gate: connection.gate, layer: null, cause: null }),
+    server: connection.target.name,
+    ...connection.facts,
+    tool_count: tools?.length ?? null,
+    resource_count: resources?.length ?? null,
+    template_count: templates?.length ?? null,
+    prompt_count: prompts?.length ?? null,
     http_status: fault?.facts.status,
     required_scope: fault?.facts.scope && masked(fault.facts.scope),
   };
@@ -66,7 +73,16 @@ function verdictOf(session: McpConnection, fault?: Fault): GateVerdict {
 
 export function verdictLine(verdict: GateVerdict): string {
   if (!verdict.ok) return redLine(verdict);
-  const { server, protocol, session, tool_count, auth } = verdict;
-  const facts = `protocol=${protocol} session=${session ? 'yes' : 'no'} tools=${tool_count} auth=${auth}`;
-  return printableLine(`mcp GREEN ${server} ${facts}`);
+  const facts = {
+    protocol: verdict.protocol,
+    session: verdict.session ? 'yes' : 'no',
+    tools: verdict.tool_count,
+    auth: verdict.auth,
+    resources: verdict.resource_count,
+    templates: verdict.template_count,
+    prompts: verdict.prompt_count,
+    banner: verdict.banner?.lines,
+  };
+  const known = Object.entries(facts).filter(([, value]) => value != null);
+  return printableLine(`mcp GREEN ${verdict.server} ${known.map((fact) => fact.join('=')).join(' ')}`);
 }

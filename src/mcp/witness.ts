@@ -7,26 +7,22 @@ import {
 } from '@modelcontextprotocol/client';
 import { isObject, type JsonObject, unmarked } from './exact-json.js';
 import { Fault, shown } from './fault.js';
+import type { PagedList } from './paged-list.js';
 import {
-  type Answer,
   describeRpcError,
+  isUnknownMethod,
+  METHOD_NOT_FOUND,
   type Outgoing,
   PROBE,
-  REPLY_LIMIT,
-  tooLarge,
+  type ResultMessage,
+  UNSUPPORTED_VERSION,
   type Wire,
 } from './wire/wire.js';
 
-const MOST_PAGES = 2000;
-const METHOD_NOT_FOUND = -32601;
+// The connection keeps the time itself, so that it can say how far a silent server got.
+export const NO_SDK_TIMEOUT = { timeout: 2 ** 31 - 1 };
 // Header mismatch, missing client capability, unsupported version: no older server sends these.
-const STATELESS_CODES = [-32020, -32021, -32022];
-
-type Result = Extract<Answer, { kind: 'result' }>;
-
-function isUnknownMethod({ facts }: Fault): boolean {
-  return facts.rpcError?.code === METHOD_NOT_FOUND;
-}
+const STATELESS_CODES = [-32020, -32021, UNSUPPORTED_VERSION];
 
 /** A 403 with no challenge may come from a gateway that lets only the methods it knows pass. */
 function endsHandshake({ layer, facts }: Fault): boolean {
@@ -45,16 +41,18 @@ export class Witness implements Transport {
   fault?: Fault;
   /** The server's own text of its last result, before any number was rounded. */
   lastResultText = '';
-  /** Every name in `tools/list`, those of tools that the SDK leaves out included. */
-  readonly toolNames = new Set<string>();
-  /** The server's own text of each page of `tools/list`. */
-  readonly pages: string[] = [];
-  private readonly cursors = new Set<unknown>();
-  private listedSize = 0;
+  /** The list whose pages are being read. */
+  list?: PagedList;
+  /** Whether the server has asked for a form. */
+  wasAskedForInput = false;
+  private openRequest?: Outgoing;
   private probeFault?: Fault;
 
   constructor(readonly wire: Wire) {
-    wire.onAside = (message) => this.onmessage?.(message as JSONRPCMessage);
+    wire.onAside = (message) => {
+      this.noteInputRequests([message]);
+      this.onmessage?.(message as JSONRPCMessage);
+    };
   }
 
   async start(): Promise<void> {}
@@ -77,14 +75,28 @@ export class Witness implements Transport {
     }
   }
 
-  /** Ends the client's waits. The wire is the session's to close, since it may serve another client. */
+  /** The notification that withdraws the open request, if there is one. A handshake may not be cancelled. */
+  cancellation(reason: string): Outgoing | undefined {
+    const { id, method, params } = this.openRequest ?? {};
+    if (id === undefined || method === 'initialize' || method === PROBE) return undefined;
+    return {
+      jsonrpc: '2.0',
+      method: 'notifications/cancelled',
+      params: { requestId: id, reason, _meta: params?._meta },
+    };
+  }
+
+  /** Ends the client's waits. The wire is the connection's to close, since it may serve another client. */
   async close(): Promise<void> {
     this.onclose?.();
   }
 
   private async ask(request: Outgoing, given: Record<string, string> = {}): Promise<{ result: JsonObject }> {
     const headers = Object.fromEntries(Object.entries(given).map(([name, value]) => [name, unmarked(value)]));
-    const answer = await this.wire.request(request, headers);
+    this.openRequest = request;
+    const answer = await this.wire.request(request, headers).finally(() => {
+      this.openRequest = undefined;
+    });
     if (answer.kind === 'error') {
       const cause = `${request.method} was answered with ${describeRpcError(answer.error)}`;
       throw new Fault('protocol', cause, { rpcError: answer.error });
@@ -92,8 +104,17 @@ export class Witness implements Transport {
     const problem = this.problemWith(answer, request.method);
     if (problem) throw new Fault('protocol', `${request.method} ${problem}`);
     this.lastResultText = answer.text;
-    if (request.method === 'tools/list') this.pages.push(answer.text);
-    return { result: answer.result };
+    const { result } = answer;
+    if (isObject(result.inputRequests)) this.noteInputRequests(Object.values(result.inputRequests));
+    return {
+      result: this.list && request.method === this.list.kind.method ? this.list.take(answer) : result,
+    };
+  }
+
+  private noteInputRequests(requests: unknown[]): void {
+    this.wasAskedForInput ||= requests.some(
+      (request) => isObject(request) && request.method === 'elicitation/create',
+    );
   }
 
   /** An older server may meet the era probe in any way, so most faults here only mean "try initialize". */
@@ -127,7 +148,7 @@ export class Witness implements Transport {
     return new Fault(probe.layer, `${probe.message}; then ${fault.message}`, probe.facts);
   }
 
-  private problemWith({ result, text }: Result, method?: string): string | undefined {
+  private problemWith({ result }: ResultMessage, method?: string): string | undefined {
     if (!isJSONRPCResultResponse({ jsonrpc: '2.0', id: 0, result })) {
       return `result has a malformed _meta: ${shown(result._meta)}`;
     }
@@ -136,23 +157,6 @@ export class Witness implements Transport {
     }
     if (method === 'tools/call' && !Array.isArray(result.content) && result.resultType !== 'input_required') {
       return `result has no content array: ${shown(result)}`;
-    }
-    return method === 'tools/list' ? this.problemWithPage(result, text.length) : undefined;
-  }
-
-  private problemWithPage({ tools, nextCursor }: JsonObject, size: number): string | undefined {
-    if (!Array.isArray(tools)) return `result is malformed: tools is not an array (${shown(tools)})`;
-    if (this.cursors.has(nextCursor)) return `pagination loops: the cursor ${shown(nextCursor)} came twice`;
-    if (nextCursor !== undefined) this.cursors.add(nextCursor);
-    if (this.cursors.size >= MOST_PAGES)
-      return `pagination does not end: a new cursor on each of ${MOST_PAGES} pages`;
-    this.listedSize += size;
-    if (this.listedSize > REPLY_LIMIT) throw tooLarge('the list of tools');
-    for (const tool of tools) {
-      if (!isObject(tool) || typeof tool.name !== 'string' || !tool.name)
-        return `has a tool with no name: ${shown(tool)}`;
-      if (this.toolNames.has(tool.name)) return `has a duplicate tool name: ${shown(tool.name)} came twice`;
-      this.toolNames.add(tool.name);
     }
     return undefined;
   }

@@ -3,7 +3,7 @@ import net from 'node:net';
 import fc from 'fast-check';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { keepSecret } from '../../src/mcp/masking.js';
-import { callTool } from '../../src/mcp/receipt.js';
+import { observe } from '../../src/mcp/observe.js';
 import { urlTarget } from '../../src/mcp/target.js';
 import { ACCESS, check, ECHO, HANDSHAKE, ownHome, scripted } from './support/server.js';
 
@@ -15,7 +15,8 @@ const typed = list(({ result }) =>
   result({ tools: [{ ...ECHO, outputSchema: { type: 'object', properties: { n: { type: 'number' } } } }] }),
 );
 const listing = { result: { tools: [ECHO] } };
-const call = async (url) => (await callTool(urlTarget(url), { tool: 'echo', arguments: {} }, ACCESS)).verdict;
+const call = async (url) =>
+  (await observe(urlTarget(url), { kind: 'tool', name: 'echo', arguments: {} }, ACCESS)).verdict;
 
 function flood(response) {
   const chunk = Buffer.alloc(1 << 20, 'x');
@@ -78,7 +79,7 @@ const FAULTS = [
   ['a stream that cannot be resumed', list((x) => x.send(200, 'id: 1\ndata:\n\n', 'text/event-stream')), 3, 'protocol', /resuming it got HTTP 405/],
   ['an endless body', list((x) => flood(x.response.writeHead(200, { 'content-type': 'application/json' }))), 3, 'protocol', /64 MiB/],
   ['an endless event', list((x) => { x.stream('data: '); flood(x.response); }), 3, 'protocol', /64 MiB/],
-  ['no tools at all', { initialize: (x) => x.result({ ...HANDSHAKE, capabilities: {} }), ...list((x) => x.reply({ error: { code: -32601, message: 'Method not found' } })) }, 3, 'protocol', /-32601/],
+  ['no tools at all', { initialize: (x) => x.result({ ...HANDSHAKE, capabilities: {} }), ...list((x) => x.reply({ error: { code: -32601, message: 'Method not found' } })) }, 4, 'tool', /the server lists: none/],
   ['an unlisted tool', list((x) => x.result({ tools: [{ ...ECHO, name: 'other' }] })), 4, 'tool', /unknown tool "echo".*other/],
   ['a result nested too deeply', { 'tools/call': (x) => x.send(200, x.envelope({ result: { content: [], a: 'A' } }).replace('"A"', '['.repeat(9000) + ']'.repeat(9000))) }, 4, 'protocol', /500 levels/],
   ['an empty result', { 'tools/call': (x) => x.result({}) }, 4, 'protocol', /no content array/],

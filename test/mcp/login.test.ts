@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { createInterface } from 'node:readline';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { discover } from '../../src/mcp/oauth/discovery.js';
-import { logOut } from '../../src/mcp/oauth/login.js';
+import { logOut } from '../../src/mcp/oauth/logout.js';
 import { loginFile, readLogin } from '../../src/mcp/oauth/store.js';
 import { CLI, trvs } from '../support/cli.js';
 import { protectedServer } from './support/issuer.js';

@@ -1,14 +1,14 @@
 import { buffer } from 'node:stream/consumers';
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import { beforeEach, expect, test } from 'vitest';
-import { callTool } from '../../src/mcp/receipt.js';
+import { observe } from '../../src/mcp/observe.js';
 import { resolveTarget, urlTarget } from '../../src/mcp/target.js';
 import { sdkServer } from './support/sdk-server.mjs';
 import { ACCESS, listen, ownHome } from './support/server.js';
 
 beforeEach(() => void ownHome());
 
-const ADD = { tool: 'add', arguments: { a: 2, b: 3 } };
+const ADD = { kind: 'tool', name: 'add', arguments: { a: 2, b: 3 } };
 
 async function serveSdk({ knowsProbe }) {
   const handler = createMcpHandler(sdkServer);
@@ -27,13 +27,12 @@ test("the official SDK's server gives one digest in both eras, and over stdio", 
     urlTarget(await serveSdk({ knowsProbe: false })),
     resolveTarget(undefined, [process.execPath, `${import.meta.dirname}/support/sdk-server.mjs`]),
   ];
-  const calls = await Promise.all(targets.map((target) => callTool(target, ADD, ACCESS)));
+  const calls = await Promise.all(targets.map((target) => observe(target, ADD, ACCESS)));
 
   expect(calls.map(({ verdict }) => verdict.cause ?? verdict.protocol)).toEqual([
     '2026-07-28',
     '2025-11-25',
-    // Which of the two depends on how soon the process starts.
-    expect.stringMatching(/^(2026-07-28|2025-11-25)$/),
+    '2026-07-28',
   ]);
   expect(calls[0].observation.result.structuredContent).toEqual({ sum: 5 });
   expect(new Set(calls.map(({ observation }) => observation.receipt.result_digest)).size).toBe(1);

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { beforeEach, expect, test, vi } from 'vitest';
-import { callTool } from '../../src/mcp/receipt.js';
+import { observe } from '../../src/mcp/observe.js';
 import { replay } from '../../src/mcp/replay.js';
 import { saveServers } from '../../src/mcp/servers/manage.js';
 import { resolveTarget } from '../../src/mcp/target.js';
@@ -11,9 +11,9 @@ beforeEach(() => void ownHome());
 
 /** Saves a call's receipt, with `forged` laid over it. */
 async function record(server, call = {}, forged = {}) {
-  const { observation } = await callTool(
+  const { observation } = await observe(
     resolveTarget(server),
-    { tool: 'echo', arguments: {}, ...call },
+    { kind: 'tool', name: 'echo', arguments: {}, ...call },
     ACCESS,
   );
   const file = `${scratch()}/receipt.json`;

@@ -46,7 +46,7 @@ test.each([
 });
 
 test.each([
-  ['both eras', 'serve', '2025-11-25'],
+  ['both eras', 'serve', '2026-07-28'],
   ['the stateless era alone', 'reject', '2026-07-28'],
 ])('a server of %s that is slow to start is started once', async (_, legacy, protocol) => {
   const [sdkServer, starts] = [`${import.meta.dirname}/support/sdk-server.mjs`, `${scratch()}/starts`];

@@ -1,16 +1,16 @@
 import type { Command } from 'commander';
-import { registerCall } from './mcp/call.js';
+import { registerCalls } from './mcp/call.js';
 import { registerCheck } from './mcp/check.js';
 import { registerLadder } from './mcp/ladder.js';
+import { registerLists } from './mcp/lists.js';
 import { registerLogin } from './mcp/login.js';
 import { registerReplay } from './mcp/replay.js';
 import { registerServers } from './mcp/servers.js';
-import { registerTools } from './mcp/tools.js';
 
 const COMMANDS = [
   registerCheck,
-  registerTools,
-  registerCall,
+  registerLists,
+  registerCalls,
   registerReplay,
   registerLogin,
   registerServers,

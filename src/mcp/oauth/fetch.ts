@@ -17,7 +17,8 @@ export function requirePrivateChannel(address: string | URL, what: string): void
 
 async function exchange(client: HttpClient, url: URL, init: RequestInit): Promise<Response> {
   if (init.body instanceof URLSearchParams) {
-    for (const name of ['code', 'code_verifier']) keepSecret(init.body.get(name) ?? undefined);
+    for (const name of ['code', 'code_verifier', 'client_assertion'])
+      keepSecret(init.body.get(name) ?? undefined);
   }
   const headers = { 'user-agent': 'trvs', ...Object.fromEntries(new Headers(init.headers)) };
   const reply = await client.send({

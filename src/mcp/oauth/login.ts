@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import fs from 'node:fs';
+import path from 'node:path';
 import {
   computeScopeUnion,
   exchangeAuthorization,
@@ -14,13 +14,13 @@ import { urlOf } from '../credentials.js';
 import { within } from '../deadline.js';
 import { excerpt, Fault } from '../fault.js';
 import { withLock } from '../lock.js';
-import { keepSecret } from '../masking.js';
 import { expandEntry } from '../servers/variables.js';
 import type { Target } from '../target.js';
 import { type Callback, openBrowser, openCallback } from './callback.js';
+import { requestOwnToken } from './client-credentials.js';
 import { type Discovery, discover } from './discovery.js';
 import { oauthFetch, oauthStep } from './fetch.js';
-import { type Grant, hasLogin, type Login, loginFile, readLogin, saveLogin } from './store.js';
+import { type Grant, keepClientSecret, type Login, loginFile, saveLogin, usableLogin } from './store.js';
 
 export interface LoginOptions {
   scope?: string;
@@ -34,6 +34,8 @@ export interface LoginOptions {
   say: (message: string) => void;
 }
 
+export type ClientLoginOptions = Pick<LoginOptions, 'scope' | 'issuer' | 'clientId'> & { clientKey?: string };
+
 export function loginUrlOf(target: Target): URL {
   if ('url' in target.entry)
     return urlOf(target.saved ? expandEntry({ url: target.entry.url }) : target.entry);
@@ -42,7 +44,7 @@ export function loginUrlOf(target: Target): URL {
 
 /** The authorization code flow with PKCE. An earlier login stays until the new tokens are in hand. */
 export async function logIn(url: URL, access: Access, options: LoginOptions): Promise<void> {
-  const discovery = await discover(url, access, options.issuer);
+  const discovery = await discover(url, access, options);
   const { metadata, resource } = discovery;
   const scope = scopeFor(discovery, options.scope, usableLogin(url));
   const callback = await openCallback(options.port, options.say);
@@ -66,13 +68,26 @@ export async function logIn(url: URL, access: Access, options: LoginOptions): Pr
   }
 }
 
-/** The stored login, unless it is damaged: logging in or out is how that is mended. */
-function usableLogin(url: URL): Login | undefined {
-  try {
-    return readLogin(url);
-  } catch {
-    return undefined;
+/** The client credentials grant, for a job that runs with no person. */
+export async function logInAsClient(url: URL, access: Access, options: ClientLoginOptions): Promise<void> {
+  const { clientId: client_id, clientKey } = options;
+  const client_secret = clientKey ? undefined : process.env.MCP_CLIENT_SECRET?.trim();
+  if (!client_id || !(clientKey || client_secret)) {
+    const needs = '--client-id, and either its secret in MCP_CLIENT_SECRET or --client-key';
+    throw new TrvsError('USAGE_INVALID', `--client-credentials needs ${needs}.`);
   }
+  const { metadata, resource, scope } = await discover(url, access, { ...options, clientCredentials: true });
+  const grant: Grant = {
+    server_url: url.href,
+    resource,
+    metadata,
+    client: { client_id, client_secret },
+    scope: options.scope ?? scope,
+    grant_type: 'client_credentials',
+    key_file: clientKey && path.resolve(clientKey),
+  };
+  const tokens = await requestOwnToken(grant, access);
+  await withLock(loginFile(url), () => saveLogin(grant, tokens));
 }
 
 /** A scope that the user asks for adds to what an earlier login at this issuer was granted. */
@@ -119,9 +134,7 @@ async function approve(
   callback: Callback,
   options: LoginOptions,
 ) {
-  keepSecret(client.client_secret);
-  if (client.client_secret)
-    keepSecret(Buffer.from(`${client.client_id}:${client.client_secret}`).toString('base64'));
+  keepClientSecret(client);
   const { redirectUrl } = callback;
   const state = randomBytes(24).toString('base64url');
   const request = { metadata, clientInformation: client, redirectUrl, scope, state, resource };
@@ -143,28 +156,4 @@ async function approve(
   if (authorizationCode) return { authorizationCode, codeVerifier, iss, redirectUri: redirectUrl };
   const refusal = excerpt(`${query.get('error')} ${query.get('error_description') ?? ''}`);
   throw new Fault('auth', `the authorization server refused the login: ${refusal}`);
-}
-
-/** Forgets the stored login, and asks its issuer to revoke it. `revoked` is true only when the issuer agreed. */
-export async function logOut(url: URL, access: Access): Promise<{ removed: boolean; revoked: boolean }> {
-  if (!hasLogin(url)) return { removed: false, revoked: false };
-  const login = await withLock(loginFile(url), async () => {
-    const stored = usableLogin(url);
-    fs.rmSync(loginFile(url), { force: true });
-    return stored;
-  });
-  return { removed: true, revoked: login !== undefined && (await revoke(login, access).catch(() => false)) };
-}
-
-async function revoke(
-  { metadata, client, refresh_token, access_token }: Login,
-  access: Access,
-): Promise<boolean> {
-  const endpoint = 'revocation_endpoint' in metadata ? metadata.revocation_endpoint : undefined;
-  if (typeof endpoint !== 'string') return false;
-  const { client_id, client_secret } = client;
-  const token = refresh_token ?? access_token;
-  const body = new URLSearchParams({ token, client_id, ...(client_secret && { client_secret }) });
-  const headers = { 'content-type': 'application/x-www-form-urlencoded' };
-  return (await oauthFetch(access)(endpoint, { method: 'POST', headers, body })).ok;
 }

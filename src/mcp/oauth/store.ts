@@ -9,7 +9,7 @@ import { writeFileAtomic } from '../../core/atomic.js';
 import { sha256 } from '../../core/ids.js';
 import { userFolder } from '../../core/locations.js';
 import { isObject } from '../exact-json.js';
-import { Fault } from '../fault.js';
+import { Fault, shown } from '../fault.js';
 import { keepSecret } from '../masking.js';
 import { readOwnFile } from '../user-file.js';
 
@@ -22,6 +22,10 @@ export interface Grant {
   client: OAuthClientInformationMixed;
   scope?: string;
   refresh_token?: string;
+  /** Absent from the login of a person. */
+  grant_type?: 'client_credentials';
+  /** The private key that the client signs with, in place of a secret. */
+  key_file?: string;
 }
 
 export interface Login extends Grant {
@@ -37,9 +41,15 @@ export function loginFile(url: URL | string): string {
   return path.join(userFolder('STATE'), 'mcp-logins', `${key}.json`);
 }
 
+export function keepClientSecret({ client_id, client_secret }: OAuthClientInformationMixed): void {
+  keepSecret(client_secret);
+  // As Basic authentication spells it.
+  if (client_secret) keepSecret(Buffer.from(`${client_id}:${client_secret}`).toString('base64'));
+}
+
 function withSecretsKept(login: Login): Login {
-  for (const secret of [login.access_token, login.refresh_token, login.client.client_secret])
-    keepSecret(secret);
+  for (const secret of [login.access_token, login.refresh_token]) keepSecret(secret);
+  keepClientSecret(login.client);
   return login;
 }
 
@@ -61,8 +71,19 @@ export function readLogin(url: URL | string): Login | undefined {
   throw new Fault('auth', `the stored login ${loginFile(url)} is damaged; run trvs mcp logout, then login`);
 }
 
+function assertUsable({ access_token, token_type }: OAuthTokens): void {
+  if (token_type.toLowerCase() !== 'bearer')
+    throw new Fault(
+      'auth',
+      `the issuer gave a token of the type ${shown(token_type)}, and only Bearer is supported`,
+    );
+  if (!/^[!-~]+$/.test(access_token))
+    throw new Fault('auth', 'the issuer gave an access token that is empty, or more than visible ASCII');
+}
+
 /** Stores new tokens. The caller holds the file's lock. */
 export async function saveLogin(grant: Grant, tokens: OAuthTokens): Promise<Login> {
+  assertUsable(tokens);
   const { access_token, refresh_token = grant.refresh_token, scope = grant.scope, expires_in } = tokens;
   const renew_at = expires_in ? Date.now() + 1000 * (expires_in - Math.min(30, expires_in / 10)) : undefined;
   const login = withSecretsKept({ ...grant, access_token, refresh_token, scope, renew_at });
@@ -72,4 +93,17 @@ export async function saveLogin(grant: Grant, tokens: OAuthTokens): Promise<Logi
 
 export function isFresh(login: Login): boolean {
   return login.renew_at === undefined || Date.now() < login.renew_at;
+}
+
+export function isRenewable(login: Login): boolean {
+  return Boolean(login.refresh_token) || login.grant_type === 'client_credentials';
+}
+
+/** The stored login, unless it is damaged: logging in or out is how that is mended. */
+export function usableLogin(url: URL): Login | undefined {
+  try {
+    return readLogin(url);
+  } catch {
+    return undefined;
+  }
 }

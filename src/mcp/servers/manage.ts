@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { TrvsError } from '../../core/errors.js';
 import { hasLogin } from '../oauth/store.js';
-import { addressOf, looksLikeUrl, savedTargets, urlTarget } from '../target.js';
-import { parseEntry, type ServerEntry, updateServers } from './store.js';
+import { addressOf, looksLikeUrl, savedTargets, type Target, urlTarget } from '../target.js';
+import { HEADER_NAME, parseEntry, type ServerEntry, updateServers } from './store.js';
 
 export interface Saved {
   name: string;
@@ -23,6 +23,7 @@ export interface EntryFlags {
   header?: string[];
   env?: string[];
   oauth?: boolean;
+  allowBanner?: boolean;
 }
 
 function pairs(
@@ -38,23 +39,42 @@ function pairs(
   return entries && Object.fromEntries(entries);
 }
 
+function headersIn({ header }: EntryFlags): Record<string, string> | undefined {
+  const headers = pairs(header, ':', "--header 'NAME: VALUE'");
+  if (Object.keys(headers ?? {}).every((name) => HEADER_NAME.test(name))) return headers;
+  throw new TrvsError('USAGE_INVALID', "Write --header 'NAME: VALUE', with a name that HTTP allows.");
+}
+
+function variablesIn({ env }: EntryFlags): Record<string, string> | undefined {
+  return pairs(env, '=', '--env NAME=VALUE');
+}
+
+/** A server with the headers or variables that the command line adds, for this visit alone. */
+export function withFlags(target: Target, flags: EntryFlags): Target {
+  if ('url' in target.entry ? flags.env : flags.header)
+    throw new TrvsError(
+      'USAGE_INVALID',
+      '--header is for a server at a URL, and --env for one that is started.',
+    );
+  return { ...target, given: { headers: headersIn(flags), env: variablesIn(flags) } };
+}
+
 /** The entry that `servers add` describes. A command keeps the current folder, for its relative paths. */
 export function entryFrom(
   url: string | undefined,
   [command, ...args]: string[],
   flags: EntryFlags,
 ): ServerEntry {
-  if (url && !command && !flags.env) {
+  if (url && !command && !flags.env && !flags.allowBanner) {
     if (!url.includes('${')) urlTarget(url);
-    const headers = pairs(flags.header, ':', "--header 'NAME: VALUE'");
-    return parseEntry({ url, headers, oauth: flags.oauth }, 'The new server');
+    return parseEntry({ url, headers: headersIn(flags), oauth: flags.oauth }, 'The new server');
   }
   if (command && !url && !flags.header && !flags.oauth) {
-    return { command, args, env: pairs(flags.env, '=', '--env NAME=VALUE'), cwd: process.cwd() };
+    return { command, args, env: variablesIn(flags), cwd: process.cwd(), allowBanner: flags.allowBanner };
   }
   throw new TrvsError(
     'USAGE_INVALID',
-    'Give a URL (with any --header or --oauth), or -- COMMAND (with any --env).',
+    'Give a URL (with any --header or --oauth), or -- COMMAND (with any --env or --allow-banner).',
   );
 }
 

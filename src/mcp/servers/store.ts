@@ -7,6 +7,8 @@ import { isObject } from '../exact-json.js';
 import { withLock } from '../lock.js';
 import { firstIssue, readOwnFile } from '../user-file.js';
 
+export const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+
 // Editors accept `"PORT": 3000`, and people write it.
 const text = z.union([z.string(), z.number(), z.boolean()], 'expected a string').transform(String);
 const common = { disabled: z.boolean().optional(), envFile: z.string().optional() };
@@ -15,7 +17,7 @@ const httpEntry = z.object({
   url: z.string().trim().min(1),
   /** `sse` is the HTTP+SSE transport of 2024-11-05. */
   type: z.literal('sse').optional().catch(undefined),
-  headers: z.record(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/), text).optional(),
+  headers: z.record(z.string().regex(HEADER_NAME), text).optional(),
   /** The server needs a stored login. */
   oauth: z.boolean().optional().catch(undefined),
   ...common,
@@ -26,6 +28,8 @@ const stdioEntry = z.object({
   args: z.array(text).optional(),
   env: z.record(z.string(), text).optional(),
   cwd: z.string().optional(),
+  /** The server writes other lines than messages to stdout. */
+  allowBanner: z.boolean().optional().catch(undefined),
   ...common,
 });
 

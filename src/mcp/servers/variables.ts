@@ -11,18 +11,18 @@ import type { ServerEntry } from './store.js';
 const VARIABLE = /\$\{(?:(env|input):([^}]+)|(\w+)(?::-([^}]*))?)\}/g;
 
 /** A copy of an entry with `change` applied to each of its texts. */
-export function mapTexts<T extends ServerEntry>(entry: T, change: (text: string) => string): T {
+export function mapTexts<T extends object>(entry: T, change: (text: string) => string): T {
   return JSON.parse(JSON.stringify(entry), (_, value) => (typeof value === 'string' ? change(value) : value));
 }
 
-function expand(text: string): string {
+export function expand(text: string): string {
   return text.replace(VARIABLE, (_, scope, scoped, plain, fallback) => {
     if (plain === 'userHome') return os.homedir();
     // An editor would prompt for an input; here it comes from the environment.
     const name =
       scope === 'input' ? `MCP_INPUT_${scoped.replace(/\W/g, '_').toUpperCase()}` : (scoped ?? plain);
     const value = process.env[name] || fallback;
-    if (value === undefined) throw new Fault('auth', `the saved server needs ${name}, which is not set`);
+    if (value === undefined) throw new Fault('auth', `the server's settings need ${name}, which is not set`);
     if (scope === 'input' || isSecretName(name)) keepSecret(value);
     return value;
   });

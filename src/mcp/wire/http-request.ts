@@ -1,7 +1,11 @@
 import type { Agent, ClientRequest, IncomingMessage } from 'node:http';
+import type { Socket } from 'node:net';
+import type { ConnectionOptions } from 'node:tls';
 import { codeOf, messageOf } from '../../core/errors.js';
 import type { Trace } from '../access.js';
 import { excerpt, Fault } from '../fault.js';
+import { isLoopback } from '../masking.js';
+import { connectThrough, proxyFor } from './proxy.js';
 import { type TracedRequest, traceRequest, traceResponse } from './trace.js';
 import { REPLY_LIMIT, tooLarge } from './wire.js';
 
@@ -30,7 +34,8 @@ export class HttpClient {
   private stage: Stage = 'connecting';
   private host = '';
   private agent?: Agent;
-  private closed = false;
+  private proxy?: URL;
+  private readonly closing = new AbortController();
 
   constructor(readonly trace?: Trace) {}
 
@@ -39,9 +44,10 @@ export class HttpClient {
     const { url, method, body } = request;
     // An ES import of node:http reads its WebSocket export on later Nodes, which loads fetch after all.
     const http = process.getBuiltinModule(url.protocol === 'https:' ? 'node:https' : 'node:http');
-    if (this.closed) throw new Fault('connection', 'the connection was closed');
-    this.agent ??= new http.Agent({ keepAlive: true, maxSockets: 64 });
-    this.host = url.host;
+    if (this.closing.signal.aborted) throw new Fault('connection', 'the connection was closed');
+    this.proxy = proxyFor(url);
+    this.agent ??= this.throughProxy(new http.Agent({ keepAlive: true, maxSockets: 64 }), url);
+    this.host = this.proxy ? `${url.host} through the proxy ${this.proxy.host}` : url.host;
     if (this.trace) traceRequest(this.trace, request);
     const headers = { 'accept-encoding': 'identity', ...request.privateHeaders, ...request.headers };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
@@ -54,7 +60,7 @@ export class HttpClient {
       outgoing.on('error', (error) => {
         // A kept connection may have been closed just as we took it up again, which is nobody's fault.
         const isStale = outgoing.reusedSocket && !isAnswered && codeOf(error) === 'ECONNRESET';
-        if (isStale && request.mayRepeat && !this.closed) resolve(this.send(request));
+        if (isStale && request.mayRepeat && !this.closing.signal.aborted) resolve(this.send(request));
         else reject(this.blame(error));
       });
       outgoing.on('upgrade', (_, socket) => {
@@ -65,7 +71,10 @@ export class HttpClient {
     });
     this.stage = 'reading';
     const { remoteAddress = '', localAddress } = response.socket;
-    this.isRemote = remoteAddress !== localAddress && !/^(::ffff:)?127\./.test(remoteAddress);
+    // Behind a proxy the socket says nothing about where the server is.
+    this.isRemote = this.proxy
+      ? !isLoopback(url)
+      : remoteAddress !== localAddress && !/^(::ffff:)?127\./.test(remoteAddress);
     if (this.trace) traceResponse(this.trace, response.statusCode ?? 0, response.headers);
     return response;
   }
@@ -81,8 +90,24 @@ export class HttpClient {
   }
 
   close(): void {
-    this.closed = true;
+    this.closing.abort();
     this.agent?.destroy();
+  }
+
+  /** Makes an agent run TLS over a socket that the proxy has joined to the server, where there is a proxy. */
+  private throughProxy(agent: Agent, url: URL): Agent {
+    const { proxy } = this;
+    if (!proxy) return agent;
+    const createConnection = (
+      options: ConnectionOptions,
+      done: (error: Error | null, socket?: Socket) => void,
+    ): void => {
+      this.trace?.(`> CONNECT ${this.host}`);
+      connectThrough(proxy, url, this.closing.signal)
+        .then((socket) => process.getBuiltinModule('node:tls').connect({ ...options, socket }))
+        .then((socket) => done(null, socket), done);
+    };
+    return Object.assign(agent, { createConnection });
   }
 
   private follow(outgoing: ClientRequest, url: URL): void {
@@ -92,12 +117,16 @@ export class HttpClient {
     this.stage = 'connecting';
     outgoing.on('socket', (socket) => {
       if (outgoing.reusedSocket) reach('waiting')();
-      else if (url.protocol === 'http:') socket.once('connect', reach('waiting'));
+      else if (this.proxy) {
+        reach('securing')();
+        socket.once('secureConnect', reach('waiting'));
+      } else if (url.protocol === 'http:') socket.once('connect', reach('waiting'));
       else socket.once('connect', reach('securing')).once('secureConnect', reach('waiting'));
     });
   }
 
   private blame(error: Error): Fault {
+    if (error instanceof Fault) return error;
     const code = codeOf(error) ?? 'no code';
     const detail = `${excerpt(messageOf(error))} (${code})`;
     if (this.stage === 'connecting') {

@@ -7,20 +7,34 @@ import { excerpt, Fault } from '../fault.js';
 import { answerAmong, EventStream } from './event-stream.js';
 import { describeBody, errorIn, refusalFault } from './http-refusal.js';
 import { chunksOf, HttpClient, mediaTypeOf, readBriefly } from './http-request.js';
-import { type Answer, matchAnswer, type Outgoing, readMessage, utf8Decoder, type Wire } from './wire.js';
+import {
+  type Answer,
+  isUnknownMethod,
+  matchAnswer,
+  type Outgoing,
+  readMessage,
+  utf8Decoder,
+  type Wire,
+} from './wire.js';
 
 const MOST_REDIRECTS = 5;
 const GOODBYE_MILLISECONDS = 1000;
+const JSON_HEADERS = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
 
-/** The headers that repeat a stateless request's version, method and tool name, for gateways. */
+/** The headers that repeat a stateless request's version, method and subject, for gateways. */
 function routingHeaders({ method = '', params }: Outgoing): Record<string, string> {
   const version = (params?._meta as JsonObject | undefined)?.['io.modelcontextprotocol/protocolVersion'];
   if (typeof version !== 'string') return {};
   const headers = { 'mcp-protocol-version': version, 'mcp-method': method };
-  if (typeof params?.name !== 'string') return headers;
-  const isPlain = /^(?! |=\?base64\?)[ -~]+(?<! )$/.test(params.name);
-  const name = isPlain ? params.name : `=?base64?${Buffer.from(params.name).toString('base64')}?=`;
+  const subject = method === 'resources/read' ? params?.uri : params?.name;
+  if (typeof subject !== 'string') return headers;
+  const isPlain = /^(?! |=\?base64\?)[ -~]+(?<! )$/.test(subject);
+  const name = isPlain ? subject : `=?base64?${Buffer.from(subject).toString('base64')}?=`;
   return { ...headers, 'mcp-name': name };
+}
+
+function isStateless(message: Outgoing): boolean {
+  return 'mcp-method' in routingHeaders(message);
 }
 
 /** Streamable HTTP, in both eras. */
@@ -78,20 +92,25 @@ export class HttpWire implements Wire {
     return this.client.silence(seconds, this.waitingFor);
   }
 
-  async close(): Promise<void> {
+  async close(cancellation?: Outgoing): Promise<void> {
     this.closing.abort();
-    if (this.sessionId && this.unanswered === 0) {
-      // Ending the session is a courtesy: a server may refuse it, and no verdict rests on it.
-      const goodbye = this.send('DELETE', {}).catch(() => {});
-      await Promise.race([goodbye, sleep(GOODBYE_MILLISECONDS, undefined, { ref: false })]);
-    }
+    // These are a courtesy: a server may refuse them, and no verdict rests on them.
+    const goodbye = this.sayGoodbye(cancellation).catch(() => {});
+    await Promise.race([goodbye, sleep(GOODBYE_MILLISECONDS, undefined, { ref: false })]);
     this.client.close();
   }
 
+  private async sayGoodbye(cancellation?: Outgoing): Promise<void> {
+    // In the stateless era, closing the request's connection is its cancellation.
+    if (cancellation && !isStateless(cancellation))
+      await this.send('POST', JSON_HEADERS, stringifyExact(cancellation));
+    else if (this.unanswered > 0) return;
+    if (this.sessionId) await this.send('DELETE', {});
+  }
+
   private post(message: Outgoing, headers: Record<string, string>): Promise<IncomingMessage> {
-    const json = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
     return this.accepted(message.method ?? 'our response', () =>
-      this.send('POST', { ...json, ...headers }, stringifyExact(message)),
+      this.send('POST', { ...JSON_HEADERS, ...headers }, stringifyExact(message)),
     );
   }
 
@@ -108,8 +127,10 @@ export class HttpWire implements Wire {
       else if (status === 401 && !renewed && (await this.credential.renew?.())) renewed = true;
       else {
         const fault = refusalFault(response, { what, body, credential: this.credential.source });
-        if (status === 404 && this.sessionId) fault.facts.retry = 'session-expired';
-        if (status === 404) this.sessionId = undefined;
+        if (status === 404 && this.sessionId && !isUnknownMethod(fault)) {
+          fault.facts.retry = 'session-expired';
+          this.sessionId = undefined;
+        }
         throw fault;
       }
     }
@@ -179,7 +200,7 @@ export class HttpWire implements Wire {
   private async readStream(first: IncomingMessage, request: Outgoing): Promise<Answer> {
     const stream = new EventStream(`the event stream for ${request.method}`, this.client.trace);
     // Only the session era lets a server close a stream early and have the client come back.
-    const mayResume = !('mcp-method' in routingHeaders(request));
+    const mayResume = !isStateless(request);
     for (let response = first, idle = 0; ; response = await this.resume(stream)) {
       const before = stream.lastEventId;
       const answer = await this.answerIn(stream, response, request).finally(() => release(response));

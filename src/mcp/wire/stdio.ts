@@ -4,16 +4,21 @@ import { stringifyExact } from '../exact-json.js';
 import { excerpt, Fault } from '../fault.js';
 import { masked } from '../masking.js';
 import type { Launch } from '../target.js';
+import { EraProbe } from './era-probe.js';
 import { startFault, startServer, stopServer } from './server-process.js';
 import {
   type Answer,
+  type Banner,
   describeRpcError,
+  type Incoming,
+  METHOD_NOT_FOUND,
   matchAnswer,
   type Outgoing,
   PROBE,
   REPLY_LIMIT,
   readMessage,
   tooLarge,
+  UNSUPPORTED_VERSION,
   utf8Decoder,
   type Wire,
 } from './wire.js';
@@ -26,7 +31,25 @@ interface Pending {
 
 const LINE = "a line on the server's stdout";
 const LONGEST_PROMPT = 1000;
-const UNSUPPORTED_VERSION = -32022;
+// A line that sets out to be a message is held to the protocol, even where a banner is allowed.
+const MESSAGE = /^\s*(\[\s*)?\{.*"jsonrpc"/s;
+
+interface StdioOptions {
+  /** Older servers may ignore the era probe. After this many milliseconds of silence it counts as refused. */
+  probePatience?: number;
+  allowBanner?: boolean;
+  trace?: Trace;
+}
+
+function readLine(line: string): Incoming {
+  try {
+    return readMessage(line, LINE);
+  } catch (error) {
+    if (error instanceof Fault && !MESSAGE.test(line))
+      error.message += ' (--allow-banner goes on past such lines)';
+    throw error;
+  }
+}
 
 /** A server that we start, with one JSON-RPC message a line on its stdin and stdout. */
 export class StdioWire implements Wire {
@@ -34,23 +57,22 @@ export class StdioWire implements Wire {
   readonly hasSession = false;
   readonly isRemote = false;
   strayFault?: Fault;
+  banner?: Banner;
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly decode = utf8Decoder(LINE);
   private pending?: Pending;
   private ended?: Fault;
-  private overdueProbe?: Outgoing;
-  private knowsProbe = false;
+  private probe?: EraProbe;
+  private isProbedAgain = false;
   /** A notification that no answer has yet followed, and that an error without an id must mean. */
   private lastNotification?: string;
   private partial = '';
   private partialBytes = 0;
   private stderr = '';
 
-  /** Older servers may ignore the era probe, so after `probePatience` milliseconds it counts as refused. */
   constructor(
     launch: Launch,
-    private probePatience: number | undefined,
-    private readonly trace?: Trace,
+    private readonly options: StdioOptions,
   ) {
     this.child = startServer(launch);
     this.child.stdout.on('data', (chunk: Buffer) => this.receive(chunk));
@@ -64,16 +86,20 @@ export class StdioWire implements Wire {
     this.child.on('exit', soon).on('close', () => this.end(this.exitFault()));
   }
 
+  get missedProbe(): boolean {
+    return this.probe?.wasAnsweredLate === true && !this.isProbedAgain;
+  }
+
   request(request: Outgoing): Promise<Answer> {
     return new Promise((resolve, reject) => {
       const fault = this.strayFault ?? this.ended;
       if (fault) return reject(fault);
       this.pending = { request, resolve, reject };
-      if (request.method === PROBE) this.knowsProbe = false;
       this.write(request);
-      if (request.method === PROBE && this.probePatience) {
-        setTimeout(() => this.giveUpProbe(request), this.probePatience).unref();
-      }
+      if (request.method !== PROBE) return;
+      // A second probe goes to a server that is known to answer it.
+      this.isProbedAgain = this.probe !== undefined;
+      this.probe ??= this.watchProbe(request);
     });
   }
 
@@ -87,27 +113,24 @@ export class StdioWire implements Wire {
     return new Fault('process', `timed out after ${seconds} s: ${cause}${this.lastWords()}`);
   }
 
-  async close(): Promise<void> {
+  async close(cancellation?: Outgoing): Promise<void> {
+    if (cancellation) this.write(cancellation);
     await stopServer(this.child);
-    for (const line of this.stderr.split('\n').filter(Boolean)) this.trace?.(`stderr: ${line}`);
+    for (const line of this.stderr.split('\n').filter(Boolean)) this.options.trace?.(`stderr: ${line}`);
   }
 
   private write(message: Outgoing): void {
     const line = stringifyExact(message);
-    this.trace?.(`> ${line}`);
+    this.options.trace?.(`> ${line}`);
     this.child.stdin.write(`${line}\n`);
   }
 
-  private giveUpProbe(request: Outgoing): void {
-    if (this.pending?.request !== request) return;
-    this.overdueProbe = request;
-    this.probePatience = undefined;
-    this.settle()?.resolve({
-      kind: 'error',
-      id: request.id,
-      error: { code: -32601, message: 'no answer' },
-      text: '',
-    });
+  private watchProbe(request: Outgoing): EraProbe | undefined {
+    const { probePatience } = this.options;
+    if (probePatience === undefined) return undefined;
+    const error = { code: METHOD_NOT_FOUND, message: 'no answer' };
+    const giveUp = (): void => this.settle()?.resolve({ kind: 'error', id: request.id, error, text: '' });
+    return new EraProbe(request, probePatience, (ping) => this.write(ping), giveUp);
   }
 
   private receive(chunk: Buffer): void {
@@ -124,7 +147,8 @@ export class StdioWire implements Wire {
       }
       // A prompt has no newline, and nothing that follows could make a message of it.
       const isShort = this.partialBytes < LONGEST_PROMPT;
-      if (isShort && /^\s*[^\s{]/.test(this.partial)) this.receiveLine(this.partial);
+      if (isShort && !this.options.allowBanner && /^\s*[^\s{]/.test(this.partial))
+        this.receiveLine(this.partial);
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
       this.strayFault = error;
@@ -133,12 +157,15 @@ export class StdioWire implements Wire {
   }
 
   private receiveLine(line: string): void {
-    this.trace?.(`< ${line}`);
-    const message = readMessage(line, LINE);
-    if (message.kind === 'aside') this.onAside(message.message);
-    else if (this.overdueProbe && message.id === this.overdueProbe.id) {
-      this.overdueProbe = undefined;
-      this.knowsProbe = message.kind === 'result' || message.error.code === UNSUPPORTED_VERSION;
+    this.options.trace?.(`< ${line}`);
+    if (this.options.allowBanner && !MESSAGE.test(line)) {
+      this.banner = { lines: (this.banner?.lines ?? 0) + 1, first: this.banner?.first ?? excerpt(line) };
+      return;
+    }
+    const message = readLine(line);
+    if (message.kind !== 'aside' && this.probe?.takes(message)) return;
+    if (message.kind === 'aside') {
+      this.onAside(message.message);
     } else if (message.kind === 'error' && message.id == null && this.lastNotification) {
       throw new Fault(
         'protocol',
@@ -159,12 +186,13 @@ export class StdioWire implements Wire {
   /** A server of the stateless era alone that was slow to start refuses the `initialize` that followed the probe. */
   private wasGreetedWrongly(answer: Answer): boolean {
     if (answer.kind !== 'error' || this.pending?.request.method !== 'initialize') return false;
-    return this.knowsProbe || (this.overdueProbe !== undefined && answer.error.code === UNSUPPORTED_VERSION);
+    return this.missedProbe || (this.probe?.isOverdue === true && answer.error.code === UNSUPPORTED_VERSION);
   }
 
   private settle(): Pending | undefined {
     const { pending } = this;
     this.pending = undefined;
+    this.probe?.stopWaiting();
     return pending;
   }
 
@@ -193,6 +221,7 @@ export class StdioWire implements Wire {
       .replace(/^[ \t]+at .*$/gm, '')
       .replace(/\s+/g, ' ')
       .trim();
-    return `${partial}${stderr && `; stderr: ${excerpt(stderr.slice(-400).toWellFormed(), 400)}`}`;
+    const banner = this.banner ? `; on stdout it said: ${this.banner.first}` : '';
+    return `${banner}${partial}${stderr && `; stderr: ${excerpt(stderr.slice(-400).toWellFormed(), 400)}`}`;
   }
 }

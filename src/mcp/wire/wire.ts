@@ -3,9 +3,12 @@ import { excerpt, Fault, type RpcError, shown } from '../fault.js';
 
 export const REPLY_LIMIT = 64 * 1024 * 1024;
 export const PROBE = 'server/discover';
+export const METHOD_NOT_FOUND = -32601;
+export const UNSUPPORTED_VERSION = -32022;
 
 /** A request, a notification, or our response to a server's request. */
 export interface Outgoing {
+  jsonrpc?: '2.0';
   id?: string | number;
   method?: string;
   params?: JsonObject;
@@ -19,6 +22,13 @@ export type Incoming = { text: string } & (
 );
 
 export type Answer = Exclude<Incoming, { kind: 'aside' }>;
+export type ResultMessage = Extract<Incoming, { kind: 'result' }>;
+
+/** The lines on a server's stdout that were no messages, and that the user allowed. */
+export interface Banner {
+  lines: number;
+  first: string;
+}
 
 /** Carries messages to one server. Whatever goes wrong on the way is thrown at once, as a Fault. */
 export interface Wire {
@@ -36,7 +46,15 @@ export interface Wire {
   silence(seconds: number): Fault;
   /** A fault that came while no request was open. */
   readonly strayFault?: Fault;
-  close(): Promise<void>;
+  readonly banner?: Banner;
+  /** Whether a server that was taken for an older one turned out to know the stateless era. */
+  readonly missedProbe?: boolean;
+  /** Sends the cancellation of an open request first, if there is one. */
+  close(cancellation?: Outgoing): Promise<void>;
+}
+
+export function isUnknownMethod({ facts }: Fault): boolean {
+  return facts.rpcError?.code === METHOD_NOT_FOUND;
 }
 
 export function tooLarge(what: string): Fault {

@@ -17,7 +17,12 @@ export function registerCheck(mcp: Command): void {
     'say in one line whether a server works, or why not',
     example,
   )
-    .option('--all', 'check every saved server, and end GOLD when each is green')
+    .addOption(
+      new Option('--all', 'check every saved server, and end GOLD when each is green').conflicts([
+        'header',
+        'env',
+      ]),
+    )
     .addOption(new Option('--independent', 'declare that someone else wrote this server').conflicts('all'))
     .action((words: string[], options: CheckOptions) =>
       (options.all ? checkSaved : checkOne)(words, options),
@@ -25,7 +30,7 @@ export function registerCheck(mcp: Command): void {
 }
 
 async function checkOne(words: string[], options: CheckOptions): Promise<void> {
-  const target = await targetOf(words);
+  const target = await targetOf(words, options);
   const { checkServer } = await import('../../../mcp/check.js');
   const { verdictLine } = await import('../../../mcp/visit.js');
   const verdict = await checkServer(target, await accessOf(options), options.independent);

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { TrvsError } from '../../../core/errors.js';
 import { printableLine } from '../../../core/text.js';
 import type { Replay } from '../../../mcp/replay.js';
-import { accessOf, defineVisit, printAnswer, splitWords, type VisitOptions } from './shared.js';
+import { accessOf, defineVisit, namedTarget, printAnswer, splitWords, type VisitOptions } from './shared.js';
 
 interface ReplayFlags extends VisitOptions {
   server?: string;
@@ -29,10 +29,12 @@ async function replayFiles(all: string[], options: ReplayFlags): Promise<void> {
     throw new TrvsError('USAGE_INVALID', 'Name a receipt. Add --help to see the usage.');
   const { replay } = await import('../../../mcp/replay.js');
   const { redLine } = await import('../../../mcp/fault.js');
-  const { resolveTarget } = await import('../../../mcp/target.js');
-  const { receiptLines, resultText, unforgeable } = await import('../../../mcp/receipt.js');
-  const target =
-    options.server !== undefined || command.length > 0 ? resolveTarget(options.server, command) : undefined;
+  const { receiptLines } = await import('../../../mcp/receipt.js');
+  const { resultText, unforgeable } = await import('../../../mcp/content.js');
+  const isNamed = options.server !== undefined || command.length > 0;
+  if (!isNamed && (options.header || options.env))
+    throw new TrvsError('USAGE_INVALID', '--header needs --server, and --env needs that or -- COMMAND.');
+  const target = isNamed ? await namedTarget(options.server, command, options) : undefined;
   const access = await accessOf(options);
   const replays: Replay[] = [];
   for (const file of files)
@@ -46,7 +48,7 @@ async function replayFiles(all: string[], options: ReplayFlags): Promise<void> {
         `${outcome.file}: ${headline({ ...outcome, receipt }, outcome.cause ? redLine(outcome) : '')}`,
       ),
       ...(outcome.verdict === 'observed' && receipt && result
-        ? [...receiptLines(receipt), unforgeable(resultText(result)).replace(/^/gm, '  ')]
+        ? [...receiptLines(receipt), unforgeable(resultText({ receipt, result })).replace(/^/gm, '  ')]
         : []),
       ...(diff ? [unforgeable(diff)] : []),
     ]),
@@ -63,5 +65,5 @@ function headline({ verdict, dclass, expired, receipt, error, cause }: Replay, r
       ? 'no expiry was set'
       : `${expired ? 'expired' : 'not expired'}: stable until ${receipt.stable_until}`;
   const note = { D0: '', D1: ` (${term})`, D2: ' (a new observation; it proves nothing about the old one)' };
-  return `${dclass} ${verdict.toUpperCase()} ${receipt.tool} at ${receipt.server}${note[receipt.dclass]}${red && `; ${red}`}`;
+  return `${dclass} ${verdict.toUpperCase()} ${receipt.tool ?? receipt.resource ?? receipt.prompt} at ${receipt.server}${note[receipt.dclass]}${receipt.banner ? ', past a banner' : ''}${red && `; ${red}`}`;
 }

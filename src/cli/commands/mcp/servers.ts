@@ -3,9 +3,9 @@ import { TrvsError } from '../../../core/errors.js';
 import { printableLine } from '../../../core/text.js';
 import type { EntryFlags, Listed } from '../../../mcp/servers/manage.js';
 import type { ServerEntry } from '../../../mcp/servers/store.js';
-import { collect, defineCommand, type JsonOption } from '../../command.js';
+import { defineCommand, type JsonOption } from '../../command.js';
 import { printResult } from '../../output.js';
-import { splitWords } from './shared.js';
+import { splitWords, withServerOptions } from './shared.js';
 
 type SaveOptions = JsonOption & { replace?: boolean };
 
@@ -18,10 +18,8 @@ export function registerServers(mcp: Command): void {
     .addHelpText('after', '\nExample:\n  trvs mcp servers import .vscode/mcp.json');
   const example =
     'trvs mcp servers add docs https://example.com/mcp\ntrvs mcp servers add local -- node server.js';
-  defineCommand(servers, 'add [words...]', 'save a server', example)
+  withServerOptions(defineCommand(servers, 'add [words...]', 'save a server', example))
     .usage('[options] NAME (URL | -- COMMAND...)')
-    .option('--header <header>', `a header to send, such as 'X-Api-Key: \${KEY}' (repeatable)`, collect)
-    .option('--env <name=value>', "a variable for the server's process (repeatable)", collect)
     .option('--oauth', 'the server needs a login: without one, gate 1 is red')
     .option(...REPLACE)
     .action(add);

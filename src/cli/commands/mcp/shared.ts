@@ -3,12 +3,15 @@ import { TrvsError } from '../../../core/errors.js';
 import { printableLine, printableText } from '../../../core/text.js';
 import type { Access } from '../../../mcp/access.js';
 import type { Target } from '../../../mcp/target.js';
-import { defineCommand, type JsonOption } from '../../command.js';
+import { collect, defineCommand, type JsonOption } from '../../command.js';
 import { printMessage, printResult } from '../../output.js';
 
 export interface VisitOptions extends JsonOption {
   timeout: number;
   trace?: boolean;
+  header?: string[];
+  env?: string[];
+  allowBanner?: boolean;
 }
 
 function seconds(text: string): number {
@@ -17,8 +20,8 @@ function seconds(text: string): number {
   throw new InvalidArgumentError('Give seconds: more than 0, and at most 86400.');
 }
 
-/** Adds a command that talks to a server. `usage` shows its words, which `splitWords` takes apart. */
-export function defineVisit(
+/** Adds a command that talks to a server or its issuer. `usage` shows its words, which `splitWords` takes apart. */
+export function defineExchange(
   parent: Command,
   usage: string,
   summary: string,
@@ -30,6 +33,21 @@ export function defineVisit(
     .usage(`[options] ${words.join(' ')}`)
     .option('--timeout <seconds>', 'the time limit for each gate', seconds, timeout)
     .option('--trace', 'show each exchange on stderr, with secrets masked');
+}
+
+/** The options that say how one server is reached, for a visit or to be saved. */
+export function withServerOptions(command: Command): Command {
+  return command
+    .option('--header <header>', `a header to send, such as 'X-Api-Key: \${KEY}' (repeatable)`, collect)
+    .option('--env <name=value>', "a variable for the server's process (repeatable)", collect)
+    .option(
+      '--allow-banner',
+      "go on past lines on the server's stdout that are no messages, and record them",
+    );
+}
+
+export function defineVisit(...definition: Parameters<typeof defineExchange>): Command {
+  return withServerOptions(defineExchange(...definition));
 }
 
 /** Parts a command's own words from the server's command line, which commander joins to them. */
@@ -44,16 +62,27 @@ export function splitWords(all: string[], most: number): { words: string[]; comm
   throw new TrvsError('USAGE_INVALID', `Too many arguments. ${advice}`);
 }
 
-/** The server of a command whose words are `[SERVER] [-- COMMAND...]`. */
-export async function targetOf(all: string[]): Promise<Target> {
-  const { words, command } = splitWords(all, 1);
-  return (await import('../../../mcp/target.js')).resolveTarget(words[0], command);
+export async function namedTarget(
+  name: string | undefined,
+  command: string[],
+  options: VisitOptions,
+): Promise<Target> {
+  const target = (await import('../../../mcp/target.js')).resolveTarget(name, command);
+  if (!options.header && !options.env) return target;
+  return (await import('../../../mcp/servers/manage.js')).withFlags(target, options);
 }
 
-export async function accessOf({ timeout, trace }: VisitOptions): Promise<Access> {
+/** The server of a command whose words are `[SERVER] [-- COMMAND...]`. */
+export function targetOf(all: string[], options: VisitOptions): Promise<Target> {
+  const { words, command } = splitWords(all, 1);
+  return namedTarget(words[0], command, options);
+}
+
+export async function accessOf({ timeout, trace, allowBanner }: VisitOptions): Promise<Access> {
   return {
     timeout,
     tokens: 'any',
+    allowBanner,
     trace: trace ? (await import('../../../mcp/wire/trace.js')).safeTrace(printMessage) : undefined,
     warn: (message) => printMessage(printableLine(`trvs: warning: ${message}`)),
   };
