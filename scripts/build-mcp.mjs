@@ -1,25 +1,25 @@
-// `trvs mcp` runs for a moment, and most of that is loading the MCP SDK. So the same CLI is bundled
-// once more, as one script with only these commands in it, beside V8's compiled form of that script.
+// `trvs mcp` runs for a moment, and most of that is loading code. So its commands are
+// bundled once more, as one script, beside V8's compiled form of the functions that a run uses.
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { isBuiltin } from 'node:module';
-import v8 from 'node:v8';
-import vm from 'node:vm';
 import { build } from 'esbuild';
 
-// A cache serves only the Node that made it; any other compiles the script as usual.
-const cacheName = () => ['mcp', process.version, process.platform, process.arch, 'cache'].join('.');
+/** Goes into the launchers as text. A cache serves only the Node that made it; any other compiles as usual. */
+function loadScript(folder, name) {
+  const { existsSync, readFileSync } = process.getBuiltinModule('fs');
+  const { Script } = process.getBuiltinModule('vm');
+  const cache = `${folder}/${name}.${process.version}.${process.platform}.${process.arch}.cache`;
+  const options = { filename: `${name}.js`, cachedData: existsSync(cache) ? readFileSync(cache) : undefined };
+  return { script: new Script(readFileSync(`${folder}/${name}.js`, 'utf8'), options), cache };
+}
 
 // A short run ends before it gains from collecting garbage early, or from optimising what is only warm.
 const SHORT_RUN_FLAGS = '--semi-space-growth-factor=16 --interrupt-budget=5000000';
 
 const LAUNCHER = `#!/usr/bin/env node
 if (process.argv[2] === 'mcp') {
-  const { existsSync, readFileSync } = process.getBuiltinModule('fs');
-  const { Script } = process.getBuiltinModule('vm');
-  const cache = new URL((${cacheName})(), import.meta.url);
-  const options = { filename: 'mcp.js', cachedData: existsSync(cache) ? readFileSync(cache) : undefined };
-  const source = readFileSync(new URL('mcp.js', import.meta.url), 'utf8');
-  const script = new Script(source, options);
+  const { script } = (${loadScript})(import.meta.dirname, 'mcp');
   // Only now, since the cache serves only the flags that it was made with. Later Nodes lack one of them.
   if (process.version.startsWith('v20.')) process.getBuiltinModule('v8').setFlagsFromString('${SHORT_RUN_FLAGS}');
   await script.runInThisContext()(import.meta.url);
@@ -32,51 +32,66 @@ const PRELUDE = `'use strict'; globalThis.__zod_globalConfig = { jitless: true }
 // The SDK's own default loads Ajv, which the client never uses.
 const SDK_DEFAULTS = `export const CORS_IS_POSSIBLE = false; export class DefaultJsonSchemaValidator {}`;
 
-/** A script has no imports: Node's modules come from a call, and other commands' code is left out. */
-function withoutImports(bundler) {
-  bundler.onResolve({ filter: /^[^.]/ }, ({ path }) => {
-    const source = `module.exports = process.getBuiltinModule('${path}');`;
-    if (isBuiltin(path)) return { path, namespace: 'inline', pluginData: source };
-    if (path === '@modelcontextprotocol/client/_shims')
-      return { path, namespace: 'inline', pluginData: SDK_DEFAULTS };
-  });
-  bundler.onLoad({ filter: /./, namespace: 'inline' }, ({ pluginData }) => ({ contents: pluginData }));
-  bundler.onResolve({ filter: /./ }, ({ path, kind, importer }) => {
-    const isOtherCommand = /src\/cli\/(?!commands\/mcp)/.test(importer);
-    if (kind === 'dynamic-import' && isOtherCommand) return { path, external: true };
-  });
+// The SDK's PKCE loads Node's cryptography as it is imported, and only a login needs it.
+const LATE_PKCE = `export default async (...args) => (await import('pkce-challenge')).default(...args);`;
+
+// These are slow to load and many runs need neither, so each is loaded when one of its members is read.
+const LATE_MODULES = ['node:crypto', 'node:child_process'];
+
+function builtinSource(name) {
+  const loaded = `process.getBuiltinModule('${name}')`;
+  if (!LATE_MODULES.includes(name)) return `module.exports = ${loaded};`;
+  return `module.exports = Object.create(new Proxy({}, { get: (_, member) => ${loaded}[member] }));`;
 }
 
-/** Writes dist/mcp.js, its cache, and the dist/trvs.js that chooses between it and dist/main.js. */
-export async function buildMcp() {
-  await build({
-    entryPoints: ['src/mcp/schema/worker.ts'],
-    outfile: 'dist/schema-worker.cjs',
-    bundle: true,
-    platform: 'node',
-    target: 'node20',
-    minify: true,
-    logLevel: 'warning',
+/** A script has no imports: Node's modules come from a call. */
+function withoutImports(bundler) {
+  bundler.onResolve({ filter: /^[^.]/ }, ({ path, namespace }) => {
+    const inline = (source) => ({ path, namespace: 'inline', pluginData: source });
+    if (isBuiltin(path)) return inline(builtinSource(path));
+    if (path === '@modelcontextprotocol/client/_shims') return inline(SDK_DEFAULTS);
+    if (path === 'pkce-challenge' && namespace !== 'inline') return inline(LATE_PKCE);
   });
+  bundler.onLoad({ filter: /./, namespace: 'inline' }, ({ pluginData }) => ({
+    contents: pluginData,
+    resolveDir: '.',
+  }));
+}
+
+const BUNDLE = { bundle: true, platform: 'node', target: 'node20', minify: true, logLevel: 'warning' };
+
+const TUNNEL = ['--', process.execPath, 'dist/main.js', 'tunnel', 'serve', '--stdio', '--era'];
+const REHEARSALS = [
+  ['tools', ...TUNNEL, 'modern'],
+  ['call', 'now', '--json', ...TUNNEL, 'legacy'],
+];
+
+/** V8 compiles a function when it is first called, and a cache of them all takes twice as long to read. */
+function rehearse() {
+  const source = `
+    const { script, cache } = (${loadScript})('dist', 'mcp');
+    for (const words of ${JSON.stringify(REHEARSALS)}) {
+      process.argv = [process.execPath, 'mcp', ...words];
+      await script.runInThisContext()(import.meta.url);
+    }
+    process.getBuiltinModule('fs').writeFileSync(cache, script.createCachedData());`;
+  execFileSync(process.execPath, ['--input-type=module', '--eval', source], { stdio: 'pipe' });
+}
+
+/** Writes dist/mcp.js and what goes with it, and the dist/trvs.js that chooses between it and dist/main.js. */
+export async function buildMcp() {
+  await build({ ...BUNDLE, entryPoints: ['src/mcp/schema/worker.ts'], outfile: 'dist/schema-worker.cjs' });
   await build({
-    entryPoints: ['src/cli/main.ts'],
+    ...BUNDLE,
+    entryPoints: ['src/cli/mcp-main.ts'],
     outfile: 'dist/mcp.js',
-    bundle: true,
     format: 'esm',
-    platform: 'node',
-    target: 'node20',
     mainFields: ['module', 'main'],
-    minify: true,
     define: { 'import.meta.url': 'launcherUrl' },
     banner: { js: `(async (launcherUrl) => { ${PRELUDE}` },
     footer: { js: '})' },
     plugins: [{ name: 'without-imports', setup: withoutImports }],
-    logLevel: 'warning',
   });
-  // By default V8 compiles, and so caches, a function only once it has been called.
-  v8.setFlagsFromString('--no-lazy');
-  const script = new vm.Script(fs.readFileSync('dist/mcp.js', 'utf8'), { filename: 'mcp.js' });
-  v8.setFlagsFromString('--lazy');
-  fs.writeFileSync(`dist/${cacheName()}`, script.createCachedData());
+  rehearse();
   fs.writeFileSync('dist/trvs.js', LAUNCHER);
 }

@@ -1,7 +1,4 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from 'commander';
-import { codeOf, TrvsError, toTrvsError } from '../core/errors.js';
-import { trvsVersion } from '../core/locations.js';
 import { registerAdd } from './commands/add.js';
 import { registerAudit } from './commands/audit.js';
 import { registerCache } from './commands/cache.js';
@@ -22,7 +19,7 @@ import { registerVerifyBundle } from './commands/verify-bundle.js';
 import { registerVerifyEpisode } from './commands/verify-episode.js';
 import { registerView } from './commands/view.js';
 import { registerWorker } from './commands/worker.js';
-import { printMessage, printResult } from './output.js';
+import { runProgram } from './program.js';
 
 // Each command imports what it runs inside its action, so that start-up loads none of it.
 const COMMANDS = [
@@ -53,37 +50,4 @@ const COMMANDS = [
   registerCache,
 ];
 
-function buildProgram(): Command {
-  const program = new Command('trvs')
-    .description('Rewards you can replay.')
-    .version(trvsVersion())
-    .exitOverride()
-    .configureOutput({ outputError: () => {} });
-  for (const register of COMMANDS) register(program);
-  return program;
-}
-
-function asksForJson(words: string[]): boolean {
-  const end = words.indexOf('--');
-  return (end === -1 ? words : words.slice(0, end)).includes('--json');
-}
-
-function usageError(error: CommanderError): TrvsError {
-  const problem = error.code === 'commander.help' ? 'name a command' : error.message.replace(/^error: /, '');
-  return new TrvsError('USAGE_INVALID', `${problem.replace(/\.$/, '')}. Add --help to see the usage.`);
-}
-
-function reportFailure(thrown: unknown): void {
-  if (thrown instanceof CommanderError && thrown.exitCode === 0) return;
-  const error = thrown instanceof CommanderError ? usageError(thrown) : toTrvsError(thrown);
-  printMessage(`trvs: ${error.code}: ${error.message}`);
-  if (process.env.TRVS_DEBUG) console.error(thrown);
-  if (asksForJson(process.argv)) printResult({ json: true }, { error }, () => []);
-  process.exitCode ||= 2;
-}
-
-// A reader such as `head` may leave early; the exit code must still be the answer.
-process.stdout.on('error', (error) => {
-  if (codeOf(error) !== 'EPIPE') throw error;
-});
-await buildProgram().parseAsync().catch(reportFailure);
+await runProgram(COMMANDS);

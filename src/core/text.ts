@@ -8,6 +8,8 @@ export function decodeText(bytes: Uint8Array): string {
 // Control characters, line separators and the marks that reorder text.
 const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
+const UNPRINTABLE_IN_TEXT = new RegExp(`[${UNPRINTABLE.source}--[\\n\\t]]`, 'gv');
+
 function escaped(character: string): string {
   return character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
@@ -19,9 +21,7 @@ export function printableLine(text: string): string {
 
 /** Untrusted text for a terminal, with its line breaks and tabs. */
 export function printableText(text: string): string {
-  return text
-    .replaceAll('\r\n', '\n')
-    .replace(UNPRINTABLE, (character) => ('\n\t'.includes(character) ? character : escaped(character)));
+  return text.replaceAll('\r\n', '\n').replace(UNPRINTABLE_IN_TEXT, escaped);
 }
 
 /** Keeps the start and the end of a long text, and says how much is left out. */

@@ -1,20 +1,19 @@
-import { Client, type ElicitResult } from '@modelcontextprotocol/client';
+import type { Client } from '@modelcontextprotocol/client';
 import { TrvsError } from '../core/errors.js';
 import { trvsVersion } from '../core/locations.js';
 import type { Access } from './access.js';
+import type { Capability, Catalog } from './catalog.js';
 import { type Reach, reach } from './credentials.js';
-import { within } from './deadline.js';
-import { type JsonObject, parseExact, stringifyExact } from './exact-json.js';
+import { NO_SDK_TIMEOUT, within } from './deadline.js';
+import { type JsonObject, parseExact } from './exact-json.js';
 import { excerpt, Fault, type Gate, type Retry } from './fault.js';
-import { type Capability, type Link, readCatalog } from './listing.js';
-import type { Catalog } from './paged-list.js';
+import { HeadStart, type Introduction } from './head-start.js';
+import type { Link } from './link.js';
 import { SchemaChecker } from './schema/checker.js';
-import { faultOf } from './sdk-fault.js';
 import type { Target } from './target.js';
 import { HttpWire } from './wire/http.js';
 import { OldSseWire } from './wire/old-sse.js';
 import type { Wire } from './wire/wire.js';
-import { NO_SDK_TIMEOUT, Witness } from './witness.js';
 
 const PROBE_PATIENCE_MILLISECONDS = 5000;
 const CLIENT_CREDENTIALS_EXTENSION = 'io.modelcontextprotocol/oauth-client-credentials';
@@ -62,6 +61,7 @@ export class McpConnection {
     this.way = await reach(this.target, this.options);
     await this.cross(2, () => this.connect());
     if (this.wire?.missedProbe) await this.startAgain();
+    const { readCatalog } = await import('./listing.js');
     if (lists !== 'none')
       this.catalog = await this.cross(3, () => readCatalog(this.link as Link, lists, warn));
   }
@@ -107,8 +107,7 @@ export class McpConnection {
   private cross<T>(gate: Gate, work: () => Promise<T>): Promise<T> {
     this.gate = gate;
     const { timeout } = this.options;
-    const silence = (): Fault =>
-      this.link?.witness.wire.silence(timeout) ?? new Fault('process', 'timed out');
+    const silence = (): Fault => this.wire?.silence(timeout) ?? new Fault('process', 'timed out');
     return within(timeout, this.persist(work), silence);
   }
 
@@ -121,7 +120,7 @@ export class McpConnection {
       return value;
     } catch (error) {
       if (error instanceof TrvsError) throw error;
-      const fault = this.link?.witness.fault ?? faultOf(error);
+      const fault = this.link?.witness.fault ?? (await import('./sdk-fault.js')).faultOf(error);
       const retry = fault.facts.retry ?? (this.mayBeOldSse(fault) ? 'old-sse' : undefined);
       if (!retry || this.closing) throw fault;
       if (this.retried.has(retry))
@@ -147,10 +146,17 @@ export class McpConnection {
 
   private async connect(): Promise<void> {
     this.wire ??= await this.openWire();
-    const witness = new Witness(this.wire);
-    this.link = { client: this.newClient(), witness };
+    const { wire } = this;
     if (this.closing) return this.hangUp();
-    await this.link.client.connect(witness, NO_SDK_TIMEOUT);
+    const introduction = this.introduction();
+    // Some older stdio servers exit on any first message but `initialize`.
+    const mayProbe = !this.retried.has('process-exited') && !this.retried.has('old-sse');
+    const headStart = mayProbe ? new HeadStart(wire, introduction, this.options.lists) : undefined;
+    await headStart?.probe();
+    // All that needs the SDK is imported late, for the head start's sake.
+    const { newLink } = await import('./link.js');
+    this.link = newLink(wire, { ...this.options, ...introduction, headStart });
+    await this.link.client.connect(this.link.witness, NO_SDK_TIMEOUT);
   }
 
   private async openWire(): Promise<Wire> {
@@ -170,28 +176,14 @@ export class McpConnection {
     return new StdioWire(way, { probePatience, allowBanner: way.allowBanner || allowBanner, trace });
   }
 
-  private newClient(): Client {
-    const { answer, warn } = this.options;
+  private introduction(): Introduction {
     const isMachine = this.way && 'url' in this.way && this.way.credential.isMachine;
-    const client = new Client(
-      { name: 'trvs', version: trvsVersion() },
-      {
-        capabilities: {
-          ...(answer && { elicitation: { form: {} } }),
-          ...(isMachine && { extensions: { [CLIENT_CREDENTIALS_EXTENSION]: {} } }),
-        },
-        // Some older stdio servers exit on any first message but `initialize`.
-        versionNegotiation: {
-          mode: this.retried.has('process-exited') || this.retried.has('old-sse') ? 'legacy' : 'auto',
-        },
-        listMaxPages: 0,
-        logger: { warn: (message) => warn(excerpt(String(message).replace('[mcp-sdk] ', ''), 400)) },
+    return {
+      clientInfo: { name: 'trvs', version: trvsVersion() },
+      capabilities: {
+        ...(this.options.answer && { elicitation: { form: {} } }),
+        ...(isMachine && { extensions: { [CLIENT_CREDENTIALS_EXTENSION]: {} } }),
       },
-    );
-    if (answer) {
-      const content = JSON.parse(stringifyExact(answer)) as ElicitResult['content'];
-      client.setRequestHandler('elicitation/create', () => ({ action: 'accept', content }));
-    }
-    return client;
+    };
   }
 }

@@ -1,5 +1,8 @@
 import type { Fault } from './fault.js';
 
+// The connection keeps the time itself, so that it can say how far a silent server got.
+export const NO_SDK_TIMEOUT = { timeout: 2 ** 31 - 1 };
+
 /** Waits for `work`, and throws what `silence` returns once the time is up. */
 export async function within<T>(seconds: number, work: Promise<T>, silence: () => Fault): Promise<T> {
   let timer: NodeJS.Timeout | undefined;

@@ -1,10 +1,10 @@
 // JSON whose numbers keep their digits. A number that a double would change travels as a marked
 // string, which passes through the SDK and the canonical form untouched, and is unmarked on the way out.
-import { randomUUID } from 'node:crypto';
 import { canonicalJson } from '../core/ids.js';
 
-// Random, so that no server can write a string that turns into a number.
-const MARK = `number-${randomUUID()}:`;
+// Random, so that no server can write a string that turns into a number. No server sees any
+// output of the generator, so one that needs no node:crypto, which is slow to load, will do.
+const MARK = `number-${[Math.random(), Math.random()].map((part) => part.toString(36).slice(2)).join('')}:`;
 const MARKED = new RegExp(`"${MARK}([\\d.eE+-]+)"`, 'g');
 const MOST_LEVELS = 500;
 const MAY_NOT_FIT = /[\d.]{16}|\d[eE][+-]?\d{3}/;

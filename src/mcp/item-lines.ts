@@ -1,8 +1,8 @@
 // Tools, resources, templates and prompts, as lines for people.
 import type { Prompt, Resource, ResourceTemplateType, Tool } from '@modelcontextprotocol/client';
+import type { ListName } from './catalog.js';
 import { unforgeable } from './content.js';
 import { excerpt, shown } from './fault.js';
-import type { ListName } from './paged-list.js';
 import { type Parameter, parametersOf, type Shape } from './schema/parameters.js';
 
 const WIDEST_COLUMN = 40;

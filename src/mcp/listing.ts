@@ -1,14 +1,15 @@
 // Gate 3: the lists of what a server offers.
-import type { Client } from '@modelcontextprotocol/client';
-import { type Catalog, type ListName, PagedList } from './paged-list.js';
+import {
+  CAPABILITIES,
+  type Capability,
+  type Catalog,
+  LISTS_BY_CAPABILITY,
+  type ListName,
+} from './catalog.js';
+import { NO_SDK_TIMEOUT } from './deadline.js';
+import type { Link } from './link.js';
+import { PagedList } from './paged-list.js';
 import { isUnknownMethod } from './wire/wire.js';
-import { NO_SDK_TIMEOUT, type Witness } from './witness.js';
-
-export const LISTS_BY_CAPABILITY = {
-  tools: ['tools'],
-  resources: ['resources', 'templates'],
-  prompts: ['prompts'],
-} as const;
 
 const WALKERS = {
   tools: 'listTools',
@@ -17,12 +18,8 @@ const WALKERS = {
   prompts: 'listPrompts',
 } as const;
 
-export type Capability = keyof typeof LISTS_BY_CAPABILITY;
-
-export interface Link {
-  client: Client;
-  witness: Witness;
-}
+// A server that takes this long over a page leaves time to prepare for it.
+const IDLE_MILLISECONDS = 4;
 
 /** Undefined when the server does not know the method, and `isOptional` allows that. */
 async function readList(
@@ -33,6 +30,7 @@ async function readList(
   const list = new PagedList(name, client.getProtocolEra() === 'modern');
   const options = { ...NO_SDK_TIMEOUT, cacheMode: 'bypass' } as const;
   witness.list = list;
+  const idle = setTimeout(() => list.compile(), IDLE_MILLISECONDS);
   try {
     return list.finish(await client[WALKERS[name]](undefined, options));
   } catch (error) {
@@ -40,6 +38,8 @@ async function readList(
     if (!isOptional || list.isBegun || !fault || !isUnknownMethod(fault)) throw error;
     witness.fault = undefined;
     return undefined;
+  } finally {
+    clearTimeout(idle);
   }
 }
 
@@ -65,7 +65,7 @@ export async function readCatalog(
   warn: (message: string) => void,
 ): Promise<Catalog> {
   const capabilities = link.client.getServerCapabilities() ?? {};
-  const declared = (Object.keys(LISTS_BY_CAPABILITY) as Capability[]).filter((name) => capabilities[name]);
+  const declared = CAPABILITIES.filter((name) => capabilities[name]);
   if (!capabilities.tools && (wanted === 'tools' || declared.length === 0)) {
     const found = await readUndeclaredTools(link, warn);
     if (found) return found;

@@ -2,6 +2,7 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import type { ConnectionOptions, McpConnection } from './connection.js';
 import { resultText } from './content.js';
+import { NO_SDK_TIMEOUT } from './deadline.js';
 import { isObject, type JsonObject, stringifyExact } from './exact-json.js';
 import { excerpt, Fault, shown } from './fault.js';
 import { maskedData } from './masking.js';
@@ -17,7 +18,6 @@ import { assertCheckable, assertKeepsToSchema } from './schema/tool-schemas.js';
 import { addressOf, type Target } from './target.js';
 import { type Pairs, textArguments, typeArguments } from './typed-arguments.js';
 import { type GateVerdict, visit } from './visit.js';
-import { NO_SDK_TIMEOUT } from './witness.js';
 
 export interface Call extends Subject {
   /** Pairs get their types once the server has listed its schema. */

@@ -1,58 +1,22 @@
-import {
-  type Prompt,
-  type Resource,
-  type ResourceTemplateType,
-  specTypeSchemas,
-  type Tool,
-  UriTemplate,
-} from '@modelcontextprotocol/client';
+import { specTypeSchemas, type Tool, UriTemplate } from '@modelcontextprotocol/client';
 import * as z from 'zod';
 import { messageOf } from '../core/errors.js';
+import { type Catalog, LISTS, type ListName } from './catalog.js';
 import { isObject, type JsonObject, withExactNumbers } from './exact-json.js';
 import { excerpt, Fault, shown } from './fault.js';
 import { describeIssue } from './sdk-fault.js';
 import { REPLY_LIMIT, type ResultMessage, tooLarge } from './wire/wire.js';
 
-/** The lists that have been read to their end, as the server wrote them. */
-export interface Catalog {
-  tools?: Tool[];
-  resources?: Resource[];
-  templates?: ResourceTemplateType[];
-  prompts?: Prompt[];
-  /** The names of tools that are left out, since their `x-mcp-header` is invalid. */
-  uncallable?: string[];
-}
-
-export type ListName = 'tools' | 'resources' | 'templates' | 'prompts';
-
-const LISTS = {
-  tools: { method: 'tools/list', field: 'tools', noun: 'tool', specType: 'Tool', hasUniqueNames: true },
-  resources: {
-    method: 'resources/list',
-    field: 'resources',
-    noun: 'resource',
-    specType: 'Resource',
-    hasUniqueNames: false,
-  },
-  templates: {
-    method: 'resources/templates/list',
-    field: 'resourceTemplates',
-    noun: 'template',
-    specType: 'ResourceTemplate',
-    hasUniqueNames: false,
-  },
-  prompts: {
-    method: 'prompts/list',
-    field: 'prompts',
-    noun: 'prompt',
-    specType: 'Prompt',
-    hasUniqueNames: true,
-  },
-} as const;
-
 const MOST_PAGES = 2000;
-// From this many items on, generating code for their schema takes less time than it saves.
 const WORTH_COMPILING = 200;
+
+/** The specification's schema, without its walk through each parameter to find that parsed JSON is JSON. */
+function itemSchema(specType: (typeof LISTS)[ListName]['specType']): z.ZodType {
+  const schema = specTypeSchemas[specType] as unknown as z.ZodObject;
+  const inputSchema = schema.shape.inputSchema as z.ZodObject | undefined;
+  const properties = z.custom(isObject, 'expected an object').optional();
+  return inputSchema ? schema.extend({ inputSchema: inputSchema.extend({ properties }) }) : schema;
+}
 
 /** Takes the pages of one list, and holds each to the specification. */
 export class PagedList {
@@ -71,7 +35,7 @@ export class PagedList {
     private readonly isStateless: boolean,
   ) {
     this.kind = LISTS[name];
-    this.schema = specTypeSchemas[this.kind.specType] as unknown as z.ZodType;
+    this.schema = itemSchema(this.kind.specType);
   }
 
   /**
@@ -84,10 +48,7 @@ export class PagedList {
     if (!Array.isArray(items))
       throw this.fault(`result is malformed: ${field} is not an array (${shown(items)})`);
     this.assertProgress(result.nextCursor, text.length);
-    if (!this.isCompiled && this.items.length + items.length >= WORTH_COMPILING) {
-      this.schema = z.compile(this.schema);
-      this.isCompiled = true;
-    }
+    if (this.items.length + items.length >= WORTH_COMPILING) this.compile();
     for (const item of items) this.assertSound(item);
     const exact = withExactNumbers(text, { result }) as { result: Record<string, JsonObject[]> };
     for (const item of exact.result[field] ?? []) this.items.push(item);
@@ -107,6 +68,12 @@ export class PagedList {
     for (const { name } of tools as Tool[]) this.handedOver.delete(name);
     const usable = (this.items as Tool[]).filter(({ name }) => !this.handedOver.has(name));
     return { tools: usable, uncallable: [...this.handedOver] as string[] };
+  }
+
+  /** Generates code for the items' schema, which pays for a long list, and is free while a slow one is awaited. */
+  compile(): void {
+    if (!this.isCompiled) this.schema = z.compile(this.schema);
+    this.isCompiled = true;
   }
 
   private fault(problem: string): Fault {
@@ -134,7 +101,7 @@ export class PagedList {
   }
 
   private problemWith(item: JsonObject): string | undefined {
-    const { error } = this.schema.safeParse(item);
+    const error = z.validate(this.schema, item) ? undefined : this.schema.safeParse(item).error;
     if (error) return describeIssue(error.issues[0] as z.core.$ZodIssue);
     if (this.name === 'templates') return problemWithTemplate(item.uriTemplate as string);
     const { outputSchema } = item as Tool;

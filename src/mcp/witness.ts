@@ -7,6 +7,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { isObject, type JsonObject, unmarked } from './exact-json.js';
 import { Fault, shown } from './fault.js';
+import type { HeadStart } from './head-start.js';
 import type { PagedList } from './paged-list.js';
 import {
   describeRpcError,
@@ -19,8 +20,6 @@ import {
   type Wire,
 } from './wire/wire.js';
 
-// The connection keeps the time itself, so that it can say how far a silent server got.
-export const NO_SDK_TIMEOUT = { timeout: 2 ** 31 - 1 };
 // Header mismatch, missing client capability, unsupported version: no older server sends these.
 const STATELESS_CODES = [-32020, -32021, UNSUPPORTED_VERSION];
 
@@ -48,7 +47,10 @@ export class Witness implements Transport {
   private openRequest?: Outgoing;
   private probeFault?: Fault;
 
-  constructor(readonly wire: Wire) {
+  constructor(
+    readonly wire: Wire,
+    private readonly headStart?: HeadStart,
+  ) {
     wire.onAside = (message) => {
       this.noteInputRequests([message]);
       this.onmessage?.(message as JSONRPCMessage);
@@ -93,8 +95,9 @@ export class Witness implements Transport {
 
   private async ask(request: Outgoing, given: Record<string, string> = {}): Promise<{ result: JsonObject }> {
     const headers = Object.fromEntries(Object.entries(given).map(([name, value]) => [name, unmarked(value)]));
-    this.openRequest = request;
-    const answer = await this.wire.request(request, headers).finally(() => {
+    const early = await this.headStart?.take(request.method);
+    this.openRequest = early?.request ?? request;
+    const answer = await (early?.answer ?? this.wire.request(request, headers)).finally(() => {
       this.openRequest = undefined;
     });
     if (answer.kind === 'error') {
@@ -121,6 +124,7 @@ export class Witness implements Transport {
   private async probe(request: Outgoing): Promise<object> {
     try {
       const { result } = await this.ask(request);
+      await this.headStart?.list(result);
       const cause = `${PROBE} gave a malformed result or only unsupported protocol versions`;
       const versions = `supportedVersions: ${shown(result.supportedVersions)}`;
       this.probeFault = new Fault(

@@ -34,11 +34,15 @@ export interface Login extends Grant {
   renew_at?: number;
 }
 
+function loginsFolder(): string {
+  return path.join(userFolder('STATE'), 'mcp-logins');
+}
+
 /** One file for each server URL, so that a token can reach no other. */
 export function loginFile(url: URL | string): string {
   const { origin, pathname, search } = new URL(url);
   const key = sha256(`${origin}${pathname.replace(/\/$/, '')}${search}`);
-  return path.join(userFolder('STATE'), 'mcp-logins', `${key}.json`);
+  return path.join(loginsFolder(), `${key}.json`);
 }
 
 export function keepClientSecret({ client_id, client_secret }: OAuthClientInformationMixed): void {
@@ -58,7 +62,8 @@ export function hasLogin(url: URL): boolean {
 }
 
 export function readLogin(url: URL | string): Login | undefined {
-  const login = readOwnFile(loginFile(url));
+  // Naming the file takes node:crypto, which is slow to load.
+  const login = fs.existsSync(loginsFolder()) ? readOwnFile(loginFile(url)) : undefined;
   if (login === undefined) return undefined;
   if (
     isObject(login) &&

@@ -14,6 +14,7 @@ import {
   type Outgoing,
   readMessage,
   utf8Decoder,
+  VERSION_KEY,
   type Wire,
 } from './wire.js';
 
@@ -23,7 +24,7 @@ const JSON_HEADERS = { 'content-type': 'application/json', accept: 'application/
 
 /** The headers that repeat a stateless request's version, method and subject, for gateways. */
 function routingHeaders({ method = '', params }: Outgoing): Record<string, string> {
-  const version = (params?._meta as JsonObject | undefined)?.['io.modelcontextprotocol/protocolVersion'];
+  const version = (params?._meta as JsonObject | undefined)?.[VERSION_KEY];
   if (typeof version !== 'string') return {};
   const headers = { 'mcp-protocol-version': version, 'mcp-method': method };
   const subject = method === 'resources/read' ? params?.uri : params?.name;

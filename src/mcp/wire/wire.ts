@@ -3,6 +3,7 @@ import { excerpt, Fault, type RpcError, shown } from '../fault.js';
 
 export const REPLY_LIMIT = 64 * 1024 * 1024;
 export const PROBE = 'server/discover';
+export const VERSION_KEY = 'io.modelcontextprotocol/protocolVersion';
 export const METHOD_NOT_FOUND = -32601;
 export const UNSUPPORTED_VERSION = -32022;
 

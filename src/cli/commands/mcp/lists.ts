@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { TrvsError } from '../../../core/errors.js';
-import type { Capability } from '../../../mcp/listing.js';
+import { type Capability, LISTS_BY_CAPABILITY } from '../../../mcp/catalog.js';
 import { integerBetween } from '../../command.js';
 import { accessOf, defineVisit, printAnswer, targetOf, type VisitOptions } from './shared.js';
 
@@ -33,7 +33,6 @@ export function registerLists(mcp: Command): void {
 async function list(capability: Capability, words: string[], options: ListOptions): Promise<void> {
   const target = await targetOf(words, options);
   const { visit, verdictLine } = await import('../../../mcp/visit.js');
-  const { LISTS_BY_CAPABILITY } = await import('../../../mcp/listing.js');
   const { itemLines } = await import('../../../mcp/item-lines.js');
   const { maskedData } = await import('../../../mcp/masking.js');
   const access = { ...(await accessOf(options)), lists: capability };
