@@ -13,8 +13,8 @@ import { CLI, interleaved, type Row } from '../measure.js';
 // so the last row has a server that keeps its list.
 const SIZES = [
   { tools: 10, rounds: 15, keepsList: false },
-  { tools: 2000, rounds: 7, keepsList: false },
-  { tools: 2000, rounds: 7, keepsList: true },
+  { tools: 2000, rounds: 15, keepsList: false },
+  { tools: 2000, rounds: 15, keepsList: true },
 ];
 
 function sdkServer(count: number): McpServer {

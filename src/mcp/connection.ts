@@ -152,7 +152,7 @@ export class McpConnection {
     // Some older stdio servers exit on any first message but `initialize`.
     const mayProbe = !this.retried.has('process-exited') && !this.retried.has('old-sse');
     const headStart = mayProbe ? new HeadStart(wire, introduction, this.options.lists) : undefined;
-    await headStart?.probe();
+    await headStart?.begin();
     // All that needs the SDK is imported late, for the head start's sake.
     const { newLink } = await import('./link.js');
     this.link = newLink(wire, { ...this.options, ...introduction, headStart });

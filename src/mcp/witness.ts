@@ -124,7 +124,6 @@ export class Witness implements Transport {
   private async probe(request: Outgoing): Promise<object> {
     try {
       const { result } = await this.ask(request);
-      await this.headStart?.list(result);
       const cause = `${PROBE} gave a malformed result or only unsupported protocol versions`;
       const versions = `supportedVersions: ${shown(result.supportedVersions)}`;
       this.probeFault = new Fault(
