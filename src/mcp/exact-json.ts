@@ -1,10 +1,10 @@
 // JSON whose numbers keep their digits. A number that a double would change travels as a marked
 // string, which passes through the SDK and the canonical form untouched, and is unmarked on the way out.
-import { randomUUID } from 'node:crypto';
 import { canonicalJson } from '../core/ids.js';
 
-// Random, so that no server can write a string that turns into a number.
-const MARK = `number-${randomUUID()}:`;
+// Random, so that no server can write a string that turns into a number. No server sees any
+// output of the generator, so one that needs no node:crypto, which is slow to load, will do.
+const MARK = `number-${[Math.random(), Math.random()].map((part) => part.toString(36).slice(2)).join('')}:`;
 const MARKED = new RegExp(`"${MARK}([\\d.eE+-]+)"`, 'g');
 const MOST_LEVELS = 500;
 const MAY_NOT_FIT = /[\d.]{16}|\d[eE][+-]?\d{3}/;
@@ -31,7 +31,11 @@ function assertShallow(node: unknown, depth: number): void {
 }
 
 export function parseExact(text: string): unknown {
-  const rounded = parseBounded(text);
+  return withExactNumbers(text, parseBounded(text));
+}
+
+/** The value of a text that has been parsed already, as `rounded`. */
+export function withExactNumbers(text: string, rounded: unknown): unknown {
   if (!MAY_NOT_FIT.test(text)) return rounded;
   let inString = false;
   const marked = text.replace(TOKEN, (token) => {
@@ -44,6 +48,14 @@ export function parseExact(text: string): unknown {
 
 export function stringifyExact(value: unknown, indent?: number): string {
   return JSON.stringify(value, null, indent).replace(MARKED, '$1');
+}
+
+/** The narrowest of JSON Schema's types that a value has. */
+export function jsonTypeOf(value: unknown): string {
+  if (value === null) return 'null';
+  if (Array.isArray(value)) return 'array';
+  if (typeof value === 'string' && value.startsWith(MARK)) return jsonTypeOf(Number(unmarked(value)));
+  return Number.isInteger(value) ? 'integer' : typeof value;
 }
 
 /** The digits of a marked number; any other text as it is. */

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import { describeRefusal } from '../../authoring/refusal.js';
+import { exitOnSignals } from '../../core/signals.js';
 import { plural, printableLine } from '../../core/text.js';
 import { defineCommand, type JsonOption } from '../command.js';
 import { type ExecutionOptions, jobsOption, proofsOption, sandboxOption } from '../options.js';
 import { answerIsNo, printResult } from '../output.js';
 import { packageLines } from '../package-lines.js';
 import { showProgress } from '../progress.js';
-import { exitOnSignals } from '../stop-signal.js';
 
 interface Options extends JsonOption, ExecutionOptions {
   proofs?: number;

@@ -51,9 +51,7 @@ function tablesIn(document: JsonObject, file: string): { table: unknown; home: H
 /** Cursor lets `command` hold the arguments too. A path with spaces in it stays whole. */
 function splitCommand(command: string): { command: string; args?: string[] } {
   if (!/^[\w.-]+ /.test(command)) return { command };
-  const words = (command.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) =>
-    word.replace(/(["'])(.*?)\1/g, '$2'),
-  );
+  const words = splitWords(command);
   return { command: words[0] ?? command, args: words.slice(1) };
 }
 

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { TrvsError } from '../../../core/errors.js';
 import { plural, printableLine } from '../../../core/text.js';
-import type { Row } from '../../../mcp/check.js';
+import type { CheckRow } from '../../../mcp/check.js';
 import { accessOf, defineVisit, printAnswer, targetOf, type VisitOptions } from './shared.js';
 
 interface CheckOptions extends VisitOptions {
@@ -17,7 +17,12 @@ export function registerCheck(mcp: Command): void {
     'say in one line whether a server works, or why not',
     example,
   )
-    .option('--all', 'check every saved server, and end GOLD when each is green')
+    .addOption(
+      new Option('--all', 'check every saved server, and end GOLD when each is green').conflicts([
+        'header',
+        'env',
+      ]),
+    )
     .addOption(new Option('--independent', 'declare that someone else wrote this server').conflicts('all'))
     .action((words: string[], options: CheckOptions) =>
       (options.all ? checkSaved : checkOne)(words, options),
@@ -25,7 +30,7 @@ export function registerCheck(mcp: Command): void {
 }
 
 async function checkOne(words: string[], options: CheckOptions): Promise<void> {
-  const target = await targetOf(words);
+  const target = await targetOf(words, options);
   const { checkServer } = await import('../../../mcp/check.js');
   const { verdictLine } = await import('../../../mcp/visit.js');
   const verdict = await checkServer(target, await accessOf(options), options.independent);
@@ -39,7 +44,7 @@ async function checkSaved(words: string[], options: CheckOptions): Promise<void>
   const { verdictLine } = await import('../../../mcp/visit.js');
   const { gold, rows } = await checkAll(await accessOf(options));
   const width = Math.max(...rows.map((row) => row.server.length));
-  const line = (row: Row): string =>
+  const line = (row: CheckRow): string =>
     printableLine(
       `${row.server.padEnd(width)}  ${'unchecked' in row ? `mcp UNCHECKED: ${row.cause}` : verdictLine(row)}`,
     );
