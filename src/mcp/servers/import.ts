@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { TrvsError } from '../../core/errors.js';
+import { splitWords } from '../../core/shell-words.js';
 import { isObject, type JsonObject } from '../exact-json.js';
 import { readUserFile } from '../user-file.js';
 import { parseEntry, type ServerEntry } from './store.js';
