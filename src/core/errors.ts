@@ -115,7 +115,13 @@ export type ErrorCode =
 
 /** The codes of the system, of Node and of libraries. Naming them makes a misspelt comparison a type error. */
 type ForeignCode =
-  keyof typeof os.constants.errno | 'ENOTFOUND' | 'EAI_AGAIN' | 'ELOCKED' | `ERR_${string}` | `FST_${string}`;
+  | keyof typeof os.constants.errno
+  | 'ABORT_ERR'
+  | 'ENOTFOUND'
+  | 'EAI_AGAIN'
+  | 'ELOCKED'
+  | `ERR_${string}`
+  | `FST_${string}`;
 
 /** A failure that a user can act on. The message names what is at fault and what to do next. */
 export class TrvsError extends Error {

@@ -97,7 +97,9 @@ export async function runBatch(
   options: BatchOptions,
 ): Promise<BatchResult> {
   const { kernel, store } = scoring;
-  const tasks = kernel.entries.map(({ name, task_id }) => runTaskOf(name, kernel.task(task_id)));
+  const tasks = kernel.entries.map(({ name, task_id, former_ids }) =>
+    runTaskOf(name, kernel.task(task_id), former_ids),
+  );
   const header = { command: batch.command, env_id: kernel.envId, split: options.split ?? 'all', tasks };
   const tally = new Tally(tasks);
   const scorer = new AssignmentScorer(scoring, options.fresh ?? false);

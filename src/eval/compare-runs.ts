@@ -43,9 +43,24 @@ function compareTask(first: TaskTally | undefined, second: TaskTally | undefined
   return { ...row, outcome: Math.abs(b - a) < TIE ? 'tie' : b > a ? 'win' : 'loss' };
 }
 
+/** Each run's tasks. One that was only proved again, as an older package's are, goes by its later id in both. */
+function byLatestId(...runs: RunResults[]): Map<string, TaskTally>[] {
+  const tasks = runs.flatMap((run) => run.tasks);
+  const later = new Map(
+    tasks.flatMap(({ task_id, former_ids = [] }) => former_ids.map((id) => [id, task_id])),
+  );
+  return runs.map((run) => {
+    const tallies = [...tallyOf(run).tasks.values()].map((task) => ({
+      ...task,
+      task_id: later.get(task.task_id) ?? task.task_id,
+    }));
+    return new Map(tallies.map((task) => [task.task_id, task]));
+  });
+}
+
 /** Pairs tasks by id. A name that both runs have under different ids is a task that has changed. */
 export function compareRuns(a: RunResults, b: RunResults): RunComparison {
-  const [first, second] = [tallyOf(a).tasks, tallyOf(b).tasks];
+  const [first, second] = byLatestId(a, b) as [Map<string, TaskTally>, Map<string, TaskTally>];
   const unpaired = new Set([...second.values()].filter(({ task_id }) => !first.has(task_id)));
   const byName = new Map([...unpaired].map((task) => [task.name, task]));
   const tasks = [...first.values()].map((task) => {

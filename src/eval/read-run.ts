@@ -7,8 +7,9 @@ import { resultOf } from './result.js';
 import { type Run, readRunIndex } from './run-index.js';
 import type { RunTask } from './summary.js';
 
-export function runTaskOf(name: string, task: Task): RunTask {
-  return { name, task_id: task.id, full_reward: fullReward(task.document.rubric) };
+export function runTaskOf(name: string, task: Task, former_ids: string[] = []): RunTask {
+  const full_reward = fullReward(task.document.rubric);
+  return { name, task_id: task.id, ...(former_ids.length > 0 && { former_ids }), full_reward };
 }
 
 /** Reads an episode, and names its folder when it is damaged. */

@@ -17,7 +17,14 @@ const headerSchema = z.object({
   command: z.enum(['score', 'eval']),
   env_id: z.string(),
   split: z.string(),
-  tasks: z.array(z.object({ name: z.string(), task_id: z.string(), full_reward: z.number() })),
+  tasks: z.array(
+    z.object({
+      name: z.string(),
+      task_id: z.string(),
+      former_ids: z.array(z.string()).optional(),
+      full_reward: z.number(),
+    }),
+  ),
 });
 const closingSchema = z.object({ summary: z.object({}) });
 

@@ -8,6 +8,8 @@ const ROUND_KS = [1, 2, 4, 5, 8, 10, 16, 20, 32, 50, 64, 100, 128, 256, 512, 100
 export interface RunTask {
   name: string;
   task_id: string;
+  /** Its ids in the older packages that its own was made from. */
+  former_ids?: string[];
   full_reward: number;
 }
 

@@ -29,7 +29,7 @@ test("a task that today's rules refuse is named each time, and the others are sc
   const env = { XDG_CACHE_HOME: scratch() };
   for (const _ of [1, 2]) {
     const { json, stderr } = await scoreGold(`${OLD}/inverted-task`, env);
-    expect(stderr).toMatch(/left out \S+: its targets exist only through its solution/);
+    expect(stderr).toMatch(/left out inverted: its targets exist only through its solution/);
     expect(json.episodes.map(({ reward }) => reward)).toEqual([1]);
   }
 });

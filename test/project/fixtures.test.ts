@@ -158,6 +158,7 @@ describe.each(fs.readdirSync('test/fixtures'))('what release %s wrote', (release
         copy,
       );
       expect(summary.mean_reward).toBe(1);
+      expect(await answerOf('compare', output, copy)).toMatchObject({ incomparable: 0, losses: 0 });
       const old = fs.readdirSync(output).filter((entry) => entry.startsWith('episode-'));
       const { episodes } = await answerOf('verify-episode', copy, '--no-exec');
       expect(episodes.map(({ episode_id }) => episode_id)).toEqual(expect.arrayContaining(old));
