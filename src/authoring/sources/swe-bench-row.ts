@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { describeIssue } from '../../core/documents.js';
 import { TrvsError } from '../../core/errors.js';
+import { wordsOfTestId } from '../../ecosystems/python/test-ids.js';
 import { NAME_PATTERN } from '../../package/format.js';
 import { mention } from '../../scoring/verdict.js';
 import type { Task } from '../../task/task.js';
@@ -84,21 +85,13 @@ export function fixOfRow(row: Row, repository: Repository): Fix {
   };
 }
 
-/** The words of a test's name, without what runners disagree on: `a/b.py::C::t[x]` and `a.b.C > t[x]` are alike. */
-function wordsOf(name: string): string {
-  const [, method, owner] = /^(\w+) \(([\w.]+?)(?:\.\1)?\)$/.exec(name) ?? [];
-  const whole = method ? `${owner}.${method}` : name.replace(/\.py(?=::)/, '');
-  return whole
-    .split(/[\s>:./]+/)
-    .join(' ')
-    .trim();
-}
-
 /** Refuses a task whose tests contradict the row's lists here, and warns of listed tests that it cannot find. */
 function checkTestLists(row: Row, task: Task, log: string): string[] {
   const { expected = [], excused = [] } = task.tests[0] ?? {};
-  const [passing, failing] = [new Set(expected.map(wordsOf)), new Set(excused.map(wordsOf))];
-  const unfixed = row.FAIL_TO_PASS.filter((id) => failing.has(wordsOf(id)) && !passing.has(wordsOf(id)));
+  const [passing, failing] = [new Set(expected.map(wordsOfTestId)), new Set(excused.map(wordsOfTestId))];
+  const unfixed = row.FAIL_TO_PASS.filter(
+    (id) => failing.has(wordsOfTestId(id)) && !passing.has(wordsOfTestId(id)),
+  );
   if (unfixed.length > 0)
     throw new TaskRefusal(
       row.instance_id,
@@ -107,7 +100,7 @@ function checkTestLists(row: Row, task: Task, log: string): string[] {
       log,
     );
   return (['FAIL_TO_PASS', 'PASS_TO_PASS'] as const).flatMap((list) => {
-    const absent = row[list].filter((id) => !passing.has(wordsOf(id)));
+    const absent = row[list].filter((id) => !passing.has(wordsOfTestId(id)));
     return absent.length > 0 ? [`${list} names tests that were not seen to pass: ${mention(absent)}.`] : [];
   });
 }
