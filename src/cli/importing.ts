@@ -3,11 +3,11 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Harvest } from '../authoring/importing/harvest.js';
 import type { AddedTask } from '../authoring/importing/importer.js';
 import { TrvsError } from '../core/errors.js';
+import { exitOnSignals } from '../core/signals.js';
 import { plural, printableLine } from '../core/text.js';
 import { collect, integerBetween, type JsonOption } from './command.js';
 import { jobsOption, proofsOption, sandboxOption } from './options.js';
 import { printMessage, printResult } from './output.js';
-import { exitOnSignals } from './stop-signal.js';
 
 function collectVariable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, value = ''] = /^([A-Za-z_]\w*)=(.*)$/s.exec(text) ?? [];

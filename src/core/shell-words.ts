@@ -1,4 +1,5 @@
 const SHELL_TOKEN = /#.*|[;&|()`\n]|(?:"[^"]*"|'[^']*'|\\.|[^\s;&|()`"'\\])+/g;
+const PLAIN_TOKEN = /(?:"[^"]*"|'[^']*'|\S)+/g;
 
 export interface ShellWord {
   /** Without its quotes. */
@@ -18,6 +19,11 @@ export function shellCommands(text: string): ShellWord[][] {
     }
   }
   return commands.filter((words) => words.length > 0);
+}
+
+/** The words of a command line that no shell reads. Only quotes are special, so a URL or a Windows path stays whole. */
+export function splitWords(line: string): string[] {
+  return (line.match(PLAIN_TOKEN) ?? []).map((word) => word.replace(/(["'])(.*?)\1/g, '$2'));
 }
 
 export function shellLines(text: string): string[][] {

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { TrvsError } from '../../core/errors.js';
+import { splitWords } from '../../core/shell-words.js';
 import { isObject, type JsonObject } from '../exact-json.js';
 import { readUserFile } from '../user-file.js';
 import { parseEntry, type ServerEntry } from './store.js';
@@ -51,9 +52,7 @@ function tablesIn(document: JsonObject, file: string): { table: unknown; home: H
 /** Cursor lets `command` hold the arguments too. A path with spaces in it stays whole. */
 function splitCommand(command: string): { command: string; args?: string[] } {
   if (!/^[\w.-]+ /.test(command)) return { command };
-  const words = (command.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) =>
-    word.replace(/(["'])(.*?)\1/g, '$2'),
-  );
+  const words = splitWords(command);
   return { command: words[0] ?? command, args: words.slice(1) };
 }
 

@@ -1,26 +1,41 @@
 import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Trace } from '../access.js';
 import type { Credential } from '../credentials.js';
 import { type JsonObject, stringifyExact } from '../exact-json.js';
 import { excerpt, Fault } from '../fault.js';
 import { answerAmong, EventStream } from './event-stream.js';
 import { describeBody, errorIn, refusalFault } from './http-refusal.js';
-import { chunksOf, glanceAt, HttpClient, mediaTypeOf } from './http-request.js';
-import type { Trace } from './trace.js';
-import { type Answer, matchAnswer, type Outgoing, readMessage, utf8Decoder, type Wire } from './wire.js';
+import { chunksOf, HttpClient, mediaTypeOf, readBriefly } from './http-request.js';
+import {
+  type Answer,
+  isUnknownMethod,
+  matchAnswer,
+  type Outgoing,
+  readMessage,
+  utf8Decoder,
+  VERSION_KEY,
+  type Wire,
+} from './wire.js';
 
 const MOST_REDIRECTS = 5;
 const GOODBYE_MILLISECONDS = 1000;
+const JSON_HEADERS = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
 
-/** The headers that repeat a stateless request's version, method and tool name, for gateways. */
+/** The headers that repeat a stateless request's version, method and subject, for gateways. */
 function routingHeaders({ method = '', params }: Outgoing): Record<string, string> {
-  const version = (params?._meta as JsonObject | undefined)?.['io.modelcontextprotocol/protocolVersion'];
+  const version = (params?._meta as JsonObject | undefined)?.[VERSION_KEY];
   if (typeof version !== 'string') return {};
   const headers = { 'mcp-protocol-version': version, 'mcp-method': method };
-  if (typeof params?.name !== 'string') return headers;
-  const isPlain = /^(?! |=\?base64\?)[ -~]+(?<! )$/.test(params.name);
-  const name = isPlain ? params.name : `=?base64?${Buffer.from(params.name).toString('base64')}?=`;
+  const subject = method === 'resources/read' ? params?.uri : params?.name;
+  if (typeof subject !== 'string') return headers;
+  const isPlain = /^(?! |=\?base64\?)[ -~]+(?<! )$/.test(subject);
+  const name = isPlain ? subject : `=?base64?${Buffer.from(subject).toString('base64')}?=`;
   return { ...headers, 'mcp-name': name };
+}
+
+function isStateless(message: Outgoing): boolean {
+  return 'mcp-method' in routingHeaders(message);
 }
 
 /** Streamable HTTP, in both eras. */
@@ -67,7 +82,7 @@ export class HttpWire implements Wire {
     // A stream or a 202 may stay open for ever. Any other body is awaited, since it may hold a refusal.
     const mayStayOpen = response.statusCode === 202 || mediaTypeOf(response) === 'text/event-stream';
     const body = await (mayStayOpen
-      ? this.glance(response)
+      ? this.readBriefly(response)
       : this.readText(response, `the reply to ${message.method ?? 'our response'}`));
     if (errorIn(body) === undefined) return;
     const cause = `was refused under HTTP ${response.statusCode} with ${describeBody(body)}`;
@@ -78,20 +93,25 @@ export class HttpWire implements Wire {
     return this.client.silence(seconds, this.waitingFor);
   }
 
-  async close(): Promise<void> {
+  async close(cancellation?: Outgoing): Promise<void> {
     this.closing.abort();
-    if (this.sessionId && this.unanswered === 0) {
-      // Ending the session is a courtesy: a server may refuse it, and no verdict rests on it.
-      const goodbye = this.send('DELETE', {}).catch(() => {});
-      await Promise.race([goodbye, sleep(GOODBYE_MILLISECONDS, undefined, { ref: false })]);
-    }
+    // These are a courtesy: a server may refuse them, and no verdict rests on them.
+    const goodbye = this.sayGoodbye(cancellation).catch(() => {});
+    await Promise.race([goodbye, sleep(GOODBYE_MILLISECONDS, undefined, { ref: false })]);
     this.client.close();
   }
 
+  private async sayGoodbye(cancellation?: Outgoing): Promise<void> {
+    // In the stateless era, closing the request's connection is its cancellation.
+    if (cancellation && !isStateless(cancellation))
+      await this.send('POST', JSON_HEADERS, stringifyExact(cancellation));
+    else if (this.unanswered > 0) return;
+    if (this.sessionId) await this.send('DELETE', {});
+  }
+
   private post(message: Outgoing, headers: Record<string, string>): Promise<IncomingMessage> {
-    const json = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
     return this.accepted(message.method ?? 'our response', () =>
-      this.send('POST', { ...json, ...headers }, stringifyExact(message)),
+      this.send('POST', { ...JSON_HEADERS, ...headers }, stringifyExact(message)),
     );
   }
 
@@ -102,14 +122,16 @@ export class HttpWire implements Wire {
       const response = await send();
       const status = response.statusCode ?? 0;
       if (status < 300) return response;
-      const body = await this.glance(response);
+      const body = await this.readBriefly(response);
       const next = URL.parse(response.headers.location ?? 'about:', this.url.href);
       if ((status === 307 || status === 308) && next?.origin === this.url.origin) this.url = next;
       else if (status === 401 && !renewed && (await this.credential.renew?.())) renewed = true;
       else {
         const fault = refusalFault(response, { what, body, credential: this.credential.source });
-        if (status === 404 && this.sessionId) fault.facts.retry = 'session-expired';
-        if (status === 404) this.sessionId = undefined;
+        if (status === 404 && this.sessionId && !isUnknownMethod(fault)) {
+          fault.facts.retry = 'session-expired';
+          this.sessionId = undefined;
+        }
         throw fault;
       }
     }
@@ -140,8 +162,8 @@ export class HttpWire implements Wire {
     this.sessionId = id || undefined;
   }
 
-  private async glance(response: IncomingMessage): Promise<string> {
-    const body = await glanceAt(response);
+  private async readBriefly(response: IncomingMessage): Promise<string> {
+    const body = await readBriefly(response);
     if (body) this.client.trace?.(`< ${body}`);
     return body;
   }
@@ -167,7 +189,7 @@ export class HttpWire implements Wire {
     if (type === 'text/event-stream') return this.readStream(response, request);
     if (type !== 'application/json') {
       const found = `HTTP ${status} with content type ${excerpt(type) || 'missing'}`;
-      const body = excerpt(await this.glance(response));
+      const body = excerpt(await this.readBriefly(response));
       throw new Fault('protocol', `${what} is ${found}, not JSON or an event stream${body && `: ${body}`}`);
     }
     const text = await this.readText(response, what);
@@ -179,7 +201,7 @@ export class HttpWire implements Wire {
   private async readStream(first: IncomingMessage, request: Outgoing): Promise<Answer> {
     const stream = new EventStream(`the event stream for ${request.method}`, this.client.trace);
     // Only the session era lets a server close a stream early and have the client come back.
-    const mayResume = !('mcp-method' in routingHeaders(request));
+    const mayResume = !isStateless(request);
     for (let response = first, idle = 0; ; response = await this.resume(stream)) {
       const before = stream.lastEventId;
       const answer = await this.answerIn(stream, response, request).finally(() => release(response));
