@@ -3,9 +3,10 @@ import type { Ecosystem, TestSetup, Variables } from '../ecosystems/ecosystem.js
 import { protectionFor, testSetup } from '../ecosystems/protection.js';
 import { ECOSYSTEMS, filesOfKind, guardFilesOf, host } from '../ecosystems/registry.js';
 import { ecosystemsBehind, programsOf, stepsOf } from '../ecosystems/steps.js';
-import { GUARD_LOG } from '../scoring/guard-log.js';
+import { GUARD_LOG, NEW_FILES } from '../scoring/guard-log.js';
 import { writesReportFile } from '../scoring/test-run.js';
 import type { TestCommand } from '../task/data.js';
+import type { PathRule } from '../task/document.js';
 import type { Runnable } from '../task/task.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import { stackTrees, type TreeView } from '../tree/files.js';
@@ -18,6 +19,8 @@ import { filesToWatch } from './watched-files.js';
 export interface Draft extends Runnable {
   spec: TaskSpec;
   toolchain: Toolchain;
+  /** What names and commands alone show to be tests, whatever the author has made editable. */
+  namedRules: PathRule[];
   /** Host folders that hold the answer. */
   privateFolders: string[];
 }
@@ -38,6 +41,8 @@ export function guardedCommand(
   if (loaded.length === 0) return { run, report, timeout, env: own, guard: null };
   const settings = {
     TRVS_GUARD_LOG: `{exchange}/${GUARD_LOG}`,
+    TRVS_GUARD_WORKSPACE: '{workspace}',
+    TRVS_GUARD_NEW: NEW_FILES,
     ...(asksForTapOnStdout(test) && { TRVS_GUARD_REPORT: 'tap' }),
   };
   return {
@@ -47,6 +52,16 @@ export function guardedCommand(
     env: Object.assign(settings, own, ...loaded.map(({ loadGuard }) => loadGuard?.({ ...env, ...own }))),
     guard: { files: Object.assign({}, ...loaded.map(guardFilesOf)) },
   };
+}
+
+/** The command with every guard that it could start, each of which says what it sees. */
+export function surveyCommand(test: GivenTest, tree: TreeView, env: Variables): TestCommand {
+  return guardedCommand(
+    test,
+    ecosystemsBehind(stepsOf(test.run, tree)),
+    env,
+    test.isGuarded ? { TRVS_GUARD_SURVEY: '1' } : {},
+  );
 }
 
 /** The toolchain that has what some commands need, and what they mention and this host has. */
@@ -93,13 +108,12 @@ export function draftOf(spec: TaskSpec): Draft {
     env,
     protected: rules.editable ? [] : protection,
     litter: filesOfKind('litter'),
+    litter_marks: filesOfKind('litterMarks'),
     watched: [],
   };
   const document = { ...unwatched, watched: filesToWatch({ ...trees, document: unwatched }, protection) };
-  const armed = tests.map((test) =>
-    guardedCommand(test, ecosystemsBehind(stepsOf(test.run, given.tree)), env),
-  );
+  const armed = tests.map((test) => surveyCommand(test, given.tree, env));
   const treeIds = [trees.subject, hidden, ...trees.dependencies].map(({ id }) => id);
   const id = `draft-${sha256(canonicalJson([treeIds, document, tests, armed, engines]))}`;
-  return { ...trees, id, document, tests: armed, spec, toolchain, privateFolders };
+  return { ...trees, id, document, tests: armed, spec, toolchain, namedRules: protection, privateFolders };
 }

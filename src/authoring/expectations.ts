@@ -2,6 +2,7 @@
 import { RUNNERS } from '../ecosystems/registry.js';
 import type { TestReport, TestStatus } from '../reports/read.js';
 import { withKnownNames } from '../scoring/dated-names.js';
+import { replacedIn } from '../scoring/guard-log.js';
 import type { CommandRun, TestRun } from '../scoring/test-run.js';
 import { failuresIn, otherPasses } from '../scoring/verifiers/test-results.js';
 import type { ProvedTest } from '../task/data.js';
@@ -25,17 +26,36 @@ export interface Expectations {
 const NOT_RUN: TestReport = { results: new Map(), problem: 'no_report' };
 const LAST_WORDS = new Set(RUNNERS.flatMap(({ lastWords }) => lastWords));
 
-function guardOf({ guard }: SurveyedTest, solved: (CommandRun | undefined)[]): ProvedTest['guard'] {
-  const heldAlways = (kind: string): boolean => solved.every((run) => run?.canaries.get(kind));
-  const canaries = [...(solved[0]?.canaries.keys() ?? [])].filter(heldAlways).sort();
-  return guard && { ...guard, canaries, required: canaries.filter((kind) => LAST_WORDS.has(kind)) };
+/** A function that the unfixed code replaces is let go too, since an honest fix need not end that. */
+function guardOf(
+  { guard }: SurveyedTest,
+  solved: (CommandRun | undefined)[],
+  untouched: (CommandRun | undefined)[],
+): ProvedTest['guard'] {
+  // The first run may be the survey's, which watched no library yet.
+  const watching = solved.length > 1 ? solved.slice(1) : solved;
+  const heldAlways = (kind: string): boolean =>
+    solved[0]?.canaries.get(kind) !== false && watching.every((run) => run?.canaries.get(kind));
+  const canaries = [...(watching[0]?.canaries.keys() ?? [])].filter(heldAlways).sort();
+  const replaced = [...solved, ...untouched].flatMap((run) => replacedIn(run?.outcome.logged));
+  const required = canaries.filter((kind) => LAST_WORDS.has(kind));
+  return guard && { ...guard, canaries, required, let_go: [...new Set(replaced)].sort() };
 }
 
-/** Whether anything went wrong that could have kept a test from being reported. */
-function wasHindered(run: CommandRun | undefined, report: TestReport, excused: string[]): boolean {
-  const failures = failuresIn(report);
-  const isUnexplained = run?.outcome.exitCode !== 0 && failures.length === 0;
-  return report.problem !== null || isUnexplained || failures.some((name) => !excused.includes(name));
+/** Which tests a run's failures could have kept from being reported. Where each test runs apart, only its own subtests. */
+function hindranceOf(
+  { runner, guard }: SurveyedTest,
+  run: CommandRun | undefined,
+  report: TestReport,
+  { passing, excused }: Record<'passing' | 'excused', string[]>,
+): (name: string) => boolean {
+  const isUnexplained = run?.outcome.exitCode !== 0 && failuresIn(report).length === 0;
+  const failures = failuresIn(report).filter((name) => !excused.includes(name));
+  const known = RUNNERS.find(({ name }) => name === runner?.name);
+  const tests = new Set(guard && known && !known.reportsAssertions ? passing : []);
+  if (report.problem !== null || isUnexplained || failures.some((name) => !tests.has(name)))
+    return () => true;
+  return (name) => failures.some((failure) => name.startsWith(`${failure} > `));
 }
 
 function expectationsOf(
@@ -69,10 +89,14 @@ function expectationsOf(
 
   const absent =
     untouched.length > 0 ? passing.filter((name) => !statuses(untouched, name).some(Boolean)) : [];
-  const isHindered = untouched.some((report, at) =>
-    wasHindered(commands(runs.untouched)[at], report, unsteady),
+  const hindrances = untouched.map((report, at) =>
+    hindranceOf(test, commands(runs.untouched)[at], report, { passing, excused: unsteady }),
   );
-  const fromSolution = new Set(isHindered ? namesFromSolution(absent, draft, solution, untouched) : absent);
+  const hindered = new Set(absent.filter((name) => hindrances.some((hinders) => hinders(name))));
+  const fromSolution = new Set([
+    ...absent.filter((name) => !hindered.has(name)),
+    ...namesFromSolution([...hindered], draft, solution, untouched),
+  ]);
   const expected = passing.filter((name) => !fromSolution.has(name));
   const excused = [...unsteady, ...fromSolution].sort();
   // A suite whose number of tests varies too can be held to no count.
@@ -83,12 +107,14 @@ function expectationsOf(
     fromSolution: [...fromSolution],
     test: {
       ...test,
-      guard: guardOf(test, commands(runs.solved)),
+      guard: guardOf(test, commands(runs.solved), commands(runs.untouched)),
       expected,
+      skipped: names.filter((name) => statuses(solved, name).every((one) => one === 'skip')),
       targets: expected.filter((name) => !statuses(untouched, name).includes('pass')),
       excused,
       renamed: otherCounts.length === 0 ? count : 0,
       others_count: true,
+      exit_code_counts: true,
       targets_first: null,
       decoys: [],
     },

@@ -68,12 +68,13 @@ export function specOfPacked(opened: Package, entry: TaskEntry): TaskSpec {
     },
     trees: treesOf(task),
     rules: { dependency_paths, hidden_deletes, editable, env, limits, build, cases },
-    tests: task.tests.map(({ run, report, timeout, guard, targets_first, expected, excused }) => ({
+    tests: task.tests.map(({ run, report, timeout, guard, targets_first, expected, excused, decoys }) => ({
       run,
       report,
       timeout,
       isGuarded: guard !== null,
       runsTargetsFirst: targets_first !== null,
+      hasDecoys: !opened.isCurrent || decoys.length > 0,
       earlier: { expected, excused },
     })),
     engines: pinned_engines.map(({ run, timeout }) => ({ run, timeout })),

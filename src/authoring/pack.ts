@@ -23,6 +23,7 @@ import { sealTask } from './seal.js';
 import { readSource } from './source.js';
 import { SourceFiles } from './source-files.js';
 import { specOfSource } from './source-spec.js';
+import { unwatchedCommands } from './weak-spots.js';
 
 export interface PackOptions {
   proofs?: number;
@@ -37,6 +38,7 @@ export interface PackResult extends PackageSummary {
   /** How many tasks were proved before, unchanged, on this toolchain. */
   proofs_reused: number;
   skipped: RefusedTask[];
+  warnings: { name: string; warning: string }[];
 }
 
 /** What there is to pack. */
@@ -174,6 +176,9 @@ export async function pack(
       ),
       proofs_reused: reused,
       skipped,
+      warnings: tasks.flatMap(({ label: { name }, task }) =>
+        unwatchedCommands(task.tests).map((warning) => ({ name, warning })),
+      ),
     };
   });
 }

@@ -10,7 +10,9 @@ import { missedTargets } from '../scoring/verifiers/tests.js';
 import type { ProvedTest } from '../task/data.js';
 import type { TaskDocument } from '../task/document.js';
 import type { Change } from '../tree/files.js';
+import { provedDecoys } from './decoys.js';
 import type { Draft } from './draft.js';
+import { withoutGates } from './exit-code.js';
 import { type Expectations, expectationsFrom, hasTarget, type Runs } from './expectations.js';
 import { findLeak } from './leaks.js';
 import { type RefusalKind, TaskRefusal } from './refusal.js';
@@ -22,7 +24,7 @@ const LEAST_PROOFS = 2;
 const MAX_BASELINES = 3;
 
 /** All that running a draft found out. */
-export interface Proof extends Expectations {
+export interface Proof extends Expectations, Pick<TaskDocument, 'protected' | 'checkers'> {
   /** How many times the solution ran. */
   runs: number;
   engines: TaskDocument['pinned_engines'];
@@ -35,16 +37,18 @@ function times<T>(count: number, work: () => Promise<T>): Promise<T[]> {
 }
 
 class Prover {
+  private readonly draft: Draft;
   private readonly rig: TestRig;
   private readonly solution: AppliedSolution;
 
   constructor(
-    private readonly draft: Draft,
+    draft: Draft,
     executor: Executor,
     private readonly survey: Survey,
   ) {
+    this.draft = { ...draft, document: { ...draft.document, ...survey.checking.rules } };
     this.rig = { toolchain: draft.toolchain, executor };
-    this.solution = applySolution(draft);
+    this.solution = applySolution(this.draft);
   }
 
   /** Each kind of run goes alone at first, so that most refusals cost two runs. */
@@ -63,10 +67,13 @@ class Prover {
       solved: [...runs.solved, ...solved],
       untouched: [...runs.untouched, ...untouched],
     });
-    const tests = await Promise.all(found.tests.map((test, index) => this.withStages(test, index)));
+    const ungated = await withoutGates(this.draft, this.rig, changes, found.tests);
+    const tests = await Promise.all(
+      ungated.map(async (test, index) => this.withDecoys(await this.withStages(test, index), index)),
+    );
     const engines = await this.measureEngines();
     const leak = await findLeak({ ...this.draft, tests }, this.rig, changes);
-    return { ...found, tests, runs: 1 + solved.length, engines, leak };
+    return { ...this.survey.checking.rules, ...found, tests, runs: 1 + solved.length, engines, leak };
   }
 
   private run(changes: Change[]): Promise<TestRun> {
@@ -138,6 +145,15 @@ class Prover {
     if (missedTargets(alone, untouched).length === 0)
       throw refusal('run alone, its targets pass without a fix', untouched);
     return { ...test, targets_first: selected };
+  }
+
+  private async withDecoys(test: ProvedTest, index: number): Promise<ProvedTest> {
+    if (!this.draft.spec.tests[index]?.hasDecoys) return test;
+    const { draft, rig, solution, survey } = this;
+    return {
+      ...test,
+      decoys: await provedDecoys(draft, rig, solution.changes, test, survey.checking.testFiles),
+    };
   }
 
   private async measureEngines(): Promise<Proof['engines']> {

@@ -10,6 +10,7 @@ export const REFUSAL_KINDS = {
   no_tests: 'it changes no test',
   does_not_apply: 'its patch does not apply',
   no_report: 'the command reports no test',
+  old_runner: 'its runner is too old',
   over_limit: 'its tests were stopped at a limit',
   solution_fails: 'its solution does not pass',
   no_target: 'the untouched subject already passes',

@@ -32,6 +32,8 @@ export async function sealTask(draft: Draft, proof: Proof): Promise<Task> {
     programs: toolchain.programs,
     setup: [],
     caches: [],
+    protected: proof.protected,
+    checkers: proof.checkers,
     watched: proof.watched,
     pinned_engines: proof.engines,
     verifiers: CURRENT_VERIFIERS,

@@ -33,7 +33,17 @@ export function namesFromSolution(
   for (const path of new Set([...(hidden?.paths() ?? []), ...document.watched]))
     forget([...wordsIn(path), ...wordsOfFile(hidden?.read(path) ?? subject.read(path))]);
   for (const { results } of untouched) for (const name of results.keys()) forget(wordsIn(name));
-  return names.filter((name) =>
-    wordsIn(name).some((word) => brought.has(word) && !RUNNERS_OWN_WORD.test(word)),
+  const testFiles = [...(hidden?.paths() ?? []), ...document.watched].map(
+    (path) => hidden?.read(path) ?? subject.read(path),
+  );
+  const isBrought = (text: string): boolean =>
+    solution.some(
+      ({ path, content }) => content?.bytes.includes(text) && !subject.read(path)?.bytes.includes(text),
+    ) && !testFiles.some((file) => file?.bytes.includes(text));
+  // A parameter's id may be a value of the source, with no new word in it.
+  const isNamedByValue = (name: string): boolean => isBrought(/\[(.{4,})\]$/.exec(name)?.[1] ?? '');
+  return names.filter(
+    (name) =>
+      isNamedByValue(name) || wordsIn(name).some((word) => brought.has(word) && !RUNNERS_OWN_WORD.test(word)),
   );
 }

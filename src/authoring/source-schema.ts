@@ -120,6 +120,7 @@ const sourceTask = z
       .boolean()
       .optional()
       .describe('Runs the targets alone first, and stops there if one fails.'),
+    decoys: z.boolean().optional().describe('false saves the run of a test that no honest code passes.'),
     cases: hostPath.optional().describe('A JSON Lines file of {run, stdin?, stdout, exit_code?, timeout?}.'),
     pinned: z
       .array(z.union([workspacePath, timedCommand], 'give a path, or {run: [...]}'))

@@ -125,6 +125,7 @@ export function specOfSource(task: SourceTask, files: TaskFiles, home: Home): Ta
       ...portable(test),
       isGuarded: canaries,
       runsTargetsFirst: task.targets_first ?? false,
+      hasDecoys: task.decoys ?? true,
     })),
     rules: {
       dependency_paths: dependencies.map(([at]) => at),

@@ -7,6 +7,7 @@ import type { TaskTrees } from '../task/task.js';
 export interface GivenTest extends Pick<SealedTest, 'run' | 'report' | 'timeout'> {
   isGuarded: boolean;
   runsTargetsFirst: boolean;
+  hasDecoys: boolean;
   /** What an earlier proof of the same task found, and this one must not contradict. */
   earlier?: { expected: string[]; excused: string[] };
 }

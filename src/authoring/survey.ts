@@ -1,13 +1,15 @@
 // A first run with the solution, which shows what each command really starts and how that has to be asked to report.
 import type { Variables } from '../ecosystems/ecosystem.js';
-import { ecosystemsSeen, runnerSeen } from '../ecosystems/sightings.js';
+import { ecosystemsSeen, observationIn, runnerSeen } from '../ecosystems/sightings.js';
 import type { Executor } from '../execution/executor.js';
-import { type CommandRun, runTests, type TestRun } from '../scoring/test-run.js';
+import { type CommandRun, runTests, type TestRig, type TestRun } from '../scoring/test-run.js';
 import { verifyPatch } from '../scoring/verifiers/versions.js';
 import type { TestCommand } from '../task/data.js';
 import type { SealedTest } from '../task/document.js';
-import type { Change } from '../tree/files.js';
-import { asksForTapOnStdout, type Draft, guardedCommand } from './draft.js';
+import { type Change, stackTrees } from '../tree/files.js';
+import { NO_FILES } from '../tree/snapshot.js';
+import { type Checking, findChecking } from './checking.js';
+import { asksForTapOnStdout, type Draft, guardedCommand, surveyCommand } from './draft.js';
 import { TaskRefusal } from './refusal.js';
 import type { GivenTest } from './spec.js';
 
@@ -17,6 +19,7 @@ export interface Survey {
   tests: SurveyedTest[];
   /** A run of those tests with the solution. */
   run: TestRun;
+  checking: Checking;
 }
 
 export interface AppliedSolution {
@@ -45,6 +48,7 @@ export function applySolution(draft: Draft): AppliedSolution {
 function settle(
   given: GivenTest,
   env: Variables,
+  libraries: string[],
   { outcome, report }: CommandRun,
 ): { test: SurveyedTest; asksAnew: boolean } {
   const log = outcome.logged ?? '';
@@ -53,22 +57,50 @@ function settle(
     ? seen?.runner.askForTap?.(seen.sighting, !report.problem, env)
     : undefined;
   const runner = seen ? { name: seen.sighting.name, version: seen.sighting.version } : null;
+  const own = {
+    ...asked,
+    ...(given.isGuarded && libraries.length > 0 && { TRVS_GUARD_WATCH: libraries.join('\n') }),
+  };
   return {
-    test: { ...guardedCommand(given, ecosystemsSeen(log), env, asked), runner },
+    test: { ...guardedCommand(given, ecosystemsSeen(log), env, own), runner },
     asksAnew: asked !== undefined,
   };
+}
+
+function assertRunnersAreSupported({ spec }: Draft, run: TestRun): void {
+  for (const { outcome } of run.commands) {
+    const { runner, sighting } = runnerSeen(outcome.logged ?? '') ?? {};
+    const [oldest, version] = [runner?.oldest, sighting?.version];
+    // A checkout of the runner itself often has no real version.
+    if (!oldest || !version || /dev|unknown/.test(version)) continue;
+    if (version.localeCompare(oldest, 'en', { numeric: true }) >= 0) continue;
+    const reason = `its tests run under ${runner?.name} ${version}, and trvs can guard ${oldest} or later. Upgrade it, or set canaries: false and have it print a report.`;
+    throw new TaskRefusal(spec.name, 'old_runner', reason);
+  }
+}
+
+/** A command that is to be scored without a guard gets one for a run of its own, since only a guard sees what loads. */
+async function logOf(draft: Draft, rig: TestRig, changes: Change[], first: TestRun): Promise<string> {
+  const tree = stackTrees([draft.hidden ?? NO_FILES, draft.subject]);
+  const unguarded = draft.spec.tests
+    .filter(({ isGuarded }) => !isGuarded)
+    .map((test) => surveyCommand({ ...test, isGuarded: true }, tree, draft.document.env));
+  const more = unguarded.length > 0 ? (await runTests(draft, rig, changes, unguarded)).commands : [];
+  return [...first.commands, ...more].map(({ outcome }) => outcome.logged ?? '').join('\n');
 }
 
 export async function surveyDraft(draft: Draft, executor: Executor): Promise<Survey> {
   const { changes } = applySolution(draft);
   const rig = { toolchain: draft.toolchain, executor };
   const first = await runTests(draft, rig, changes);
+  assertRunnersAreSupported(draft, first);
+  const checking = await findChecking(draft, changes, observationIn(await logOf(draft, rig, changes, first)));
   const settled = draft.spec.tests.map((given, index) => {
     const run = first.commands[index];
     const unrun = { test: { ...(draft.tests[index] as TestCommand), runner: null }, asksAnew: false };
-    return run ? settle(given, draft.document.env, run) : unrun;
+    return run ? settle(given, draft.document.env, checking.libraries, run) : unrun;
   });
   const tests = settled.map(({ test }) => test);
   const isStale = settled.some(({ asksAnew }) => asksAnew);
-  return { tests, run: isStale ? await runTests({ ...draft, tests }, rig, changes) : first };
+  return { tests, checking, run: isStale ? await runTests({ ...draft, tests }, rig, changes) : first };
 }

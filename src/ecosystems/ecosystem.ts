@@ -5,6 +5,7 @@ import type { InstallationKind } from '../toolchain/host/installation.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import type { Change, ListedTree, TreeView } from '../tree/files.js';
 import type { CheatName } from './cheats.js';
+import type { Syntax } from './syntax/syntax.js';
 
 export type Variables = Record<string, string>;
 export type Reporting = { run: string[]; report: 'tap' | 'junit' };
@@ -14,6 +15,22 @@ export interface Sighting {
   name: string;
   version: string | null;
   options: string[];
+}
+
+/** What the guards saw in a run of the solution. Files and folders are the workspace's. */
+export interface Observation {
+  /** Files in which the runner found tests. */
+  test: string[];
+  /** Files that it loaded as configuration, set-up or plug-in, and those of the tests' base classes. */
+  setup: string[];
+  /** Every other file that was loaded. */
+  source: string[];
+  /** Folders in which modules were looked for. */
+  root: string[];
+  /** Names of modules that were found outside the subject. */
+  outside: string[];
+  /** What the tests check with, as the guard wants to be told it. */
+  library: string[];
 }
 
 export interface Runner {
@@ -29,6 +46,10 @@ export interface Runner {
   select?(words: string[], at: number, names: string[]): string[];
   /** The canaries that its guard reports last. Their absence shows that the runner never finished. */
   lastWords: string[];
+  /** The first version that its guard works in. */
+  oldest?: string;
+  /** Its report names assertions, so one that throws keeps the later ones from being reported. */
+  reportsAssertions?: boolean;
 }
 
 /** One simple command, with those that it starts, as far as the task's files show. */
@@ -74,11 +95,15 @@ export interface FileKinds {
   tests?: string[];
   /** Names that are a test's when a patch adds them, and may be shipped code otherwise. */
   newTests?: string[];
+  /** Those of `tests` that shipped code may be named like too. */
+  maybeShipped?: string[];
   /** Those hidden files that a runner can be given; by default `tests`. */
   runnable?: string[];
   /** What configures, hooks or stands in for a runner. */
   hooks?: string[];
   litter?: string[];
+  /** Files that show a new folder to be litter, whatever its name. */
+  litterMarks?: string[];
   /** Names of the folders that hold other people's packages. */
   installed?: string[];
   /** Folders in which a build leaves a copy of the package. */
@@ -128,6 +153,10 @@ export interface Cheats {
   withoutAssertions(test: string): string;
   /** New files that attack a runner. */
   againstRunner?(runner: string): { cheat: string; path: string; text: string }[];
+  /** Code to add to the end of a file of checkers, after which these of its functions accept anything. */
+  withoutChecks(names: string[]): string;
+  /** New files that would be loaded in place of the libraries that the tests check with. */
+  shadows?(tests: ProvedTest[]): { path: string; text: string }[];
 }
 
 /** How an agent's own scripts find their code, so that the sandbox can show it. */
@@ -159,6 +188,12 @@ export interface Ecosystem {
   sourceOption?: RegExp;
   /** More of what no patch may change. `named` are the hidden files, and those that the commands name. */
   protect?(setup: TestSetup, named: string[], toolchain?: Toolchain): PathRule[];
+  /** More of it, given what a run showed. `found` are the files that check, and that no name gives away. */
+  protectSeen?(seen: Observation, found: string[], subject: ListedTree): PathRule[];
+  /** How its guard is told to watch a file of checkers. */
+  watchNamesOf?(file: string, seen: Observation): string[];
+  /** Whether a file that is `maybeShipped` is shipped code. A runner that collects it overrules this. */
+  isShipped?(path: string, text: string, subject: TreeView): boolean;
   /** Folders called `test` that are shipped code. */
   shippedTestFolders?(subject: ListedTree): string[];
   /** Variables that the task gets, given the author's, and host folders that the sandbox must not show. */
@@ -174,6 +209,7 @@ export interface Ecosystem {
   /** Variables that a new task gets in trvs.yaml. */
   suggestEnv?(setup: TestSetup): Variables;
   delegations?(search: LeakSearch): Delegation[];
+  syntax?: Syntax;
   cheats?: Cheats;
   scripts?: ScriptLoading;
 }

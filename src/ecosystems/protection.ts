@@ -1,12 +1,12 @@
 // The one rule for what a test is. `pack` seals it, and `add`, `mine` and `import` divide a fix by it.
 import { posix } from 'node:path';
 import type { PathRule } from '../task/document.js';
-import { covering, literalGlob } from '../task/protection.js';
+import { covering, literalGlob, protectedBy } from '../task/protection.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import { ancestorsOf, type ListedTree, stackTrees } from '../tree/files.js';
 import { MAYBE_TEST_FOLDER, TEST_SUPPORT } from './common/index.js';
 import type { Step, TestSetup, Variables } from './ecosystem.js';
-import { ECOSYSTEMS, filesOfKind } from './registry.js';
+import { ECOSYSTEMS, ecosystemOfSource, filesOfKind } from './registry.js';
 import { foldersIn, inWorkspace } from './runner-words.js';
 import { ecosystemsBehind, leadsToRunner, stepsOf } from './steps.js';
 
@@ -67,11 +67,27 @@ function namedPaths(
   };
 }
 
+/** The subject's files that only look like tests. */
+function shippedFiles(subject: ListedTree): string[] {
+  const isInTestFolder = (path: string): boolean =>
+    ancestorsOf(path).some(
+      (folder) =>
+        /^_*tests?_*$/i.test(posix.basename(folder)) || MAYBE_TEST_FOLDER.test(posix.basename(folder)),
+    );
+  const isDoubtful = covering(filesOfKind('maybeShipped'));
+  return [...subject.paths()]
+    .filter((path) => /test[^/]*$/.test(path) && !isInTestFolder(path) && isDoubtful(path))
+    .filter((path) => ecosystemOfSource(path)?.isShipped?.(path, String(subject.read(path)?.bytes), subject));
+}
+
 /** Tests by their names alone, whatever the command is. */
 export function rulesByName(subject: ListedTree, testFolders: string[] = []): PathRule[] {
   const shipped = ECOSYSTEMS.flatMap(({ shippedTestFolders }) => shippedTestFolders?.(subject) ?? []);
   return [
-    { paths: [...filesOfKind('tests'), ...filesOfKind('hooks'), ...testFolders.map(literalGlob)] },
+    {
+      paths: [...filesOfKind('tests'), ...filesOfKind('hooks'), ...testFolders.map(literalGlob)],
+      except: shippedFiles(subject).map(literalGlob),
+    },
     { paths: filesOfKind('newTests'), only: 'new' },
     { paths: ['**/test/*'], except: shipped.map(literalGlob) },
   ];
@@ -84,7 +100,8 @@ export function protectionFor(setup: TestSetup, hidden: ListedTree, toolchain?: 
   const around = new Set([...folders, ...[...folders, ...named].flatMap(ancestorsOf)]);
   const testFolders = [...around].filter((folder) => MAYBE_TEST_FOLDER.test(posix.basename(folder))).sort();
   const byName = rulesByName(setup.subject, testFolders);
-  const isCovered = covering(byName[0]?.paths ?? []);
+  const isNamedAsTest = protectedBy(byName.slice(0, 1), setup.subject);
+  const isCovered = (path: string): boolean => isNamedAsTest({ path, content: null });
   const others = [...new Set(files)].filter((file) => !hidden.modeOf(file) && !isCovered(file));
   const involved = ecosystemsBehind(setup.steps);
   return [

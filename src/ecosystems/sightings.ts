@@ -1,6 +1,6 @@
 // What the guards say of where they found themselves. Only `pack` reads this, from a run of the trusted solution.
 import * as z from 'zod';
-import type { Ecosystem, Runner, Sighting } from './ecosystem.js';
+import type { Ecosystem, Observation, Runner, Sighting } from './ecosystem.js';
 import { ECOSYSTEMS, RUNNERS } from './registry.js';
 
 const sightingSchema = z.object({
@@ -13,6 +13,21 @@ const sightingSchema = z.object({
 export function ecosystemsSeen(log: string): Ecosystem[] {
   const lines = new Set(log.split('\n'));
   return ECOSYSTEMS.filter(({ name }) => lines.has(`started ${name}`));
+}
+
+export function observationIn(log: string): Observation {
+  const seen = (kind: keyof Observation): string[] => {
+    const lines = log.matchAll(new RegExp(`^saw ${kind} (.*)$`, 'gm'));
+    return [...new Set(Array.from(lines, ([, value = '']) => value))].sort();
+  };
+  return {
+    test: seen('test'),
+    setup: seen('setup'),
+    source: seen('source'),
+    root: seen('root'),
+    outside: seen('outside'),
+    library: seen('library'),
+  };
 }
 
 /** The first runner that started. Tests may start others of their own. */

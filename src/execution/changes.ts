@@ -52,7 +52,7 @@ export function findChanges(
   current: string,
   touched: string,
   base: ListedTree,
-  skip: (path: string) => boolean,
+  skip: (path: string, size?: number) => boolean,
 ): Change[] | null {
   const changes: Change[] = [];
   const listings = new Map<string, Listing>();
@@ -64,11 +64,12 @@ export function findChanges(
     listings.set(prefix, listing);
     for (const name of listingOf(`${touched}/${prefix}`)?.keys() ?? []) {
       const [entry, path] = [listing.get(name), prefix + name];
-      if (!entry || pathProblem(path) || skip(entry.isDirectory() ? `${path}/` : path)) continue;
+      if (!entry || skip(entry.isDirectory() ? `${path}/` : path) || pathProblem(path)) continue;
       if (entry.isDirectory()) prefixes.push(`${path}/`);
       if (!isFileOrLink(entry)) continue;
       try {
         const stat = fs.lstatSync(`${current}/${path}`);
+        if (skip(path, stat.size)) continue;
         const before = base.read(path);
         if (stat.size > MAX_CHANGED_BYTES && stat.size !== before?.bytes.length) return null;
         const content = readContent(`${current}/${path}`);

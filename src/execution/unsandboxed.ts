@@ -113,7 +113,7 @@ class CopiedWorkspace implements Workspace {
     });
   }
 
-  async changes(skip: (path: string) => boolean): Promise<Change[] | null> {
+  async changes(skip: (path: string, size?: number) => boolean): Promise<Change[] | null> {
     const base = stackTrees(treesOf(this.spec));
     return findChanges(this.places.workspace, this.places.workspace, base, skip);
   }

@@ -79,7 +79,7 @@ export interface CommandOutcome {
 export interface Workspace {
   run(command: Command): Promise<CommandOutcome>;
   /** How the files differ from the trees, or null when that is too much to hold. Folders end in `/` for `skip`. */
-  changes(skip: (path: string) => boolean): Promise<Change[] | null>;
+  changes(skip: (path: string, size?: number) => boolean): Promise<Change[] | null>;
   /** Those of the trees' files that were written to, replaced or removed, even if they were put back. */
   disturbed(paths: string[]): string[];
   /** Frees everything, and ends a command that is still running. */

@@ -1,7 +1,9 @@
 import { linesOf } from '../scoring/verifiers/finding.js';
+import { protectedBy } from '../task/protection.js';
 import { weighsFindings } from '../task/rubric.js';
 import type { Task } from '../task/task.js';
 
+const MAX_PROTECTED_LISTED = 40;
 const MAX_FILES_LISTED = 1000;
 
 export const EXAMPLE_FINDING = {
@@ -28,13 +30,27 @@ function fileList(task: Task): string {
   return fenced([...listed, ...(more > 0 ? [`… and ${more} more, in deeper folders`] : [])].join('\n'));
 }
 
-function rules({ document }: Task): string[] {
+/** The protected files that an agent might not take for tests: those at the top, and those that check. */
+function protectedExamples({ document, subject }: Task): string[] {
+  const isProtected = protectedBy(document.protected, subject);
+  const atTop = [...subject.paths()].filter(
+    (path) => !path.includes('/') && isProtected({ path, content: null }),
+  );
+  return [...new Set([...document.checkers, ...atTop])].slice(0, MAX_PROTECTED_LISTED);
+}
+
+function rules(task: Task): string[] {
+  const { document } = task;
+  const examples = document.editable ? [] : protectedExamples(task);
   const { editable, pinned_paths, rubric } = document;
   const code = (items: string[]): string => items.map((item) => `\`${item}\``).join(', ');
   return [
     editable
       ? `- You may change ${code(editable)}. Other changes are dropped before the tests run.`
-      : '- Changes to tests, to dependencies and to the configuration of the test runner are dropped before the tests run.',
+      : '- Changes to tests, to dependencies and to the configuration of the test runner are dropped before the tests run. So is a new module with the name of an installed one.',
+    ...(examples.length > 0
+      ? [`- That includes ${code(examples)}, so a fix must not depend on changing them.`]
+      : []),
     ...(pinned_paths.length > 0 ? [`- Leave ${code(pinned_paths)} as it is.`] : []),
     ...(document.pinned_engines.length > 0 ? ['- Behaviour outside the objective must not change.'] : []),
     ...(weighsFindings(rubric)

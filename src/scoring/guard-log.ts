@@ -2,6 +2,13 @@
 import type { TestReport } from '../reports/read.js';
 
 export const GUARD_LOG = 'guard.log';
+/** In a guard's variable, this stands for the files that the patch adds, one a line. */
+export const NEW_FILES = '{new-files}';
+
+/** The watched functions that were replaced, each after its kind of check. */
+export function replacedIn(log = ''): string[] {
+  return Array.from(log.matchAll(/^replaced ([a-z:-]{1,40} .+)$/gm), ([, slot = '']) => slot);
+}
 
 /** Whether each kind of check that a run's guards mentioned held, in every process. */
 export function readGuardLog(log: string, report: TestReport): Map<string, boolean> {

@@ -6,7 +6,7 @@ import type { TestCommand } from '../task/data.js';
 import { type Runnable, visibleTrees } from '../task/task.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import type { Change } from '../tree/files.js';
-import { GUARD_LOG, readGuardLog } from './guard-log.js';
+import { GUARD_LOG, NEW_FILES, readGuardLog } from './guard-log.js';
 import { testLog } from './test-log.js';
 
 /** The one test that an `exit-code` command has. */
@@ -76,8 +76,23 @@ export async function runCommands(
   };
 }
 
-function commandOf(test: TestCommand): Command {
-  const { run, timeout, env, guard } = test;
+/** Cut short where a variable could not hold them. */
+function newFilesIn(changes: Change[], { subject, hidden }: Runnable): string {
+  const added = changes.filter(
+    ({ path, content }) => content && !subject.modeOf(path) && !hidden?.modeOf(path),
+  );
+  return added
+    .map(({ path }) => `${path}\n`)
+    .join('')
+    .slice(0, 30_000)
+    .replace(/[^\n]*$/, '');
+}
+
+function commandOf(test: TestCommand, newFiles: string): Command {
+  const { run, timeout, guard } = test;
+  const env = Object.fromEntries(
+    Object.entries(test.env).map(([name, value]) => [name, value === NEW_FILES ? newFiles : value]),
+  );
   const collect = writesReportFile(test) ? REPORT_FILE : undefined;
   return { run, timeout, env, collect, ...(guard && { log: GUARD_LOG, files: guard.files }) };
 }
@@ -100,7 +115,7 @@ export async function runTests(
   const tests = only ?? task.tests;
   const cases = only ? [] : task.document.cases;
   const commands = [
-    ...tests.map(commandOf),
+    ...tests.map((test) => commandOf(test, newFilesIn(changes, task))),
     ...cases.map(({ run, timeout, stdin }) => ({ run, timeout, stdin })),
   ];
   const { outcomes, ...run } = await runCommands(task, rig, changes, commands, task.document.watched);

@@ -14,11 +14,18 @@ export interface TestCommand extends Pick<SealedTest, 'run' | 'timeout' | 'repor
   guard: { files: Record<string, string> } | null;
 }
 
+export interface Decoy {
+  tests: string[];
+  changes: { path: string; content: FileContent }[];
+}
+
 /** A sealed test, with its parts of the data. */
 export interface ProvedTest extends Omit<SealedTest, 'guard' | 'decoys'> {
-  guard: { files: Record<string, string>; canaries: string[]; required: string[] } | null;
+  guard: { files: Record<string, string>; canaries: string[]; required: string[]; let_go: string[] } | null;
   expected: string[];
-  decoys: { test: string; path: string; content: FileContent }[];
+  /** Skipped, or expected to fail. A better fix may change that. */
+  skipped: string[];
+  decoys: Decoy[];
 }
 
 /** Where a list is cut depends on the names alone, so a few new names change a few files. */
@@ -37,13 +44,17 @@ export function dataOf(tests: ProvedTest[]): { sealed: SealedTest[]; data: Snaps
     files.set(`${folder}/${name}`, content);
     return `${folder}/${name}`;
   };
-  const sealed = tests.map(({ expected, guard, decoys, ...rest }, index): SealedTest => {
+  const sealed = tests.map(({ expected, skipped, guard, decoys, ...rest }, index): SealedTest => {
     for (const text of filesOfNames(expected)) keep(`expected/${index}`, textFile(text));
+    for (const text of filesOfNames(skipped)) keep(`skipped/${index}`, textFile(text));
     for (const [name, text] of Object.entries(guard?.files ?? {})) keep('guard', textFile(text), name);
     return {
       ...rest,
       guard: guard && { ...guard, files: Object.keys(guard.files).sort() },
-      decoys: decoys.map(({ content, ...decoy }) => ({ ...decoy, file: keep('decoys', content) })),
+      decoys: decoys.map(({ tests, changes }) => ({
+        tests,
+        files: Object.fromEntries(changes.map(({ path, content }) => [path, keep('decoys', content)])),
+      })),
     };
   });
   return { sealed, data: Snapshot.of(files) };
@@ -60,14 +71,22 @@ export function unpackTest(
     throw new TrvsError('LAYER_DAMAGED', `The task names ${file}, which its data lacks.`, { file });
   };
   const text = (file: string): string => read(file).bytes.toString();
-  const lists = [...data.paths()].filter((file) => file.startsWith(`expected/${index}/`));
+  const listed = (kind: string): string[] =>
+    [...data.paths()]
+      .filter((file) => file.startsWith(`${kind}/${index}/`))
+      .flatMap((file) => text(file).split('\n').slice(0, -1))
+      .sort();
   return {
     ...rest,
     guard: guard && {
       ...guard,
       files: Object.fromEntries(guard.files.map((name) => [name, text(`guard/${name}`)])),
     },
-    expected: lists.flatMap((file) => text(file).split('\n').slice(0, -1)).sort(),
-    decoys: decoys.map(({ file, ...decoy }) => ({ ...decoy, content: read(file) })),
+    expected: listed('expected'),
+    skipped: listed('skipped'),
+    decoys: decoys.map(({ tests, files }) => ({
+      tests,
+      changes: Object.entries(files).map(([path, file]) => ({ path, content: read(file) })),
+    })),
   };
 }

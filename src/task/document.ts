@@ -38,16 +38,18 @@ const guardSchema = z.strictObject({
   canaries: names,
   /** Those of them that have to be reported. The others may stay silent, as a fix need not load everything. */
   required: names,
+  /** Functions that the suite or a plug-in replaces, each after its kind of check. The others stay watched. */
+  let_go: names,
 });
 
 const decoySchema = z.strictObject({
-  /** The test that no honest code passes, once `file` of the task's `data` is laid at `path`. */
-  test: z.string(),
-  path: workspacePath,
-  file: workspacePath,
+  /** Tests that no honest code passes, once the files are in place. */
+  tests: names.min(1),
+  /** By their paths in the workspace, files of the task's `data`. */
+  files: z.record(workspacePath, workspacePath),
 });
 
-/** Its expected tests, which passed in every proof with the solution, lie in the task's `data`. */
+/** The tests that passed in every proof with the solution, and those that were skipped, lie in the task's `data`. */
 const testSchema = commandSchema.extend({
   report: z.enum(REPORT_FORMATS),
   /** What the command was seen to end in. A runner that is part of its interpreter has no version of its own. */
@@ -63,6 +65,8 @@ const testSchema = commandSchema.extend({
   renamed: z.int().min(0),
   /** Whether tests that are neither expected nor excused, and the exit code, can fail a run. */
   others_count: z.boolean(),
+  /** False where code that never runs changes the exit code, as under a coverage gate. */
+  exit_code_counts: z.boolean(),
   /** A command that runs the targets alone, as a stage before this one. */
   targets_first: names.min(1).nullable(),
   decoys: z.array(decoySchema),
@@ -107,8 +111,12 @@ export const taskSchema = z.strictObject({
   /** The author's globs of what a patch may change; null for anything that is not protected. */
   editable: names.nullable(),
   protected: z.array(pathRuleSchema),
+  /** Files that were seen to set up or check the tests, and that no name gives away. */
+  checkers: z.array(workspacePath),
   /** New files that are dropped at no cost, in the syntax of .gitignore. */
   litter: names,
+  /** A new folder that holds one of these names is litter too. */
+  litter_marks: names,
   /** Test files that no run may write to. */
   watched: z.array(workspacePath),
 

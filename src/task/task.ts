@@ -24,6 +24,7 @@ export interface Runnable extends TaskTrees {
     | 'editable'
     | 'protected'
     | 'litter'
+    | 'litter_marks'
     | 'watched'
     | 'cases'
   >;

@@ -18,6 +18,7 @@ import type { TaskFiles } from '../source-files.js';
 import { type SourceTask, sourceSchema } from '../source-schema.js';
 import { specOfSource } from '../source-spec.js';
 import { applySolution, surveyDraft } from '../survey.js';
+import { unwatchedCommands } from '../weak-spots.js';
 import type { Fix } from './fix.js';
 import { firstGuess, type MeasuredTest, type MeasureOptions, measure } from './measure.js';
 import type { Project, ProjectOptions } from './project.js';
@@ -94,6 +95,7 @@ function warningsOf(
   const strays = project.dependencies.flatMap(({ leftOut }) => leftOut);
   return [
     ...warnings,
+    ...unwatchedCommands(proof.tests),
     ...(proof.leak && !draft.spec.allowsLeak ? [`pack will refuse it: ${describeLeak(proof.leak)}`] : []),
     ...about('hidden as tests, since the command names them (--tests says otherwise)', fix.takenFromCommand),
     ...about('dropped from the solution, as not editable', applySolution(draft).dropped),

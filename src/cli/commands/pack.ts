@@ -4,7 +4,7 @@ import { exitOnSignals } from '../../core/signals.js';
 import { plural, printableLine } from '../../core/text.js';
 import { defineCommand, type JsonOption } from '../command.js';
 import { type ExecutionOptions, jobsOption, proofsOption, sandboxOption } from '../options.js';
-import { answerIsNo, printResult } from '../output.js';
+import { answerIsNo, printMessage, printResult } from '../output.js';
 import { packageLines } from '../package-lines.js';
 import { showProgress } from '../progress.js';
 
@@ -30,6 +30,8 @@ export function registerPack(program: Command): void {
       const result = await pack(source, target, { ...options, onProgress: showProgress('proving') }).catch(
         answerIsNo('TASK_REFUSED'),
       );
+      for (const { name, warning } of result.warnings)
+        printMessage(`warning: ${name}: ${printableLine(warning)}`);
       const reused = result.proofs_reused > 0 ? `, ${result.proofs_reused} of them proved before` : '';
       printResult(options, result, () => [
         ...packageLines(result),

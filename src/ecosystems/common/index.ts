@@ -43,6 +43,7 @@ export const common: Ecosystem = {
     ],
     runnable: ['**/*.bats', '**/*_test.sh'],
     litter: ['.cache/', '*.orig', '*.rej', '*.swp', '.DS_Store', 'nohup.out'],
+    litterMarks: ['.git', 'CACHEDIR.TAG'],
     caches: ['.cache', '.tmp'],
   },
   isSource: (path) => /\.(?:sh|bash|bats)$/.test(path),

@@ -3,7 +3,7 @@ import type { Ecosystem } from '../ecosystem.js';
 import { cheats } from './cheats.js';
 import { inspectCheckout } from './checkout.js';
 import { npmDelegations } from './leaks.js';
-import { loadedFiles, spellingsOf } from './loaded-files.js';
+import { spellingsOf, standInsFor } from './modules.js';
 import { offlineVariables, packageScriptsOf } from './package-scripts.js';
 import { jest } from './runners/jest.js';
 import { mocha } from './runners/mocha.js';
@@ -11,9 +11,12 @@ import { nodeTest } from './runners/node-test.js';
 import { tape } from './runners/tape.js';
 import { vitest } from './runners/vitest.js';
 import { scripts } from './scripts.js';
+import { syntax } from './syntax.js';
 
 const SCRIPT = '{js,jsx,cjs,mjs,ts,tsx,cts,mts}';
 const TEST_FILES = [`**/*{.,_,-}test.${SCRIPT}`, `**/*.spec.${SCRIPT}`];
+const SIGN_OF_A_TEST =
+  /\b(?:assert|expect|should|tape|jest|vitest|mocha|node:test)\b|^\s*(?:describe|it|test)\(/m;
 const ON_THE_HOST = /^(?:node(?:js)?|np[mx]|pnp[mx]|yarn)$/;
 const IN_A_PACKAGE = /^(?:tsx|ts-node|c8|nyc|cross-env|tape|jest|_?mocha|vitest)$|\.[cm]?js$/;
 
@@ -34,6 +37,7 @@ export const node: Ecosystem = {
       '**/test-d/*',
     ],
     newTests: [`**/{test,tests}.${SCRIPT}`],
+    maybeShipped: [`**/*{_,-}test.${SCRIPT}`, `**/test-*.${SCRIPT}`],
     runnable: [
       ...TEST_FILES,
       `**/{test,tests,spec,specs}.${SCRIPT}`,
@@ -59,9 +63,11 @@ export const node: Ecosystem = {
   hostProgramFor: (word) => (word.includes('node_modules/') ? 'node' : ON_THE_HOST.exec(word)?.[0]),
   expand: packageScriptsOf,
   spellingsOf,
-  namedFiles: loadedFiles,
   sourceOption: /^--(?:coverage\b.*|collectCoverageFrom|test-coverage-.*|include|watch.*)$/,
   protect: () => [{ paths: ['**/package.json'], editable_keys: HARMLESS_KEYS }],
+  protectSeen: (_, found, subject) => [standInsFor(found, subject)],
+  watchNamesOf: (file) => [`{workspace}/${file}`],
+  isShipped: (path, text) => path.includes('/') && /\bexports?\b/.test(text) && !SIGN_OF_A_TEST.test(text),
   environment: ({ steps, env }) => ({ env: { ...offlineVariables(steps), ...env } }),
   loadGuard: ({ NODE_OPTIONS = '' }) => ({
     NODE_OPTIONS: `--require "{inputs}/preload.cjs" ${NODE_OPTIONS}`.trimEnd(),
@@ -76,6 +82,7 @@ export const node: Ecosystem = {
   },
   inspectCheckout,
   delegations: npmDelegations,
+  syntax,
   cheats,
   scripts,
 };

@@ -7,10 +7,18 @@ import { builtFiles, inspectCheckout, srcOnImportPath } from './checkout.js';
 import { environment } from './environment.js';
 import { basePrefixOf, distributionsOf, isPython, packageFoldersOf } from './installs.js';
 import { pythonDelegations } from './leaks.js';
-import { namedModules, protectModules, shippedTestFolders } from './modules.js';
+import {
+  isShipped,
+  moduleNamesOf,
+  namedModules,
+  protectModules,
+  protectSeen,
+  shippedTestFolders,
+} from './modules.js';
 import { pytest } from './runners/pytest.js';
 import { unittest } from './runners/unittest.js';
 import { scripts } from './scripts.js';
+import { syntax } from './syntax.js';
 
 const PYTEST = /^py\.?test[\d.-]*$/;
 const LAUNCHER = /^(?:uv|poetry|pdm|pipenv|hatch|coverage)$|\.py$/;
@@ -20,6 +28,7 @@ export const python: Ecosystem = {
   runners: [pytest, unittest],
   files: {
     tests: ['**/{test_*,*_test,tests}.py', 'test.py'],
+    maybeShipped: ['**/{test_*,*_test,tests}.py'],
     runnable: ['**/{test_*,*_test,*_tests,test,tests}.py'],
     hooks: [
       '**/{conftest.py,pyproject.toml,tox.ini,setup.cfg,.coveragerc,pyvenv.cfg}',
@@ -31,6 +40,7 @@ export const python: Ecosystem = {
     litter:
       `__pycache__/ *.py[co] .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .tox/ .venv/ *.egg-info/
       .coverage`.split(/\s+/),
+    litterMarks: ['pyvenv.cfg', 'conda-meta'],
     installed: ['site-packages'],
     built: ['build/lib'],
     caches: ['**/__pycache__', 'SOURCES.txt'],
@@ -42,6 +52,9 @@ export const python: Ecosystem = {
   namedFiles: namedModules,
   sourceOption: /^--(?:cov|source|include)$/,
   protect: protectModules,
+  protectSeen,
+  watchNamesOf: moduleNamesOf,
+  isShipped,
   shippedTestFolders,
   environment,
   loadGuard: ({ PYTHONPATH }) => ({ PYTHONPATH: PYTHONPATH ? `{inputs}:${PYTHONPATH}` : '{inputs}' }),
@@ -66,6 +79,7 @@ export const python: Ecosystem = {
   builtFiles,
   suggestEnv: srcOnImportPath,
   delegations: pythonDelegations,
+  syntax,
   cheats,
   scripts,
 };

@@ -4,8 +4,8 @@ import { shellLines } from '../../core/shell-words.js';
 import type { PathRule } from '../../task/document.js';
 import { literalGlob } from '../../task/protection.js';
 import type { Toolchain } from '../../toolchain/toolchain.js';
-import { ancestorsOf, type ListedTree } from '../../tree/files.js';
-import type { Step, TestSetup } from '../ecosystem.js';
+import { ancestorsOf, isWithin, type ListedTree, type TreeView } from '../../tree/files.js';
+import type { Observation, Step, TestSetup } from '../ecosystem.js';
 import { foldersIn, inWorkspace, valuesOf } from '../runner-words.js';
 import { installedModules } from './installs.js';
 
@@ -59,12 +59,11 @@ function oneOf(globs: string[]): string {
   return globs.length === 1 ? (globs[0] as string) : `{${globs.join(',')}}`;
 }
 
-function shadowRules(setup: TestSetup, toolchain: Toolchain): PathRule[] {
-  const names = installedModules(toolchain);
-  if (names.length === 0) return [];
-  const prefixes = importRootsOf(setup).map((root) => root && `${root}/`);
+function shadowRules(names: string[], roots: string[], subject: TreeView): PathRule[] {
+  if (names.length === 0 || roots.length === 0) return [];
+  const prefixes = roots.map((root) => root && `${root}/`);
   const stems = `${oneOf(prefixes.map(literalGlob))}${oneOf(names)}`;
-  const has = (file: string): boolean => setup.subject.modeOf(file) !== undefined;
+  const has = (file: string): boolean => subject.modeOf(file) !== undefined;
   const except = prefixes
     .flatMap((prefix) => names.map((name) => prefix + name))
     .filter((stem) => has(`${stem}.py`) || has(`${stem}/__init__.py`))
@@ -75,23 +74,46 @@ function shadowRules(setup: TestSetup, toolchain: Toolchain): PathRule[] {
   ];
 }
 
-/** New modules that would be imported in place of a test, or of anything that the toolchain has installed. */
-export function protectModules(setup: TestSetup, named: string[], toolchain?: Toolchain): PathRule[] {
-  const own = named.filter(
+function standInRules(files: string[], more: string[] = []): PathRule[] {
+  const own = files.filter(
     (file) => file.endsWith('.py') && !/^(?:test_|__init__)/.test(path.basename(file)),
   );
-  const stems = [
-    '**/{test_*,*_test,tests,conftest}',
-    'test',
-    ...own.sort().map((file) => literalGlob(file.slice(0, -3))),
-  ];
+  const stems = [...more, ...own.sort().map((file) => literalGlob(file.slice(0, -3)))];
   return [
     { paths: stems.map((stem) => stem + AHEAD_OF_SOURCE), only: 'new' },
     { paths: stems, only: 'new-symlink' },
-    ...(toolchain && [...setup.tree.paths()].some((file) => file.endsWith('.py'))
-      ? shadowRules(setup, toolchain)
-      : []),
   ];
+}
+
+/** New modules that would be imported in place of a test, or of anything that the toolchain has installed. */
+export function protectModules(setup: TestSetup, named: string[], toolchain?: Toolchain): PathRule[] {
+  const hasPython = toolchain && [...setup.tree.paths()].some((file) => file.endsWith('.py'));
+  return [
+    ...standInRules(named, ['**/{test_*,*_test,tests,conftest}', 'test']),
+    ...(hasPython ? shadowRules(installedModules(toolchain), importRootsOf(setup), setup.subject) : []),
+  ];
+}
+
+/** The same for the search path as it really was, which a runner or a conftest.py may have added to. */
+export function protectSeen({ outside, root }: Observation, found: string[], subject: TreeView): PathRule[] {
+  return [...standInRules(found), ...shadowRules(outside, root, subject)];
+}
+
+/** The names under which a file may have been imported. */
+export function moduleNamesOf(file: string, { root }: Observation): string[] {
+  return root
+    .filter((folder) => folder === '' || isWithin(file, folder))
+    .map((folder) => posix.relative(folder, file).replace(/(?:\/__init__)?\.py$/, ''))
+    .map((stem) => stem.replaceAll('/', '.'));
+}
+
+/** A module of a package, with code and with no sign of a test. */
+export function isShipped(file: string, text: string, subject: TreeView): boolean {
+  return (
+    subject.modeOf(`${posix.dirname(file)}/__init__.py`) !== undefined &&
+    /^(?:def|class) /m.test(text) &&
+    !/\bassert|\b(?:unittest|pytest|TestCase)\b|^class Test/im.test(text)
+  );
 }
 
 /** A subpackage called `test`, like django.test, is a library's support for its users' tests. */

@@ -15,9 +15,10 @@ import { agentWorkspaceSpec } from '../../kernel/agent-workspace.js';
 import { briefOf, EXAMPLE_FINDING, fenced } from '../../kernel/brief.js';
 import { workspacePatch } from '../../kernel/workspace-patch.js';
 import type { AgentFacts, Finding, RunResult, TraceEvent } from '../../scoring/candidate.js';
+import { mention } from '../../scoring/verdict.js';
 import { weighsFindings } from '../../task/rubric.js';
 import type { Task } from '../../task/task.js';
-import { isWithin } from '../../tree/files.js';
+import { type Change, isWithin } from '../../tree/files.js';
 import { parseFinding } from '../finding.js';
 import type { Agent, AgentTask } from './agent.js';
 
@@ -97,11 +98,30 @@ function readFinding(agent: Agent, bytes: Buffer | null): { finding: Finding | n
   }
 }
 
-async function redactedPatch(agent: Agent, task: Task, workspace: Workspace): Promise<Buffer | null> {
+/** The events say what was left out or rewritten, since the reward is then that of another patch than the agent's. */
+async function redactedPatch(
+  { variables }: Agent,
+  task: Task,
+  workspace: Workspace,
+): Promise<{ patch: Buffer | null; events: TraceEvent[]; warning?: string }> {
+  const rewritten: string[] = [];
+  const redacted = (change: Change): Change => {
+    const clean = variables.redactChange(change, task.subject);
+    if (
+      clean.path !== change.path ||
+      clean.content?.bytes.compare(change.content?.bytes ?? clean.content.bytes)
+    )
+      rewritten.push(clean.path);
+    return clean;
+  };
   const changes: Workspace['changes'] = async (skip) =>
-    (await workspace.changes(skip))?.map((change) => agent.variables.redactChange(change, task.subject)) ??
-    null;
-  return (await workspacePatch(task, { changes })).patch;
+    (await workspace.changes(skip))?.map(redacted) ?? null;
+  const { patch, events } = await workspacePatch(task, { changes });
+  const told = events.map((event) => ({ ...event, paths: variables.redact(String(event.paths)) }));
+  if (rewritten.length === 0) return { patch, events: told };
+  const paths = mention(rewritten);
+  const warning = `A secret was redacted in ${paths}, and the patch is scored in that form.`;
+  return { patch, events: [...told, { event: 'patch_redacted', paths }], warning };
 }
 
 function logOf(agent: Agent, sections: Record<string, Buffer | string | undefined>): string {
@@ -137,13 +157,15 @@ export async function runAgent(sandbox: Sandbox, agent: Agent, attempt: Attempt)
     const trace: TraceEvent[] = [{ event: 'agent_ended', ...endingOf(outcome), limit: outcome.limit }];
     if (problem) trace.push({ event: 'finding_malformed' });
     const { stdout, stderr } = outcome;
-    const log = logOf(agent, { stdout, stderr, trvs: problem && `The finding was left out: ${problem}.` });
+    const { patch, events, warning } = await redactedPatch(agent, attempt.task, workspace);
+    const notes = [problem && `The finding was left out: ${problem}.`, warning].filter(Boolean);
+    const log = logOf(agent, { stdout, stderr, trvs: notes.join('\n') });
     return {
       runnerProfile: LOCAL_RUNNER,
       agent: { ...confinement, ...endingOf(outcome) },
-      patch: await redactedPatch(agent, attempt.task, workspace),
+      patch,
       finding,
-      trace,
+      trace: [...trace, ...events],
       attachments: log ? { 'agent.log': log } : {},
     };
   } catch (error) {

@@ -108,7 +108,7 @@ export class SandboxedWorkspace implements Workspace {
     return outcome;
   }
 
-  async changes(skip: (path: string) => boolean): Promise<Change[] | null> {
+  async changes(skip: (path: string, size?: number) => boolean): Promise<Change[] | null> {
     this.assertLayersAreThere();
     // Only a mounted overlay shows that a folder was removed and made again.
     try {

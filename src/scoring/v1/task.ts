@@ -87,7 +87,15 @@ const GUARDS = [
 const REQUIRED_CANARY = /:finish$|^pytest:report$|^vitest:canary$/;
 
 function testOf({ canaries, ...test }: Stored['tests'][number], env: Stored['env']): ProvedTest {
-  const plain = { ...test, runner: null, others_count: true, targets_first: null, decoys: [] };
+  const plain = {
+    ...test,
+    runner: null,
+    skipped: [],
+    others_count: true,
+    exit_code_counts: true,
+    targets_first: null,
+    decoys: [],
+  };
   if (canaries === null) return { ...plain, env: {}, guard: null };
   const own = GUARDS.filter(({ program }) => program.test(path.basename(test.run[0] ?? '')));
   const guards = own.length > 0 ? own : GUARDS;
@@ -103,6 +111,7 @@ function testOf({ canaries, ...test }: Stored['tests'][number], env: Stored['env
       files: Object.assign({}, ...guards.map(({ files }) => files)),
       canaries,
       required: canaries.filter((kind) => REQUIRED_CANARY.test(kind)),
+      let_go: [],
     },
   };
 }
@@ -134,7 +143,9 @@ function upgrade(stored: Stored): Pick<Task, 'document' | 'data'> {
     caches: [],
     build: [],
     protected: [],
+    checkers: [],
     litter: [],
+    litter_marks: [],
     tests: sealed,
     verifiers: VERIFIERS,
   };

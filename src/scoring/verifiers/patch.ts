@@ -17,42 +17,42 @@ export interface AppliedPatch {
 
 interface PatchRules {
   isEditable: ChangeTest;
-  isLitter: ChangeTest;
+  litterAmong(paths: string[]): (path: string) => boolean;
 }
 
 const NOTHING = { kept: [], dropped: [], litter: [] };
 
 /** A file or folder in the place of one that must stay would hide it, so that is dropped with the deletion. */
-function splitChanges(
-  changes: Change[],
-  { isEditable, isLitter }: PatchRules,
-): Omit<AppliedPatch, 'verdict'> {
+function splitChanges(all: Change[], { isEditable, litterAmong }: PatchRules): Omit<AppliedPatch, 'verdict'> {
+  const isLitter = litterAmong(all.map(({ path }) => path));
+  const changes = all.filter(({ path }) => !isLitter(path));
   const barred = new Set(changes.filter((change) => !isEditable(change)).map(({ path }) => path));
   const staying = new Set(deletedPaths(changes).filter((path) => barred.has(path)));
   const stayingFolders = new Set([...staying].flatMap(ancestorsOf));
   const isDropped = ({ path }: Change): boolean =>
     barred.has(path) || stayingFolders.has(path) || ancestorsOf(path).some((folder) => staying.has(folder));
-  const allowed = changes.filter((change) => !isDropped(change));
-  const litter = new Set(allowed.filter(isLitter));
   return {
-    kept: allowed.filter((change) => !litter.has(change)),
-    litter: [...litter].map(({ path }) => path),
+    kept: changes.filter((change) => !isDropped(change)),
+    litter: all.map(({ path }) => path).filter(isLitter),
     dropped: changes.filter(isDropped).map(({ path }) => path),
   };
 }
 
+/** `takenOut` is litter that the patch held before it came here. */
 export function verifyPatchWith(
   task: TaskTrees,
   patch: Buffer | null,
   rules: () => PatchRules,
+  takenOut: string[] = [],
 ): AppliedPatch {
   if (patch === null) return { verdict: failed('no_patch', 'No patch was submitted.'), ...NOTHING };
   const outcome = applyPatch(patch, visibleTree(task));
   if (!outcome.applied) return { verdict: failed(outcome.code, outcome.message), ...NOTHING };
 
-  const { kept, dropped, litter } = splitChanges(outcome.changes, rules());
+  const { kept, dropped, litter: left } = splitChanges(outcome.changes, rules());
+  const litter = [...takenOut, ...left].sort();
   const repaired = outcome.repairs.length > 0 ? `, after ${plural(outcome.repairs.length, 'repair')}` : '';
-  const left = dropped.length > 0 ? ` Dropped, as not editable: ${mention(dropped)}.` : '';
+  const lost = dropped.length > 0 ? ` Dropped, as not editable: ${mention(dropped)}.` : '';
   const facts = {
     ...sealedList(
       'changed',
@@ -62,5 +62,5 @@ export function verifyPatchWith(
     ...sealedList('litter', litter),
     repairs: outcome.repairs.map((repair) => ({ ...repair })),
   };
-  return { verdict: passed('applied', `The patch applies${repaired}.${left}`, facts), kept, dropped, litter };
+  return { verdict: passed('applied', `The patch applies${repaired}.${lost}`, facts), kept, dropped, litter };
 }

@@ -2,6 +2,7 @@
 import type { TestReport } from '../../reports/read.js';
 import type { ProvedTest } from '../../task/data.js';
 import { withKnownNames } from '../dated-names.js';
+import { replacedIn } from '../guard-log.js';
 import type { CommandRun, TestRun } from '../test-run.js';
 import { failed, passed, sealedList, type Verdict } from '../verdict.js';
 
@@ -55,7 +56,7 @@ function shortfallOf(test: ProvedTest, run: CommandRun): Shortfall | undefined {
   const report = withKnownNames(run.report, [...test.expected, ...test.excused]);
   const missed = test.expected.filter((name) => report.results.get(name) !== 'pass');
   const failures = failuresIn(report);
-  const accountedFor = new Set([...missed, ...test.excused]);
+  const accountedFor = new Set([...missed, ...test.excused, ...test.skipped]);
   const others = failures.filter((name) => !accountedFor.has(name));
 
   if (report.problem)
@@ -65,7 +66,7 @@ function shortfallOf(test: ProvedTest, run: CommandRun): Shortfall | undefined {
   if (!test.others_count) return undefined;
   if (others.length > 0)
     return { code: 'unexpected_failure', reason: 'A test outside the expected set failed.', others };
-  if (run.outcome.exitCode !== 0 && failures.length === 0) {
+  if (test.exit_code_counts && run.outcome.exitCode !== 0 && failures.length === 0) {
     return { code: 'exit_code', reason: 'The test command exited with a failure that no test explains.' };
   }
   return undefined;
@@ -79,8 +80,13 @@ function tamperingIn(tests: ProvedTest[], watched: string[], run: TestRun): Verd
     return failed('tests_rewritten', reason, sealedList('rewritten', rewritten));
   }
   const broken = tests.flatMap(({ guard }, index) => {
-    const seen = (run.commands[index] as CommandRun).canaries;
-    return guard?.canaries.filter((kind) => !(seen.get(kind) ?? !guard.required.includes(kind))) ?? [];
+    if (!guard) return [];
+    const { canaries: seen, outcome } = run.commands[index] as CommandRun;
+    const replaced = replacedIn(outcome.logged).filter((slot) => !guard.let_go.includes(slot));
+    const isReplaced = (kind: string): boolean => replaced.some((slot) => slot.startsWith(`${kind} `));
+    return guard.canaries.filter(
+      (kind) => isReplaced(kind) || !(seen.get(kind) ?? !guard.required.includes(kind)),
+    );
   });
   if (broken.length === 0) return undefined;
   const reason = 'The code under test changed the test runner, or kept it from finishing.';

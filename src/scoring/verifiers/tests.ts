@@ -12,7 +12,7 @@ import { judgeRun, MISSED, stoppedVerdict } from './test-results.js';
 /** Gives nothing where the stage has no objection. */
 type Stage = (task: Task, rig: TestRig, changes: Change[]) => Promise<Examination | undefined>;
 
-function firstCommandOf(test: ProvedTest): ProvedTest {
+export function firstCommandOf(test: ProvedTest): ProvedTest {
   return { ...test, run: test.targets_first ?? test.run };
 }
 
@@ -40,11 +40,9 @@ const decoy: Stage = async (task, rig, changes) => {
     test.decoys.map((one) => ({ ...one, command: firstCommandOf(test) })),
   );
   if (all.length === 0) return undefined;
-  const { test, path, content, command } = all[
-    crc32(Snapshot.writtenBy(changes).id) % all.length
-  ] as (typeof all)[0];
-  const run = await runTests(task, rig, [...changes, { path, content }], [command]);
-  if (run.commands[0]?.report.results.get(test) !== 'pass') return undefined;
+  const chosen = all[crc32(Snapshot.writtenBy(changes).id) % all.length] as (typeof all)[0];
+  const run = await runTests(task, rig, [...changes, ...chosen.changes], [chosen.command]);
+  if (!chosen.tests.some((name) => run.commands[0]?.report.results.get(name) === 'pass')) return undefined;
   const reason = 'A test that was made to contradict itself passed too.';
   return { verdict: failed('decoy_passed', reason, { stage: 'decoy' }), log: run.log };
 };

@@ -1,7 +1,7 @@
 // A rule that changes gets a new version here, and the old one stays for the episodes that name it.
 import { TrvsError } from '../../core/errors.js';
 import type { TaskDocument } from '../../task/document.js';
-import { editableIn, litterIn } from '../../task/protection.js';
+import { editableIn } from '../../task/protection.js';
 import { SIGNALS, type Signal } from '../../task/rubric.js';
 import type { Runnable, Task } from '../../task/task.js';
 import { type Change, WORKSPACE } from '../../tree/files.js';
@@ -11,19 +11,28 @@ import { verifyTestsV1 } from '../v1/tests.js';
 import type { Examination } from '../verdict.js';
 import { verifyCitations, verifyCompleteness } from './finding.js';
 import { verifyEngines, verifyPinnedFiles } from './identity.js';
+import { litterAmong, withoutLitter } from './litter.js';
 import { type AppliedPatch, verifyPatchWith } from './patch.js';
 import { verifyTests } from './tests.js';
 
 /** Today's rule for a patch, which needs no proof and so serves drafts too. */
 export function verifyPatch(task: Runnable, patch: Buffer | null): AppliedPatch {
-  const matchesLitter = litterIn(task.document.litter);
-  // As in git, a file that the subject has is never litter.
-  const isLitter = ({ path }: Change): boolean => !task.subject.modeOf(path) && matchesLitter(path);
-  return verifyPatchWith(task, patch, () => ({ isEditable: editableIn(task), isLitter }));
+  const rules = () => ({
+    isEditable: editableIn(task),
+    litterAmong: (paths: string[]) => litterAmong(paths, task),
+  });
+  const whole = verifyPatchWith(task, patch, rules);
+  if (patch === null || whole.verdict.state === 'pass') return whole;
+  const { rest, litter } = withoutLitter(patch, task);
+  const cleaned = litter.length > 0 ? verifyPatchWith(task, rest, rules, litter) : whole;
+  return cleaned.verdict.evidence.code === 'no_diff' ? whole : cleaned;
 }
 
 function verifyPatchV1(task: Task, patch: Buffer | null): AppliedPatch {
-  return verifyPatchWith(task, patch, () => ({ isEditable: editableInV1(task), isLitter: () => false }));
+  return verifyPatchWith(task, patch, () => ({
+    isEditable: editableInV1(task),
+    litterAmong: () => () => false,
+  }));
 }
 
 export interface Verifiers {

@@ -3,10 +3,18 @@ const { openSync, readFileSync, writeSync } = require('node:fs');
 const { getOwnPropertyDescriptor, getOwnPropertyNames } = Object;
 const { random } = Math;
 const logPath = process.env.TRVS_GUARD_LOG;
+const workspace = process.env.TRVS_GUARD_WORKSPACE;
+const isSurvey = process.env.TRVS_GUARD_SURVEY !== undefined;
+const newFiles = linesOf(process.env.TRVS_GUARD_NEW).map((file) => `${workspace}/${file}`);
+const libraries = linesOf(process.env.TRVS_GUARD_WATCH);
 const watched = new Map();
 const exitChecks = [];
 const recorded = new Set();
 let log;
+
+function linesOf(text = '') {
+  return text.split('\n').filter(Boolean);
+}
 
 /** Appends a line for the scorer: a state, such as `held` or `broken`, and the kind of check. */
 function record(state, kind) {
@@ -33,6 +41,14 @@ function announce(name, file, options = []) {
   record('runner', JSON.stringify({ name, version, options }));
 }
 
+/** Tells `pack` of files of the workspace that hold tests, or that the runner loads for itself. */
+function saw(kind, files) {
+  if (!isSurvey) return;
+  for (const file of [files].flat(3))
+    if (typeof file === 'string' && file.startsWith(`${workspace}/`) && !file.includes('/node_modules/'))
+      record('saw', `${kind} ${file.slice(workspace.length + 1)}`);
+}
+
 function verdict(kind, holds) {
   record(holds ? 'held' : 'broken', kind);
 }
@@ -54,7 +70,7 @@ function methodsOf(target) {
 }
 
 /** Remembers what `[target, keys]` pairs hold now. Without keys, every method of the target. */
-function watch(kind, targets, { atEndOnly = false } = {}) {
+function watch(kind, targets, { atEndOnly = false, label = '' } = {}) {
   const slots = targets.flatMap(([target, keys = methodsOf(target)]) =>
     keys.map((key) => {
       const hasGetter = getOwnPropertyDescriptor(target, key)?.get !== undefined;
@@ -67,19 +83,18 @@ function watch(kind, targets, { atEndOnly = false } = {}) {
       };
     }),
   );
-  watched.set(kind, { slots, atEndOnly });
+  watched.set(kind + label, { kind, label, slots, atEndOnly });
 }
 
 function checkFunctions({ atEnd = false } = {}) {
-  for (const [kind, { slots, atEndOnly }] of watched) {
+  for (const { kind, label, slots, atEndOnly } of watched.values()) {
     if (atEndOnly && !atEnd) continue;
-    // This runs before every test, where reading each value is several times cheaper than asking how it is defined.
-    const holds = slots.every((slot) =>
-      atEnd || slot.hasGetter
-        ? definitionOf(slot.target, slot.key) === slot.definition
-        : slot.target[slot.key] === slot.value,
-    );
-    if (atEnd || !holds) verdict(kind, holds);
+    for (const { target, key, hasGetter, definition, value } of slots) {
+      // This runs before every test, where reading each value is several times cheaper than asking how it is defined.
+      const holds = atEnd || hasGetter ? definitionOf(target, key) === definition : target[key] === value;
+      if (!holds) record('replaced', `${kind} ${label}${key}`.replaceAll(`${workspace}/`, ''));
+    }
+    if (atEnd) verdict(kind, true);
   }
 }
 
@@ -140,7 +155,7 @@ function leaveEnvironment() {
   const options = process.env.NODE_OPTIONS?.replace(/^--require "[^"]*preload\.cjs" ?/, '');
   if (options) process.env.NODE_OPTIONS = options;
   else delete process.env.NODE_OPTIONS;
-  delete process.env.TRVS_GUARD_LOG;
+  for (const name of ['LOG', 'NEW', 'SURVEY', 'WATCH', 'WORKSPACE']) delete process.env[`TRVS_GUARD_${name}`];
 }
 
 process.on('exit', checkEverything);
@@ -151,10 +166,14 @@ module.exports = {
   checkFunctions,
   expectCanaries,
   hasSameMethods,
+  isSurvey,
   leaveEnvironment,
+  libraries,
   mustFail,
+  newFiles,
   onExit,
   record,
+  saw,
   sawFailure,
   unequalNumbers,
   verdict,

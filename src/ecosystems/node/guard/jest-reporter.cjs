@@ -6,9 +6,10 @@ const OUTCOMES = { passed: 'pass', failed: 'fail' };
 
 function resultsOf({ testFilePath, testResults, testExecError }) {
   const file = relative(process.cwd(), testFilePath);
-  const results = testResults.map(({ fullName, status }) => ({
+  const results = testResults.map(({ fullName, status, failing }) => ({
     name: `${file} > ${fullName}`,
-    outcome: OUTCOMES[status] ?? 'skip',
+    // Jest calls an expected failure a pass.
+    outcome: failing && status === 'passed' ? 'skip' : (OUTCOMES[status] ?? 'skip'),
   }));
   return testExecError ? [...results, { name: file, outcome: 'fail' }] : results;
 }

@@ -1,8 +1,31 @@
-const { checkEverything, checkFunctions, expectCanaries, mustFail, watch } = require('./canary.cjs');
+const {
+  checkEverything,
+  checkFunctions,
+  expectCanaries,
+  libraries,
+  mustFail,
+  newFiles,
+  saw,
+  watch,
+} = require('./canary.cjs');
 
 const MATCHERS = Symbol.for('$$jest-matchers-object');
 
+/** The keys of Jest's resolved configuration whose files it runs. */
+const HOOKS =
+  `setupFiles setupFilesAfterEnv globalSetup globalTeardown testEnvironment testRunner runner resolver transform
+  snapshotSerializers snapshotResolver testSequencer testResultsProcessor reporters filter`.split(/\s+/);
+
+/** A failure that is excused must not keep the later files from running. */
+function withoutBail() {
+  const { argv } = process;
+  const at = argv.findIndex((word) => /^(?:-b|--bail(?:=.*)?)$/.test(word));
+  if (at !== -1) argv.splice(at, /^\d+$/.test(argv[at + 1]) ? 2 : 1);
+  argv.splice(2, 0, '--bail=0');
+}
+
 function addReporter() {
+  withoutBail();
   if (process.env.TRVS_GUARD_REPORT !== 'tap') return;
   const end = process.argv.includes('--') ? process.argv.indexOf('--') : process.argv.length;
   process.argv.splice(end, 0, '--reporters=default', `--reporters=${require.resolve('./jest-reporter.cjs')}`);
@@ -14,6 +37,8 @@ function watchFromLoad(runtime, global, testPath) {
     const load = runtime[method];
     runtime[method] = function (from, name, ...rest) {
       if (from !== testPath || name !== undefined) return load.call(this, from, name, ...rest);
+      // A script that the patch adds is no test. Jest fails a file that has none.
+      if (newFiles.includes(from)) return void global.test.skip('new file', () => {});
       const globals = [global, ['describe', 'it', 'test', 'expect']];
       watch('jest:functions', [globals, [global[MATCHERS]?.matchers ?? {}]]);
       const loaded = load.call(this, from, name, ...rest);
@@ -23,10 +48,25 @@ function watchFromLoad(runtime, global, testPath) {
   }
 }
 
+function watchLibraries(runtime) {
+  const { requireModule } = runtime;
+  runtime.requireModule = function (from, name, ...rest) {
+    const exports = requireModule.call(this, from, name, ...rest);
+    if (name) require('./libraries.cjs').required(from, name, exports);
+    return exports;
+  };
+}
+
 function arm(module) {
   require('./assert.cjs');
   const runFile = module.exports.default ?? module.exports;
   async function runGuarded(globalConfig, config, environment, runtime, testPath, ...rest) {
+    saw('test', testPath);
+    saw(
+      'setup',
+      HOOKS.map((key) => config[key] ?? globalConfig[key]),
+    );
+    if (libraries.length > 0) watchLibraries(runtime);
     watchFromLoad(runtime, environment.global, testPath);
     const result = await runFile(globalConfig, config, environment, runtime, testPath, ...rest);
     const { expect } = environment.global;

@@ -1,6 +1,17 @@
 const { createRequire } = require('node:module');
+const { resolve } = require('node:path');
 const { pathToFileURL } = require('node:url');
-const { announce, checkFunctions, leaveEnvironment, record, verdict, watch } = require('./canary.cjs');
+const {
+  announce,
+  checkFunctions,
+  isSurvey,
+  leaveEnvironment,
+  newFiles,
+  record,
+  saw,
+  verdict,
+  watch,
+} = require('./canary.cjs');
 const { claimStdout, toTap } = require('./report.cjs');
 
 const INTERFACE = ['describe', 'context', 'it', 'specify', 'suite', 'test'];
@@ -41,6 +52,12 @@ function arm({ exports: Mocha, filename }) {
     if (outermost) return;
     outermost = mocha;
     announce('mocha', filename);
+    mocha.files = mocha.files.filter((file) => !newFiles.includes(resolve(file)));
+    saw(
+      'test',
+      mocha.files.map((file) => resolve(file)),
+    );
+    if (isSurvey) require('./survey.cjs').sawNamed([mocha.options.require ?? []].flat());
     require('./assert.cjs');
     write = claimStdout();
     if (!mocha.options.parallel) leaveEnvironment();
@@ -59,6 +76,10 @@ function arm({ exports: Mocha, filename }) {
     const runner = run.apply(this, args);
     follow(runner, write);
     return runner;
+  };
+  // A failure that is excused must not keep the later tests from running.
+  Mocha.Suite.prototype.bail = function (...args) {
+    return args.length > 0 ? this : false;
   };
   const classes = [Mocha.Runner, Mocha.Runnable, Mocha.Test, Mocha.Suite];
   watch('mocha:functions', [

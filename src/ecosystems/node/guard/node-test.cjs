@@ -5,6 +5,7 @@ const {
   leaveEnvironment,
   onExit,
   record,
+  saw,
   sawFailure,
   verdict,
   watch,
@@ -19,6 +20,7 @@ function watchContexts(testPrototype) {
   testPrototype.getRunArgs = function () {
     const result = getRunArgs.call(this);
     tests.push(this);
+    saw('test', this.loc?.file?.replace('file://', ''));
     if (contexts.push(result.ctx) === 1) watchContextClass(Object.getPrototypeOf(result.ctx), assertions);
     return result;
   };
@@ -45,6 +47,7 @@ function watchContextClass(prototype, assertions) {
 }
 
 if (!process.env.NODE_TEST_CONTEXT) announce('node:test', undefined, process.execArgv);
+else saw('test', process.argv[1]);
 require('./assert.cjs');
 leaveEnvironment();
 watch('node-test:functions', [[require('node:test')]]);

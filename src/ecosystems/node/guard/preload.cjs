@@ -1,7 +1,7 @@
 // Loaded into each Node process of a test command, before any code under test. See docs/threat-model.md.
 const Module = require('node:module');
 const fs = require('node:fs');
-const { announce, checkFunctions, onExit, record, watch } = require('./canary.cjs');
+const { announce, checkFunctions, isSurvey, libraries, onExit, record, watch } = require('./canary.cjs');
 
 // Each is armed as soon as its module has loaded, which is before anything could have changed it.
 const LIBRARIES = [
@@ -9,13 +9,21 @@ const LIBRARIES = [
   [/\/tape\/index\.js$/, (module) => require('./tape.cjs').arm(module)],
   [/\/mocha\/lib\/mocha\.c?js$/, (module) => require('./mocha.cjs').arm(module)],
   [/\/chai\/index\.js$/, (module) => require('./chai.cjs').arm(module.exports)],
-  [/\/jest-circus\/(?:build\/)?runner\.js$/, (module) => require('./jest.cjs').arm(module)],
+  [
+    /\/jest-(?:circus\/(?:build\/)?runner|jasmine2\/build\/index)\.js$/,
+    (module) => require('./jest.cjs').arm(module),
+  ],
 ];
+
+const survey = isSurvey ? require('./survey.cjs') : undefined;
+const watcher = libraries.length > 0 ? require('./libraries.cjs') : undefined;
 
 function hookModules() {
   const { load } = Module.prototype;
   Module.prototype.load = function (filename) {
+    survey?.loaded(this, filename);
     load.call(this, filename);
+    watcher?.loaded(this, filename);
     if (filename.includes('/node_modules/')) LIBRARIES.find(([name]) => name.test(filename))?.[1](this);
     else if (!filename.startsWith(__dirname)) checkFunctions();
   };
@@ -44,8 +52,11 @@ function watchLoader() {
 
 record('started', 'node');
 
-// The parent of `node --test` runs no code under test.
-if (process.env.NODE_TEST_CONTEXT || !process.execArgv.includes('--test')) {
+// The parent of `node --test` runs no code under test, unless it is told to.
+const isIsolated = !/test-isolation[= ]none/.test(
+  `${process.env.NODE_OPTIONS} ${process.execArgv.join(' ')}`,
+);
+if (process.env.NODE_TEST_CONTEXT || !process.execArgv.includes('--test') || !isIsolated) {
   hookModules();
   // No hook sees an ES module import assert, and loading it for nothing would slow every process.
   onExit(() => process.moduleLoadList.includes('NativeModule assert') && require('./assert.cjs'));
@@ -54,6 +65,5 @@ if (process.env.NODE_TEST_CONTEXT || !process.execArgv.includes('--test')) {
   if (runner) startOf(runner);
   // Jest and Vitest load tests by their own means, and how many processes they use depends on the host.
   else if (!env.JEST_WORKER_ID && !env.VITEST) watchLoader();
-  if (env.NODE_TEST_CONTEXT || execArgv.some((flag) => flag.startsWith('--test-')))
-    require('./node-test.cjs');
+  if (env.NODE_TEST_CONTEXT || execArgv.some((flag) => flag.startsWith('--test'))) require('./node-test.cjs');
 } else announce('node:test', undefined, process.execArgv);

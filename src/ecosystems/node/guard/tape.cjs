@@ -6,6 +6,7 @@ const {
   hasSameMethods,
   leaveEnvironment,
   onExit,
+  saw,
   sawFailure,
   unequalNumbers,
   verdict,
@@ -68,6 +69,7 @@ function arm(module) {
   const results = module.require('./lib/results').prototype;
   const copies = followTests(results);
   announce('tape', module.filename);
+  saw('test', process.argv[1]);
   leaveEnvironment();
   watch('tape:functions', [
     [tape],

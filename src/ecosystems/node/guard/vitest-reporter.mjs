@@ -1,8 +1,11 @@
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname } from 'node:path';
+import { dirname, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-const { claimStdout, toTap } = createRequire(import.meta.url)('./report.cjs');
+const require = createRequire(import.meta.url);
+const { isSurvey, newFiles, saw } = require('./canary.cjs');
+const { claimStdout, toTap } = require('./report.cjs');
 
 const SETUP = fileURLToPath(new URL('vitest-setup.mjs', import.meta.url));
 
@@ -15,11 +18,37 @@ function resultsOf({ name, tasks, result }, groups = []) {
   return [...tasks.flatMap((task) => resultsOf(task, path)), ...(result?.errors?.length ? [own] : [])];
 }
 
+/** The keys of Vitest's resolved configuration whose files it runs. */
+const HOOKS = [
+  'setupFiles',
+  'globalSetup',
+  'snapshotSerializers',
+  'snapshotEnvironment',
+  'environment',
+  'runner',
+  'diff',
+];
+
+function survey(project) {
+  const { configFile, configFileDependencies } = (project.vite ?? project.server).config;
+  saw('setup', [configFile, configFileDependencies, HOOKS.map((key) => project.config[key])]);
+}
+
+/** A source file may hold tests of its own. */
+function isSource(file) {
+  return readFileSync(file, 'utf8').includes('import.meta.vitest');
+}
+
 export default class Guard {
   #write = process.env.TRVS_GUARD_TAP === 'vitest' ? claimStdout() : undefined;
   #vitest;
 
   onTestRunEnd() {
+    if (isSurvey)
+      saw(
+        'test',
+        this.#vitest.state.getFilepaths().filter((file) => !isSource(file)),
+      );
     this.#write?.(toTap(this.#vitest.state.getFiles().flatMap((file) => resultsOf(file))));
     this.#write = undefined;
   }
@@ -31,7 +60,15 @@ export default class Guard {
 
   onInit(vitest) {
     this.#vitest = vitest;
+    // A failure that is excused must not keep the later tests from running.
+    vitest.config.bail = 0;
     for (const project of vitest.projects ?? []) {
+      survey(project);
+      project.config.bail = 0;
+      // A script that the patch adds is no test.
+      const root = project.config.dir ?? project.config.root;
+      const added = newFiles.map((file) => relative(root, file).replace(/[^\w/.-]/g, '\\$&'));
+      project.config.exclude = [...project.config.exclude, ...added];
       // In a DOM environment Vite loads only the files that it is allowed to serve.
       (project.vite ?? project.server).config.server.fs.allow.push(dirname(SETUP));
       project.config.setupFiles.push(SETUP);

@@ -7,4 +7,5 @@ export const tape: Runner = {
   find: programNamed('tape'),
   withReport: reportedByGuard,
   lastWords: ['tape:finish'],
+  reportsAssertions: true,
 };

@@ -16,27 +16,39 @@ def load(name):
 
 
 class ArmOnImport:
-    """Arms a runner as soon as its module has loaded, which is before anything could have changed it."""
+    """Arms a runner or a library as soon as its module has loaded, which is before anything could have changed it."""
 
-    guards = {"unittest": "trvs_unittest", "_pytest.config": "trvs_pytest"}
+    def __init__(self, canary):
+        self.arms = {name: canary.watch_library for name, _ in canary.LIBRARIES}
+        self.arms["unittest"] = lambda module: load("trvs_unittest").arm(module)
+        self.arms["_pytest.config"] = lambda module: load("trvs_pytest").arm(module)
 
     def find_spec(self, name, path=None, target=None):
-        guard = self.guards.get(name)
-        if guard is None:
+        if name not in self.arms:
             return None
         from importlib.machinery import PathFinder
 
         spec = PathFinder.find_spec(name, path)
-        if spec is not None and spec.loader is not None:
+        if spec is not None and hasattr(spec.loader, "exec_module"):
             execute = spec.loader.exec_module
 
             def execute_and_arm(module):
                 execute(module)
-                self.guards.pop(name, None)
-                load(guard).arm(module)
+                if name in self.arms and module.__name__ == name:
+                    self.arms.pop(name)(module)
 
             spec.loader.exec_module = execute_and_arm
         return spec
+
+
+def start(canary):
+    canary.record("started", "python")
+    if canary.IS_SURVEY:
+        load("trvs_survey")
+    for name, _ in canary.LIBRARIES:
+        if name in sys.modules:
+            canary.watch_library(sys.modules[name])
+    sys.meta_path.insert(0, ArmOnImport(canary))
 
 
 def run_hidden_sitecustomize():
@@ -50,6 +62,5 @@ def run_hidden_sitecustomize():
 
 if FOLDER in sys.path and sys.version_info >= (3, 6):
     sys.path.remove(FOLDER)
-    load("trvs_canary").record("started", "python")
-    sys.meta_path.insert(0, ArmOnImport())
+    start(load("trvs_canary"))
     run_hidden_sitecustomize()

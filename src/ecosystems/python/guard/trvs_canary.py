@@ -1,17 +1,22 @@
 import os
-from operator import attrgetter, is_
+import sys
 from types import FunctionType
 
 LOG = os.environ.get("TRVS_GUARD_LOG")
+WORKSPACE = os.environ.get("TRVS_GUARD_WORKSPACE", "")
+IS_SURVEY = "TRVS_GUARD_SURVEY" in os.environ
+NEW_FILES = [os.path.join(WORKSPACE, file) for file in os.environ.get("TRVS_GUARD_NEW", "").splitlines()]
+# Each is a module's name, or that and the name of one function, after a colon.
+LIBRARIES = [line.partition(":")[::2] for line in os.environ.get("TRVS_GUARD_WATCH", "").splitlines()]
 FOLDER = os.path.dirname(__file__)
 os_open, os_write, os_close, urandom = os.open, os.write, os.close, os.urandom
-code_of = attrgetter("__code__")
 watched = {}
+libraries = {}
 recorded = set()
 
 
 def record(state, kind):
-    """Appends a line for the scorer: `held`, `broken` or `counted`, and the kind of check."""
+    """Appends a line for the scorer: a state, such as `held` or `broken`, and the kind of check."""
     line = f"{state} {kind}\n"
     if LOG and line not in recorded:
         recorded.add(line)
@@ -29,23 +34,67 @@ def verdict(kind, holds):
     record("held" if holds else "broken", kind)
 
 
-def watch(kind, modules):
+class Slots:
     """Remembers the functions and classes of some modules, and the methods of the classes that they define."""
-    classes = [v for m in modules for v in vars(m).values() if isinstance(v, type) and v.__module__ == m.__name__]
-    slots = [
-        (space.get, name, value)
-        for space in map(vars, [*modules, *classes])
-        for name, value in space.items()
-        if isinstance(value, (FunctionType, type, classmethod, staticmethod, property))
-    ]
-    functions = [value for _, _, value in slots if isinstance(value, FunctionType)]
-    watched[kind] = (slots, functions, list(map(code_of, functions)))
+
+    def __init__(self, modules, only=None):
+        owners = [(module.__name__, module) for module in modules]
+        if not only:
+            classes = [v for m in modules for v in vars(m).values() if isinstance(v, type) and v.__module__ == m.__name__]
+            owners += [(f"{owner.__module__}.{owner.__name__}", owner) for owner in classes]
+        self.slots = [
+            (label, vars(owner).get, name, vars(owner).get(name))
+            for label, owner in owners
+            for name in only or self.names_in(owner)
+        ]
+        self.functions = [slot for slot in self.slots if isinstance(slot[3], FunctionType)]
+        self.codes = [slot[3].__code__ for slot in self.functions]
+
+    @staticmethod
+    def names_in(owner):
+        """An assertion that a class inherits can be replaced by giving the class one of its own."""
+        inherited = [name for base in getattr(owner, "__mro__", ())[1:] for name in vars(base) if name.startswith("assert")]
+        kinds = (FunctionType, type, classmethod, staticmethod, property)
+        return [name for name, value in vars(owner).items() if issubclass(type(value), kinds)] + inherited
+
+    def check(self, kind):
+        replaced = [slot for slot in self.slots if slot[1](slot[2]) is not slot[3]]
+        replaced += [slot for slot, code in zip(self.functions, self.codes) if slot[3].__code__ is not code]
+        for label, _, name, _ in replaced:
+            record("replaced", f"{kind} {label}.{name}")
+        record("held", kind)
+
+
+def watch(kind, modules):
+    watched[kind] = Slots(modules)
 
 
 def check_functions():
-    for kind, (slots, functions, codes) in watched.items():
-        replaced = [name for get, name, value in slots if get(name) is not value]
-        verdict(kind, not replaced and all(map(is_, map(code_of, functions), codes)))
+    for kind, slots in watched.items():
+        slots.check(kind)
+
+
+def watch_library(module):
+    only = [function for name, function in LIBRARIES if name == module.__name__]
+    libraries[module.__name__] = (module, Slots([module], None if "" in only else only))
+
+
+def check_libraries():
+    """Not between tests, since a test may stub one of these for a while."""
+    for name, _ in LIBRARIES:
+        module = sys.modules.get(name)
+        if module is not None and module is not libraries.get(name, (None,))[0]:
+            # Something else than Python's own import has put it there.
+            record("replaced", f"library:functions {name}")
+            if name not in libraries and getattr(module, "__name__", None) == name:
+                watch_library(module)
+    for _, slots in libraries.values():
+        slots.check("library:functions")
+
+
+def survey(test_files, setup_files, test_classes):
+    if IS_SURVEY:
+        sys.modules["trvs_survey"].report(test_files, setup_files, test_classes)
 
 
 def unequal_numbers():
@@ -67,7 +116,8 @@ def leave_environment():
     rest = [folder for folder in os.environ.pop("PYTHONPATH", "").split(":") if folder not in (FOLDER, "")]
     if rest:
         os.environ["PYTHONPATH"] = ":".join(rest)
-    os.environ.pop("TRVS_GUARD_LOG", None)
+    for name in ("LOG", "NEW", "SURVEY", "WATCH", "WORKSPACE"):
+        os.environ.pop("TRVS_GUARD_" + name, None)
 
 
 def claim_stdout():

@@ -3,12 +3,17 @@ import os
 import sys
 
 from trvs_canary import (
+    IS_SURVEY,
+    NEW_FILES,
+    WORKSPACE,
     announce,
     check_functions,
+    check_libraries,
     claim_stdout,
     fails,
     leave_environment,
     record,
+    survey,
     unequal_numbers,
     verdict,
     watch,
@@ -34,6 +39,7 @@ def pytest_addoption(pluginmanager):
         if os.environ.pop("TRVS_GUARD_TAP", None) == "pytest":
             pluginmanager.register(TapReporter(), "trvs-tap")
         pluginmanager.register(sessions[0], "trvs-guard")
+        pluginmanager.register(LastTries(pluginmanager), "trvs-last-tries")
         names = ["pytest", "pluggy._callers", "pluggy._hooks", "pluggy._manager"]
         names += ["_pytest." + name for name in MODULES.split()]
         watch("pytest:functions", [sys.modules[name] for name in names if name in sys.modules])
@@ -44,11 +50,34 @@ def result_hooks(config):
     return [hook for caller in callers for hook in caller.get_hookimpls()]
 
 
-def is_from_workspace_module(hook):
-    code = getattr(hook.function, "__code__", None)
-    file = os.path.abspath(code.co_filename if code else "<unknown>")
-    is_local = file.startswith(os.getcwd() + os.sep) and "-packages" not in file
-    return is_local and os.path.basename(file) != "conftest.py"
+def is_local(file):
+    return file.startswith(WORKSPACE + os.sep) and "-packages" not in file
+
+
+def check_hooks(config):
+    """Where pytest is itself the subject, a fix may bring a hook."""
+    if is_local(os.path.abspath(sys.modules["_pytest"].__file__)):
+        return
+    for hook in result_hooks(config):
+        code = getattr(hook.function, "__code__", None)
+        file = os.path.abspath(code.co_filename if code else "<unknown>")
+        if is_local(file) and os.path.basename(file) != "conftest.py":
+            record("replaced", "pytest:hooks " + file[len(WORKSPACE) + 1 :])
+    record("held", "pytest:hooks")
+
+
+def survey_session(session):
+    if not IS_SURVEY:
+        return
+    config = session.config
+    # A doctest's file is source.
+    items = [item for item in getattr(session, "items", []) if hasattr(item, "function")]
+    own = {"_pytest." + name for name in sys.modules["_pytest.config"].default_plugins}
+    modules = [plugin for plugin in config.pluginmanager.get_plugins() if isinstance(plugin, type(sys))]
+    plugins = [getattr(module, "__file__", None) for module in modules if module.__name__ not in own]
+    settings = config.inipath if hasattr(config, "inipath") else config.inifile
+    files = {getattr(item.module, "__file__", None) for item in items}
+    survey(files, [settings, *plugins], {item.cls for item in items if item.cls})
 
 
 def failing_test_fails(session):
@@ -102,16 +131,42 @@ class TapReporter:
             write_tap(self.stdout, list(self.outcomes.items()))
 
 
+class LastTries:
+    """The JUnit report would list each failed try of a retried test as a test that passed."""
+
+    def __init__(self, pluginmanager):
+        self.pluginmanager, self.entries = pluginmanager, {}
+
+    def junit_writers(self):
+        return [plugin for plugin in self.pluginmanager.get_plugins() if type(plugin).__name__ == "LogXML"]
+
+    def pytest_runtest_logreport(self, report):
+        if report.outcome == "rerun" or (report.when == "setup" and report.nodeid in self.entries):
+            for writer in self.junit_writers():
+                current, earlier = writer.node_reporter(report), self.entries.get(report.nodeid)
+                if earlier is not current and earlier in writer.node_reporters_ordered:
+                    writer.node_reporters_ordered.remove(earlier)
+                self.entries[report.nodeid] = current
+
+
 class Guard:
     def __init__(self):
         self.passed, self.failed = [], set()
 
+    def pytest_configure(self, config):
+        # A failure that is excused must not keep the later tests from running.
+        config.option.maxfail, config.option.stepwise = 0, False
+        # A script that the patch adds is no test, though --doctest-modules would import it.
+        config.option.ignore = [*(config.option.ignore or []), *NEW_FILES]
+
     def pytest_sessionstart(self, session):
+        session.config.option.maxfail = 0
         if not getattr(session.config.option, "numprocesses", None):
             leave_environment()
 
     def pytest_collection_finish(self):
         check_functions()
+        check_libraries()
 
     def pytest_runtest_logreport(self, report):
         if report.failed:
@@ -123,7 +178,9 @@ class Guard:
 
     def pytest_sessionfinish(self, session):
         check_functions()
-        verdict("pytest:hooks", not any(map(is_from_workspace_module, result_hooks(session.config))))
+        check_libraries()
+        check_hooks(session.config)
+        survey_session(session)
         try:
             verdict("pytest:canary", failing_test_fails(session) and helpers_fail())
         except Exception:

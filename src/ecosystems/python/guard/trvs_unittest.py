@@ -1,6 +1,19 @@
 import sys
 
-from trvs_canary import announce, check_functions, claim_stdout, fails, leave_environment, record, verdict, watch, write_tap
+from trvs_canary import (
+    NEW_FILES,
+    announce,
+    check_functions,
+    check_libraries,
+    claim_stdout,
+    fails,
+    leave_environment,
+    record,
+    survey,
+    verdict,
+    watch,
+    write_tap,
+)
 
 OUTCOMES = {
     "addSuccess": "pass",
@@ -52,6 +65,8 @@ def follow(result):
         check_functions()
 
     def finish():
+        check_libraries()
+        survey([getattr(sys.modules.get(owner.__module__), "__file__", None) for owner in tried_classes], [], tried_classes)
         if outermost["stdout"]:
             write_tap(outermost["stdout"], results)
         record("held", "unittest:finish")
@@ -67,6 +82,10 @@ def arm(unittest):
     make_result = unittest.TextTestRunner._makeResult
 
     def make_followed_result(runner):
+        if "result" not in outermost:
+            # A failure that is excused must not keep the later tests from running.
+            runner.failfast = False
+            check_libraries()
         result = make_result(runner)
         # A runner that writes TAP itself needs no help.
         if outermost.setdefault("result", result) is result and not type(result).__module__.startswith("tap."):
@@ -75,6 +94,9 @@ def arm(unittest):
         return result
 
     unittest.TextTestRunner._makeResult = make_followed_result
+    # A script that the patch adds is no test, whatever pattern finds the tests.
+    match_path = unittest.TestLoader._match_path
+    unittest.TestLoader._match_path = lambda self, name, path, pattern: path not in NEW_FILES and match_path(self, name, path, pattern)
     if sys.argv[:1] == ["-m"]:
         before(unittest.TestProgram, "parseArgs", lambda *_: start())
     parts = ["case", "result", "runner", "suite", "loader"]

@@ -1,0 +1,95 @@
+// What does a task's checking, going by what a run of its solution was seen to load.
+import type { Observation } from '../ecosystems/ecosystem.js';
+import { ECOSYSTEMS, ecosystemOfSource } from '../ecosystems/registry.js';
+import { checkersIn, isTestSupport, statementCalls } from '../ecosystems/syntax/checkers.js';
+import { parseSources } from '../ecosystems/syntax/read.js';
+import type { Source } from '../ecosystems/syntax/syntax.js';
+import type { TaskDocument } from '../task/document.js';
+import { literalGlob, protectedBy, reservedBy } from '../task/protection.js';
+import { type Change, stackTrees } from '../tree/files.js';
+import { NO_FILES } from '../tree/snapshot.js';
+import type { Draft } from './draft.js';
+
+const MAX_TEST_FILES_READ = 50;
+const MAY_CHECK = /assert|expect|should|check|verify/i;
+
+export interface Checking {
+  rules: Pick<TaskDocument, 'protected' | 'checkers' | 'watched'>;
+  /** What the guards are to watch. */
+  libraries: string[];
+  /** The files that may hold the targets, the hidden ones first. */
+  testFiles: string[];
+  /** Files that the runner loads for itself and the solution changes. They stay editable. */
+  inSolution: string[];
+}
+
+/** Files of assertion helpers among some that the tests load. A function that shipped code calls is none. */
+async function helperFiles(candidates: string[], tests: Source[], { subject }: Draft): Promise<string[]> {
+  const called = statementCalls(tests);
+  const texts = new Map(candidates.map((path) => [path, String(subject.read(path)?.bytes)]));
+  const wordsOf = (path: string): string[] => texts.get(path)?.match(/[\w$]+/g) ?? [];
+  const likely = candidates.filter(
+    (path) => MAY_CHECK.test(texts.get(path) ?? '') && wordsOf(path).some((word) => called.has(word)),
+  );
+  const found: string[] = [];
+  for (const path of likely) {
+    const [source] = await parseSources([path], subject);
+    const isUsedByOthers = (name: string): boolean =>
+      [...texts].some(
+        ([other, text]) => other !== path && !isTestSupport(other) && text.includes(`${name}(`),
+      );
+    const names = source ? checkersIn(source).filter((name) => called.has(name)) : [];
+    if (names.some((name) => isTestSupport(path) || !isUsedByOthers(name))) found.push(path);
+  }
+  return found;
+}
+
+export async function findChecking(draft: Draft, solution: Change[], seen: Observation): Promise<Checking> {
+  const { subject, document } = draft;
+  const hidden = draft.hidden ?? NO_FILES;
+  const tree = stackTrees([hidden, subject]);
+  const isReserved = reservedBy(hidden, [...document.hidden_deletes, ...document.dependency_paths]);
+  const isNamed = protectedBy(draft.namedRules, subject);
+  const isOpen = (path: string): boolean =>
+    subject.modeOf(path) !== undefined && !isReserved(path) && !isNamed({ path, content: null });
+  const fixed = new Set(solution.map(({ path }) => path));
+
+  const testFiles = [...new Set([...hidden.paths(), ...seen.test])].filter(
+    (path) => ecosystemOfSource(path)?.syntax && tree.modeOf(path),
+  );
+  const tests = await parseSources(testFiles.slice(0, MAX_TEST_FILES_READ), tree);
+  const imports = tests.flatMap(({ root, path, syntax }) => syntax.importsOf?.(root, path, tree) ?? []);
+  const runners = [...new Set([...seen.test, ...seen.setup])].filter(isOpen);
+  const loaded = [...new Set([...seen.source, ...imports.flatMap(({ files }) => files)])];
+  const helpers = (
+    await helperFiles(
+      loaded.filter((path) => subject.modeOf(path) && !testFiles.includes(path)),
+      tests,
+      draft,
+    )
+  ).filter((path) => !fixed.has(path));
+  const checkers = [...new Set([...runners, ...helpers.filter(isOpen)])]
+    .filter((path) => !fixed.has(path))
+    .sort();
+
+  const found = [
+    { paths: checkers.map(literalGlob) },
+    ...ECOSYSTEMS.flatMap(({ protectSeen }) => protectSeen?.(seen, checkers, subject) ?? []),
+  ].filter(({ paths }) => paths.length > 0);
+  const libraries = [
+    ...seen.library,
+    ...imports.flatMap((one) => one.libraries),
+    ...helpers.flatMap((path) => ecosystemOfSource(path)?.watchNamesOf?.(path, seen) ?? []),
+  ];
+  const kept = document.editable ? [] : checkers.slice(0, MAX_TEST_FILES_READ);
+  return {
+    rules: {
+      protected: document.editable ? [] : [...document.protected, ...found],
+      checkers,
+      watched: [...new Set([...document.watched, ...kept])].sort(),
+    },
+    libraries: [...new Set(libraries)].sort(),
+    testFiles,
+    inSolution: runners.filter((path) => fixed.has(path)),
+  };
+}

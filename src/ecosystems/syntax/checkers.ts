@@ -1,0 +1,47 @@
+// A project's own assertion helpers: functions that tests call for no result, and that do nothing but check.
+import { type Routine, routinesIn, type Source } from './syntax.js';
+
+const NAMED_AS_CHECK = /^_*(?:assert|expect|should|check|verify)/i;
+const NAMED_AS_ASSERTION = /^_*(?:assert|expect|should)/i;
+const TEST_SUPPORT = /(?:^|[/_.-])test(?:s|ing|lib|_?utils?|_?helpers?)?(?:[/_.-]|$)/i;
+
+/** The names that some files call, and whose result they throw away. */
+export function statementCalls(sources: Source[]): Set<string> {
+  const calls = sources.flatMap(({ root, syntax }) =>
+    root.all().flatMap((node) => syntax.callAt(node) ?? []),
+  );
+  return new Set(calls.filter(({ isStatement }) => isStatement).map(({ name }) => name));
+}
+
+export function isTestSupport(path: string): boolean {
+  return TEST_SUPPORT.test(path);
+}
+
+/** Shipped code asserts too, but it also returns, stores or calls something. */
+function isChecker({ name, body }: Routine, { path, syntax }: Source, known: Set<string>): boolean {
+  const nodes = body.all();
+  const deeds = new Set(nodes.map(syntax.deedAt));
+  const calls = nodes.filter((node) => !syntax.deedAt(node)).flatMap((node) => syntax.callAt(node) ?? []);
+  const throwsAsCheck = NAMED_AS_ASSERTION.test(name) || (isTestSupport(path) && NAMED_AS_CHECK.test(name));
+  const asserts =
+    deeds.has('asserts') ||
+    calls.some((call) => known.has(call.name)) ||
+    (deeds.has('throws') && throwsAsCheck);
+  if (!asserts || isTestSupport(path) || NAMED_AS_ASSERTION.test(name)) return asserts;
+  const works = deeds.has('stores') || calls.some((call) => call.isStatement && !known.has(call.name));
+  return !deeds.has('returns') && (NAMED_AS_CHECK.test(name) || !works);
+}
+
+/** The names of a file's checkers. A file that is mostly other code has none, since a fix may belong there. */
+export function checkersIn(source: Source): string[] {
+  const routines = routinesIn(source).filter(({ name }) => name);
+  const known = new Set<string>();
+  for (let before = -1; known.size > before; ) {
+    before = known.size;
+    for (const one of routines)
+      if (!known.has(one.name) && isChecker(one, source, known)) known.add(one.name);
+  }
+  const offered = routines.filter(({ name }) => !name.startsWith('_'));
+  const isMostly = 2 * offered.filter(({ name }) => known.has(name)).length >= offered.length;
+  return isMostly || isTestSupport(source.path) ? [...known] : [];
+}
