@@ -6,9 +6,10 @@ const MAX_LOG_CHARACTERS = 48 * KiB;
 const MAX_READ_BYTES = 512 * KiB;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a colour starts with ESC
 const COLOUR = /\x1b\[[\d;]{0,20}m/g;
-// What TAP says of a passing test, with its details.
+const MAX_KEPT_WHOLE = 2 * KiB;
+// What TAP says of a passing test, with its details, and what JUnit does.
 const PASSING_TEST =
-  /^(?: *# Subtest: .*\n)?( *)ok \d+.*\n(?:\1 {2}---\n(?:\1 {2}\w.*\n){0,3}\1 {2}\.\.\.\n)?/gm;
+  /^(?: *# Subtest: .*\n)?( *)ok \d+.*\n(?:\1 {2}---\n(?:\1 {2}\w.*\n){0,3}\1 {2}\.\.\.\n)?|<testcase [^<]{0,2000}?(?:\/>|>\s*<\/testcase>)\s*/gm;
 
 function excerpt(bytes: Buffer | null): string {
   if (!bytes) return '';
@@ -17,8 +18,8 @@ function excerpt(bytes: Buffer | null): string {
       ? [bytes.subarray(0, MAX_READ_BYTES), bytes.subarray(-MAX_READ_BYTES)]
       : [bytes];
   const whole = ends.join('\n[…]\n').replace(COLOUR, '');
-  // In a long report the failures lie in the middle, where the cut would fall.
-  const text = whole.length > 16 * KiB ? whole.replace(PASSING_TEST, '') : whole;
+  // Passing tests would be most of an episode, and would push its failures to where the cut falls.
+  const text = whole.length > MAX_KEPT_WHOLE ? whole.replace(PASSING_TEST, '') : whole;
   const note = text === whole ? '' : '[passing tests left out]\n';
   return `${note}${keepEnds(text, MAX_LOG_CHARACTERS / 2)}${text.endsWith('\n') || text === '' ? '' : '\n'}`;
 }

@@ -10,16 +10,26 @@ import type { Runnable } from './task.js';
 type PathTest = (path: string) => boolean;
 export type ChangeTest = (change: Change) => boolean;
 
-// Most tasks of a package have the same globs. The flag makes `**` cross a line break in a name.
-const matchers = new LRUCache<string, PathTest>({
+/** One pass over a path finds a match of any folder above it too. The flag makes `**` cross a line break in a name. */
+function expressionFor(globs: string[]): RegExp {
+  const sources = globs.map((glob) =>
+    picomatch.makeRe(glob, { dot: true, fastpaths: false }).source.replace(/\$$/, '(?:/|$)'),
+  );
+  return new RegExp(sources.join('|') || '(?!)', 's');
+}
+
+// Most tasks of a package have the same globs.
+const expressions = new LRUCache<string, RegExp>({
   max: 1000,
-  memoMethod: (globs) => picomatch(JSON.parse(globs) as string[], { dot: true, flags: 's' }),
+  memoMethod: (globs) => expressionFor(JSON.parse(globs)),
 });
+const expressionsByList = new WeakMap<string[], RegExp>();
 
 /** Whether a path, or a folder above it, matches one of some globs. */
 export function covering(globs: string[]): PathTest {
-  const matches = matchers.memo(JSON.stringify(globs));
-  return (path) => matches(path) || ancestorsOf(path).some((folder) => matches(folder));
+  const expression = expressionsByList.get(globs) ?? expressions.memo(JSON.stringify(globs));
+  expressionsByList.set(globs, expression);
+  return (path) => expression.test(path);
 }
 
 /** The glob that matches this path and no other. */
@@ -40,10 +50,10 @@ function keepsToKeys({ path, content }: Change, keys: string[], subject: TreeVie
 
 /** Whether one of some rules covers a change to the subject. */
 export function protectedBy(rules: PathRule[], subject: TreeView): ChangeTest {
-  const tests = rules.map(({ paths, except = [], only, editable_keys }): ChangeTest => {
-    const [isCovered, isExcepted] = [covering(paths), covering(except)];
+  const tests = rules.map(({ paths, except, only, editable_keys }): ChangeTest => {
+    const [isCovered, isExcepted] = [covering(paths), except && covering(except)];
     return (change) => {
-      if (!isCovered(change.path) || isExcepted(change.path)) return false;
+      if (!isCovered(change.path) || isExcepted?.(change.path)) return false;
       if (only && subject.modeOf(change.path)) return false;
       if (only === 'new-symlink')
         return change.content?.mode === 'symlink' && !isCovered(parentOf(change.path));

@@ -56,9 +56,10 @@ export function inspectCheckout(needs: CheckoutNeeds, checkout: Checkout): Check
   const run = withoutLauncher(needs.run).map((word) => withoutEnvironments(word, checkout, inCommand));
   const toolchain = [...inCommand, ...needs.dependencies.filter(isPythonEnvironment), ...needs.toolchain];
   if (!toolchain.some(isPythonEnvironment)) toolchain.push(...impliedEnvironments(run, checkout));
-  // What PATH supplies today is written down, so that `pack` finds it from another shell.
-  if (checkout.mayStart(run))
-    toolchain.push(...checkout.installationsFor(run, toolchain).filter(isPythonEnvironment));
+  // What PATH supplies today is written down, so that `pack` finds it from another shell. So is whatever comes
+  // before it, or the environment's programs would take the place of those.
+  const supplied = checkout.mayStart(run) ? checkout.installationsFor(run, toolchain) : [];
+  toolchain.push(...supplied.slice(0, supplied.findLastIndex(isPythonEnvironment) + 1));
   const metadata = toolchain
     .flatMap(metadataInCheckouts)
     .filter((folder) => folder.startsWith(`${checkout.folder}/`));

@@ -42,6 +42,22 @@ test.each(['VIRTUAL_ENV', 'PATH'])('a virtualenv that %s activates is written do
   expect(inspectProject(new Repository(fixedRepository()), { command: PYTEST }).toolchain).toEqual([venv]);
 });
 
+test("writing an environment down does not put its programs in front of PATH's", () => {
+  const [own, conda] = ['#!/usr/bin/env interpreter\n', ''].map((text) => {
+    const folder = writeFiles(scratch(), { 'bin/tool': text, 'lib/x': '' });
+    fs.chmodSync(`${folder}/bin/tool`, 0o755);
+    return folder;
+  });
+  writeFiles(conda, { 'conda-meta/history': '' });
+  fs.writeFileSync(`${conda}/bin/interpreter`, '', { mode: 0o755 });
+  vi.stubEnv('VIRTUAL_ENV', '');
+  vi.stubEnv('PATH', `${own}/bin:${conda}/bin:${process.env.PATH}`);
+  expect(inspectProject(new Repository(fixedRepository()), { command: ['tool'] }).toolchain).toEqual([
+    own,
+    conda,
+  ]);
+});
+
 test('an editable install of a flat layout resolves to the workspace, even where the checkout is in sight', async () => {
   const { targets } = await add(repo, { command: ['.venv/bin/pytest'], sandbox: 'none' });
   expect(targets).toEqual(['tests.test_new > test_odd']);
