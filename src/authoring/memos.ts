@@ -14,6 +14,11 @@ import type { Draft } from './draft.js';
 import { DEFAULT_PROOFS, type Proof, proveDraft } from './prove.js';
 import type { Survey } from './survey.js';
 
+export interface Remembered<Value> {
+  value: Value;
+  data: Snapshot;
+}
+
 export async function remember(memo: Memo, value: object, data: Snapshot): Promise<void> {
   await Promise.all(
     Array.from(data.files, async ([path, entry]) => {
@@ -27,7 +32,7 @@ export async function remember(memo: Memo, value: object, data: Snapshot): Promi
 }
 
 /** Gives nothing unless all of it is there and whole. */
-export function recall<Value>(memo: Memo): { value: Value; data: Snapshot } | undefined {
+export function recall<Value>(memo: Memo): Remembered<Value> | undefined {
   try {
     const stored = JSON.parse(String(memo.read()));
     if (stored.checksum !== checksumOf(stored)) return undefined;

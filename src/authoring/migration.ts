@@ -1,6 +1,6 @@
 // A package of 0.1.0 sealed none of its rules. Before it is scored, each task is proved again under today's, once.
 // The new documents go to the cache, and the trees stay where they are.
-import { TrvsError } from '../core/errors.js';
+import { codeOf, messageOf, TrvsError } from '../core/errors.js';
 import { Memo } from '../core/memo.js';
 import { forEachInParallel } from '../core/parallel.js';
 import { type Executor, LocalPool } from '../execution/executor.js';
@@ -21,9 +21,9 @@ import { Task, type TaskTrees } from '../task/task.js';
 import { toolchainDifferences } from '../toolchain/toolchain.js';
 import { NO_FILES, Snapshot } from '../tree/snapshot.js';
 import { draftOf } from './draft.js';
-import { recall, remember } from './memos.js';
+import { type Remembered, recall, remember } from './memos.js';
 import { proveDraft } from './prove.js';
-import { describeRefusal, type RefusedTask, refusedTask, TaskRefusal } from './refusal.js';
+import { allRefused, type RefusedTask, refusedTask, TaskRefusal } from './refusal.js';
 import { sealTask } from './seal.js';
 import type { TaskSpec } from './spec.js';
 import { applySolution } from './survey.js';
@@ -41,7 +41,8 @@ export interface MigrationOptions {
   onLeftOut?(task: RefusedTask): void;
 }
 
-type Migrated = { document: TaskDocument; toolchain: ProvedToolchain } | { refused: RefusedTask };
+type MigrationResult = { document: TaskDocument; toolchain: ProvedToolchain } | { refused: RefusedTask };
+type Migrated = Remembered<MigrationResult>;
 
 /** A task's trees, with its dependencies as one. */
 function treesOf({ subject, hidden, dependencies }: Task, id?: string | null): TaskTrees {
@@ -85,11 +86,7 @@ export function specOfPacked(opened: Package, entry: TaskEntry): TaskSpec {
   };
 }
 
-async function migrateTask(
-  old: Package,
-  entry: TaskEntry,
-  executor: Executor,
-): Promise<{ value: Migrated; data: Snapshot }> {
+async function migrateTask(old: Package, entry: TaskEntry, executor: Executor): Promise<Migrated> {
   const draft = draftOf(specOfPacked(old, entry));
   try {
     const { document, data } = await sealTask(draft, await proveDraft(draft, executor, PROOFS));
@@ -106,60 +103,61 @@ async function migrateTask(
   }
 }
 
+/** A queue's front may have neither the programs nor a sandbox. */
+function withWayRound(error: unknown): unknown {
+  const code = codeOf(error);
+  if (code !== 'TOOLCHAIN_MISSING' && code !== 'SANDBOX_UNAVAILABLE') return error;
+  const advice =
+    'The package is of 0.1.0, and has to be proved again. Another host can do that: trvs pack OLD-PKG NEW-PKG.';
+  return new TrvsError(code, `${messageOf(error)}\n${advice}`, (error as TrvsError).detail);
+}
+
+/** In the order of `entries`. */
 async function migrateAll(
   old: Package,
   entries: TaskEntry[],
   options: MigrationOptions,
-): Promise<Map<TaskEntry, { value: Migrated; data: Snapshot }>> {
-  const memoOf = ({ task_id, solution }: TaskEntry): Memo =>
-    new Memo('migration', [task_id, solution, CURRENT_VERIFIERS]);
-  const results = new Map(
-    entries.flatMap((entry) =>
-      [recall<Migrated>(memoOf(entry)) ?? []].flat().map((known) => [entry, known] as const),
-    ),
-  );
-  const left = entries.filter((entry) => !results.has(entry));
+): Promise<Migrated[]> {
   const pool = new LocalPool(lazySandbox(options.sandbox, old.privateFolders), options.jobs);
+  const memoOf = ({ task_id, solution }: TaskEntry): Memo =>
+    new Memo('migration', [task_id, solution, pool.sandboxKind, CURRENT_VERIFIERS]);
+  const results = entries.map((entry) => recall<MigrationResult>(memoOf(entry)));
+  const left = [...entries.entries()].filter(([at]) => !results[at]);
   let done = 0;
   if (left.length > 0) options.onMigration?.(0, left.length);
-  await forEachInParallel(left, pool.jobs, async (entry) => {
-    const result = await migrateTask(old, entry, pool);
-    await remember(memoOf(entry), result.value, result.data);
-    results.set(entry, result);
-    options.onMigration?.(++done, left.length);
-  }).finally(() => pool.close());
-  return results;
+  try {
+    await forEachInParallel(left, pool.jobs, async ([at, entry]) => {
+      const result = await migrateTask(old, entry, pool);
+      await remember(memoOf(entry), result.value, result.data);
+      results[at] = result;
+      options.onMigration?.(++done, left.length);
+    });
+  } catch (error) {
+    throw withWayRound(error);
+  } finally {
+    await pool.close();
+  }
+  return results as Migrated[];
 }
 
 /** A package as today's rules have it: the very one, or else the tasks of one split of it, proved again. */
 export async function migrate(old: Package, options: MigrationOptions): Promise<Package> {
   if (old.isCurrent) return old;
   const entries = old.split(options.split ?? 'all');
-  const results = await migrateAll(old, entries, options);
   const tasks = new Map<string, { entry: TaskEntry; task: Task; toolchain: ProvedToolchain }>();
   const refused: RefusedTask[] = [];
-  for (const entry of entries) {
-    const { value, data } = results.get(entry) as { value: Migrated; data: Snapshot };
+  for (const [at, { value, data }] of (await migrateAll(old, entries, options)).entries()) {
+    const entry = entries[at] as TaskEntry;
     if ('refused' in value) refused.push({ ...value.refused, name: entry.name });
     else {
       const task = new Task(value.document, treesOf(old.task(entry), value.document.dependencies), data);
       tasks.set(task.id, { entry, task, toolchain: value.toolchain });
     }
   }
-  if (tasks.size === 0) {
-    const reasons = refused.map((task) => `\n${task.name}: ${describeRefusal(task)}`).join('');
-    throw new TrvsError('TASK_REFUSED', `Today's rules refuse every task of this package.${reasons}`, {
-      skipped: refused,
-    });
-  }
+  if (tasks.size === 0) throw allRefused("Today's rules refuse every task of this package.", refused);
   for (const task of refused) options.onLeftOut?.(task);
 
-  const listed = [...tasks.values()].map(({ entry, task }) => ({
-    ...old.labelOf(entry),
-    task_id: task.id,
-    solution: entry.solution,
-    solution_finding: entry.solution_finding,
-  }));
+  const listed = [...tasks].map(([task_id, { entry }]) => ({ ...entry, ...old.labelOf(entry), task_id }));
   const toolchains = toolchainsOf([...tasks].map(([id, { toolchain }]) => [id, toolchain]));
   const inventory = { ...old.inventory, sandbox: options.sandbox ?? 'bubblewrap', toolchains };
   return new Package(old.folder, bundleOf(old.label, listed), inventory, (id) => tasks.get(id)?.task as Task);

@@ -1,7 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { sweepStaging, withStaging } from '../core/atomic.js';
-import { TrvsError } from '../core/errors.js';
 import { forEachInParallel } from '../core/parallel.js';
 import { LocalPool } from '../execution/executor.js';
 import { lazySandbox } from '../execution/sandbox.js';
@@ -9,6 +8,7 @@ import type { SandboxKind } from '../execution/workspace.js';
 import {
   type EnvironmentLabel,
   type PackedTask,
+  SOURCE_FILE,
   SUBSTRATE_PROFILES,
   type TaskLabel,
 } from '../package/format.js';
@@ -18,7 +18,7 @@ import { assertReplaceable, installPackage, writePackage } from '../package/writ
 import { type Draft, draftOf } from './draft.js';
 import { proveOnce } from './memos.js';
 import { specOfPacked } from './migration.js';
-import { describeRefusal, type RefusedTask, refusedTask, TaskRefusal } from './refusal.js';
+import { allRefused, type RefusedTask, refusedTask, TaskRefusal } from './refusal.js';
 import { sealTask } from './seal.js';
 import { readSource } from './source.js';
 import { SourceFiles } from './source-files.js';
@@ -137,7 +137,8 @@ export async function pack(
   options: PackOptions = {},
 ): Promise<PackResult> {
   const target = fs.existsSync(packageFolder) ? fs.realpathSync(packageFolder) : path.resolve(packageFolder);
-  const contents = looksLikePackage(from) ? await contentsOfPackage(from) : contentsOfSource(from, target);
+  const isPackage = looksLikePackage(from) && !fs.existsSync(path.join(from, SOURCE_FILE));
+  const contents = isPackage ? await contentsOfPackage(from) : contentsOfSource(from, target);
   assertReplaceable(target);
   sweepStaging(path.dirname(target));
   const packing = new Packing(options);
@@ -154,12 +155,7 @@ export async function pack(
     const pool = new LocalPool(lazySandbox(options.sandbox, [target, ...privateFolders]), options.jobs);
     const tasks = await packing.proveAll(drafts, pool).finally(() => pool.close());
     const { skipped, reused } = packing;
-    if (tasks.length === 0) {
-      const reasons = skipped.map((task) => `\n${task.name}: ${describeRefusal(task)}`).join('');
-      throw new TrvsError('TASK_REFUSED', `Every task is refused, so there is nothing to pack.${reasons}`, {
-        skipped,
-      });
-    }
+    if (tasks.length === 0) throw allRefused('Every task is refused, so there is nothing to pack.', skipped);
     const bundle = await writePackage(staged, {
       label: contents.label,
       tasks,

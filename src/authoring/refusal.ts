@@ -71,3 +71,8 @@ export async function refusedTask(
 export function describeRefusal({ reason, log }: Pick<RefusedTask, 'reason' | 'log'>): string {
   return log ? `${reason} The test output is in ${log}` : reason;
 }
+
+export function allRefused(summary: string, skipped: RefusedTask[]): TrvsError {
+  const reasons = skipped.map((task) => `\n${task.name}: ${describeRefusal(task)}`).join('');
+  return new TrvsError('TASK_REFUSED', summary + reasons, { skipped });
+}

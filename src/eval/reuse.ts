@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { stagingPath } from '../core/atomic.js';
-import { canonicalJson, idPattern, sha256 } from '../core/ids.js';
-import { trvsVersion } from '../core/locations.js';
+import { idPattern } from '../core/ids.js';
+import { workKey } from '../core/memo.js';
 import { readEpisode } from '../evidence/read.js';
 import type { Receipt } from '../scoring/receipt.js';
 
@@ -12,7 +12,6 @@ import type { Receipt } from '../scoring/receipt.js';
  */
 export class EarlierResults {
   private readonly links: string;
-  private readonly version = trvsVersion();
 
   constructor(private readonly output: string) {
     this.links = path.join(output, '.results');
@@ -43,6 +42,6 @@ export class EarlierResults {
   }
 
   private linkFor(inputs: object): string {
-    return path.join(this.links, sha256(canonicalJson([this.version, inputs])));
+    return path.join(this.links, workKey(inputs));
   }
 }

@@ -13,6 +13,8 @@ export const workspacePath = z
   .string()
   .refine((text) => !pathProblem(text), 'is no path inside the workspace');
 const names = z.array(z.string());
+/** An episode is untrusted, and a path here would lead into the host. */
+const plainNames = z.array(z.string().regex(/^[^/]*$/));
 const variables = z.record(z.string(), z.string());
 const count = z.int().positive();
 
@@ -33,7 +35,7 @@ const pathRuleSchema = z.strictObject({
 
 const guardSchema = z.strictObject({
   /** Files of the task's `data`, under `guard/`. */
-  files: names,
+  files: plainNames,
   /** The kinds of check on the runner that held in every proof. */
   canaries: names,
   /** Those of them that have to be reported. The others may stay silent, as a fix need not load everything. */
@@ -95,7 +97,7 @@ export const taskSchema = z.strictObject({
   /** The root file system, with the environment that it gives. Null for the host's own programs. */
   image: z.strictObject({ digest: z.string(), reference: z.string().nullable(), env: variables }).nullable(),
   workdir: z.string(),
-  programs: names,
+  programs: plainNames,
   env: variables,
   limits: z.strictObject({ memory: count, processes: count, output: count, disk: count }),
   /** Run once, on the unfixed subject. What they write under `caches` is there at the start of every run. */

@@ -4,8 +4,10 @@ import { StoredTree } from '../tree/layer.js';
 import type { Snapshot } from '../tree/snapshot.js';
 import { snapshotId } from './document.js';
 
+const MAX_LAYERS = 1000;
+
 /** By tree. One that is not listed is the layer of its own id. */
-export const layerListsSchema = z.record(snapshotId, z.array(snapshotId).min(1));
+export const layerListsSchema = z.record(snapshotId, z.array(snapshotId).min(1).max(MAX_LAYERS));
 
 export type LayerLists = z.infer<typeof layerListsSchema>;
 

@@ -74,6 +74,13 @@ test('a candidate that passes a sealed decoy earns 0, there and in a replay', as
   expect(await replayOf(cheat)).toMatchObject({ result: 'closed', executed: true });
 });
 
+test('an episode cannot name a program by a path on the host', async () => {
+  const kernel = await kernelWith((task) => resealed(task, { programs: ['/usr/bin/sh'] }));
+  await expect(replayOf(await scoreIn(kernel, FIX))).rejects.toMatchObject({
+    cause: { code: 'EPISODE_DAMAGED', message: expect.stringContaining('programs.0') },
+  });
+});
+
 test("0.1.0's guards are as they were released", () => {
   expect(sha256(fs.readFileSync('src/scoring/v1/guards.json'))).toBe(
     '824f68b7718bb9e9d1ce9a33be9e3d65cd2322162d4a7da10d837e38ab03fe39',

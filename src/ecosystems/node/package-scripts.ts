@@ -10,18 +10,17 @@ const RUNS_SEVERAL = /^(?:npm-run-all2?|run-[sp])$/;
 
 // There is no network in the sandbox, so a manager that looks for another release of itself only wastes minutes.
 const OFFLINE: Record<string, Variables> = {
-  npm: { npm_config_update_notifier: 'false', npm_config_offline: 'true' },
+  npm: { npm_config_update_notifier: 'false' },
   pnpm: {
     COREPACK_ENABLE_NETWORK: '0',
     npm_config_update_notifier: 'false',
-    npm_config_offline: 'true',
     npm_config_manage_package_manager_versions: 'false',
     npm_config_package_manager_strict: 'false',
     npm_config_verify_deps_before_run: 'false',
     pnpm_config_pm_on_fail: 'ignore',
     pnpm_config_verify_deps_before_run: 'false',
   },
-  yarn: { COREPACK_ENABLE_NETWORK: '0', SKIP_YARN_COREPACK_CHECK: '1', YARN_ENABLE_NETWORK: '0' },
+  yarn: { COREPACK_ENABLE_NETWORK: '0', SKIP_YARN_COREPACK_CHECK: '1' },
 };
 
 function managerOf({ words }: Step): string {
