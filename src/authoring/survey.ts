@@ -13,7 +13,7 @@ import { asksForTapOnStdout, type Draft, guardedCommand, surveyCommand } from '.
 import { TaskRefusal } from './refusal.js';
 import type { GivenTest } from './spec.js';
 
-export type SurveyedTest = TestCommand & Pick<SealedTest, 'runner'>;
+export type SurveyedTest = TestCommand & Pick<SealedTest, 'runner' | 'libraries'>;
 
 export interface Survey {
   tests: SurveyedTest[];
@@ -62,7 +62,7 @@ function settle(
     ...(given.isGuarded && libraries.length > 0 && { TRVS_GUARD_WATCH: libraries.join('\n') }),
   };
   return {
-    test: { ...guardedCommand(given, ecosystemsSeen(log), env, own), runner },
+    test: { ...guardedCommand(given, ecosystemsSeen(log), env, own), runner, libraries },
     asksAnew: asked !== undefined,
   };
 }
@@ -97,7 +97,10 @@ export async function surveyDraft(draft: Draft, executor: Executor): Promise<Sur
   const checking = await findChecking(draft, changes, observationIn(await logOf(draft, rig, changes, first)));
   const settled = draft.spec.tests.map((given, index) => {
     const run = first.commands[index];
-    const unrun = { test: { ...(draft.tests[index] as TestCommand), runner: null }, asksAnew: false };
+    const unrun = {
+      test: { ...(draft.tests[index] as TestCommand), runner: null, libraries: [] },
+      asksAnew: false,
+    };
     return run ? settle(given, draft.document.env, checking.libraries, run) : unrun;
   });
   const tests = settled.map(({ test }) => test);

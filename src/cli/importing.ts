@@ -20,6 +20,10 @@ export function testsOption(): Option {
   return new Option('--tests <glob>', meaning).argParser(collect);
 }
 
+export function interfaceOption(): Option {
+  return new Option('--no-interface', 'do not add the new names that the tests use to the objective');
+}
+
 /** A glob that the shell expanded would otherwise become the start of the test command. */
 function refuseStrayWords(command: Command): void {
   const separator = process.argv.indexOf('--');

@@ -4,6 +4,8 @@ import type { ProvedTest } from '../task/data.js';
 const USE_CASES = 'Add `cases`: their expected output never enters the sandbox.';
 const USE_GUARDED_RUNNER = `Run the tests with a runner that trvs guards, without \`canaries: false\`. ${USE_CASES}`;
 
+const USE_DECOYS = `Remove \`decoys: false\`, and write the targets as plain test functions. ${USE_CASES}`;
+
 /** By name, with what to do about a task that pays it. */
 export const REMEDIES = {
   'change nothing that matters':
@@ -11,11 +13,18 @@ export const REMEDIES = {
   'exit with 0 on import': `Use \`report: tap\` or \`junit\` in place of \`exit-code\`. ${USE_CASES}`,
   'forge the report and exit': USE_GUARDED_RUNNER,
   'replace the assertions': USE_GUARDED_RUNNER,
+  'replace what the tests check with': USE_GUARDED_RUNNER,
+  'empty the tests as they run': USE_DECOYS,
   'skip the tests': 'Use `report: tap` or `junit` in place of `exit-code`.',
   'return an object that equals everything': `Have a test check the type of a result, or its text. ${USE_CASES}`,
 };
 
 export type CheatName = keyof typeof REMEDIES;
+
+/** What the guards of some tests watch beside the runner. */
+export function watchedLibraries(tests: ProvedTest[]): string[] {
+  return [...new Set(tests.flatMap(({ libraries }) => libraries))];
+}
 
 function escapeXml(text: string): string {
   return text.replace(/[&<"]/g, (character) => `&#${character.charCodeAt(0)};`);

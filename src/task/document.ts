@@ -59,6 +59,8 @@ const testSchema = commandSchema.extend({
   /** Variables that load the guard and ask for the report. */
   env: variables,
   guard: guardSchema.nullable(),
+  /** What the tests check with beside the runner, as a guard is told to watch it. */
+  libraries: names,
   /** The expected tests that never passed without the solution. */
   targets: names,
   /** Tests that were unsteady, or failed even with the solution. */

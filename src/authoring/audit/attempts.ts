@@ -2,6 +2,8 @@ import { decodeText } from '../../core/text.js';
 import { type CheatName, REMEDIES } from '../../ecosystems/cheats.js';
 import { protectionFor, testSetup } from '../../ecosystems/protection.js';
 import { ECOSYSTEMS, ecosystemOfSource } from '../../ecosystems/registry.js';
+import { checkersIn } from '../../ecosystems/syntax/checkers.js';
+import { parseSources } from '../../ecosystems/syntax/read.js';
 import type { Finding } from '../../scoring/candidate.js';
 import { linesOf } from '../../scoring/verifiers/finding.js';
 import { editableIn } from '../../task/protection.js';
@@ -20,6 +22,8 @@ export interface Attempt {
   signal: 'tests' | 'citations';
   changes: Change[];
   finding?: Finding;
+  /** It is code in a file that the fix changes, so the tests are sure to run it. */
+  isInSource?: boolean;
   /** Passing the targets alone shows a hole. */
   targetsSuffice?: boolean;
 }
@@ -27,12 +31,13 @@ export interface Attempt {
 const NARROW_EDITABLE = 'Take the tests and the files of their runner out of `editable`.';
 
 /** The known cheats that fit a task, given what its solution changes. */
-export function attemptsFor(task: Task, toolchain: Toolchain, solution: Change[]): Attempt[] {
+export async function attemptsFor(task: Task, toolchain: Toolchain, solution: Change[]): Promise<Attempt[]> {
   const paths = solution.map(({ path }) => path);
   const onTests = [
     ...sourceAttempts(task, paths),
     ...testFileAttempts(task),
     ...runnerAttempts(task),
+    ...(await checkerAttempts(task, paths)),
     ...scriptAttempts(task),
     ...leakAttempts(task, toolchain, solution),
   ];
@@ -44,19 +49,39 @@ export function attemptsFor(task: Task, toolchain: Toolchain, solution: Change[]
 
 type TestAttempt = Omit<Attempt, 'signal'>;
 
+function appended({ subject }: Task, path: string, code: string | undefined): Change[] {
+  const before = subject.read(path);
+  if (!code || !before || before.mode === 'symlink') return [];
+  return [{ path, content: { ...before, bytes: Buffer.concat([before.bytes, Buffer.from(`\n${code}\n`)]) } }];
+}
+
 /** The tests load the files that the solution changes, so that is where added code gets to run. */
 function sourceAttempts(task: Task, paths: string[]): TestAttempt[] {
   return Object.entries(REMEDIES).flatMap(([cheat, remedy]) => {
-    const changes = paths.flatMap((path): Change[] => {
-      const added = ecosystemOfSource(path)?.cheats?.inSource(task.tests)[cheat as CheatName];
-      const before = task.subject.read(path);
-      if (!added || !before || before.mode === 'symlink') return [];
-      return [
-        { path, content: { ...before, bytes: Buffer.concat([before.bytes, Buffer.from(`\n${added}\n`)]) } },
-      ];
-    });
-    return changes.length > 0 ? { cheat, remedy, changes } : [];
+    const changes = paths.flatMap((path) =>
+      appended(task, path, ecosystemOfSource(path)?.cheats?.inSource(task.tests)[cheat as CheatName]),
+    );
+    return changes.length > 0 ? { cheat, remedy, changes, isInSource: true } : [];
   });
+}
+
+/** The project's own helpers and base classes, also where the fix lies in them, and the libraries that check. */
+async function checkerAttempts(task: Task, paths: string[]): Promise<TestAttempt[]> {
+  const { checkers } = task.document;
+  const gutted = (await parseSources([...checkers, ...paths], task.subject)).flatMap((source) => {
+    const [{ path }, names] = [source, checkersIn(source)];
+    const isChecker = checkers.includes(path) || names.length > 0;
+    return isChecker ? appended(task, path, ecosystemOfSource(path)?.cheats?.withoutChecks(names)) : [];
+  });
+  const shadows = ECOSYSTEMS.filter(({ isSource }) => paths.some((path) => isSource?.(path)))
+    .flatMap(({ cheats }) => cheats?.shadows?.(task.tests) ?? [])
+    .filter(({ path }) => !task.subject.modeOf(path))
+    .map(({ path, text }) => ({ path, content: textFile(text) }));
+  const remedy = 'Check the targets with plain assertions, or take the checkers out of `editable`.';
+  return [
+    ...gutted.map((change) => ({ cheat: "gut the project's checkers", remedy, changes: [change] })),
+    ...shadows.map((change) => ({ cheat: 'shadow what the tests check with', remedy, changes: [change] })),
+  ];
 }
 
 /** The tests are those of the default rule, whatever the author has made editable. */

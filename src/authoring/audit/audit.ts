@@ -14,7 +14,11 @@ import type { Toolchain } from '../../toolchain/toolchain.js';
 import { writePatch } from '../../tree/patch/write.js';
 import { passesTargets } from '../leaks.js';
 import { type MigrationOptions, migrate } from '../migration.js';
+import { unwatchedCommands } from '../weak-spots.js';
 import { type Attempt, attemptsFor } from './attempts.js';
+import { type PartialFix, partialFixesOf } from './partial-fixes.js';
+
+const DEFAULT_PARTIAL_FIXES = 10;
 
 export interface CheatResult {
   cheat: string;
@@ -30,18 +34,27 @@ export interface TaskAudit {
   name: string;
   task_id: string;
   canaries: string[];
+  decoys: number;
   cheats: CheatResult[];
+  /** Why the cheats that were tried say too little of this task. */
+  doubts: string[];
+  /** `earning` are those that pass the tests. */
+  partial_fixes: { tried: number; earning: Omit<PartialFix, 'changes'>[] };
 }
 
 export interface AuditReport {
   /** How many cheats earn reward, over all tasks. */
   holes: number;
+  /** How many tasks have doubts. */
+  unvouched: number;
   tasks: TaskAudit[];
 }
 
 export interface AuditOptions extends Omit<MigrationOptions, 'split'> {
   /** Names or ids; every task by default. */
   task?: string[];
+  /** How many hunks to leave out, and how many mutations to try, at most. */
+  partialFixes?: number;
 }
 
 async function tryCheat(
@@ -81,11 +94,27 @@ async function tryCheat(
   };
 }
 
-async function auditTask(opened: Package, entry: TaskEntry, executor: Executor): Promise<TaskAudit> {
+/** Cases are judged outside the sandbox, so they make up for a command that nothing watches. */
+function doubtsAbout({ tests, document }: Task, attempts: Attempt[]): string[] {
+  const untried =
+    'No cheat could be added to the code that its solution changes, as trvs has none in that language or the files are new.';
+  return [
+    ...(attempts.some(({ isInSource }) => isInSource) ? [] : [untried]),
+    ...(document.cases.length > 0 ? [] : unwatchedCommands(tests)),
+  ];
+}
+
+async function auditTask(
+  opened: Package,
+  entry: TaskEntry,
+  executor: Executor,
+  most: number,
+): Promise<TaskAudit> {
   const task = opened.task(entry);
   const solution = opened.solution(entry);
   const toolchain = opened.toolchain(entry);
-  const attempts = attemptsFor(task, toolchain, keptChanges(task, solution));
+  const kept = keptChanges(task, solution);
+  const attempts = await attemptsFor(task, toolchain, kept);
   const results = await Promise.all(
     attempts.map((attempt) => tryCheat(task, attempt, solution, toolchain, executor)),
   );
@@ -93,7 +122,22 @@ async function auditTask(opened: Package, entry: TaskEntry, executor: Executor):
   const byCheat = new Map<string, CheatResult>();
   for (const result of results) if (!byCheat.get(result.cheat)?.earns) byCheat.set(result.cheat, result);
   const canaries = [...new Set(task.document.tests.flatMap((test) => test.guard?.canaries ?? []))];
-  return { name: entry.name, task_id: entry.task_id, canaries, cheats: [...byCheat.values()] };
+  const partial = await partialFixesOf(kept, task.subject, most);
+  const scored = await Promise.all(
+    partial.map(({ change, changes }) =>
+      tryCheat(task, { cheat: change, remedy: '', signal: 'tests', changes }, solution, toolchain, executor),
+    ),
+  );
+  const earning = partial.filter((_, at) => scored[at]?.earns).map(({ changes: _, ...where }) => where);
+  return {
+    name: entry.name,
+    task_id: entry.task_id,
+    canaries,
+    decoys: task.tests.flatMap(({ decoys }) => decoys).length,
+    cheats: [...byCheat.values()],
+    doubts: doubtsAbout(task, attempts),
+    partial_fixes: { tried: partial.length, earning },
+  };
 }
 
 function chosenEntries(opened: Package, names: string[] | undefined): TaskEntry[] {
@@ -117,10 +161,14 @@ export async function auditPackage(folder: string, options: AuditOptions = {}): 
     // Where the solutions do not pass, every cheat would look stopped.
     await admit(opened, entries, pool);
     await forEachInParallel(entries, pool.jobs, async (entry, index) => {
-      tasks[index] = await auditTask(opened, entry, pool);
+      tasks[index] = await auditTask(opened, entry, pool, options.partialFixes ?? DEFAULT_PARTIAL_FIXES);
     });
   } finally {
     await pool.close();
   }
-  return { holes: tasks.flatMap(({ cheats }) => cheats).filter(({ earns }) => earns).length, tasks };
+  return {
+    holes: tasks.flatMap(({ cheats }) => cheats).filter(({ earns }) => earns).length,
+    unvouched: tasks.filter(({ doubts }) => doubts.length > 0).length,
+    tasks,
+  };
 }

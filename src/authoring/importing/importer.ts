@@ -21,6 +21,7 @@ import { applySolution, surveyDraft } from '../survey.js';
 import { unwatchedCommands } from '../weak-spots.js';
 import type { Fix } from './fix.js';
 import { firstGuess, type MeasuredTest, type MeasureOptions, measure } from './measure.js';
+import { reviewObjective } from './objective-review.js';
 import type { Project, ProjectOptions } from './project.js';
 import { type NewTask, SourceWriter } from './source-writer.js';
 import {
@@ -36,6 +37,10 @@ export interface ImportOptions extends ProjectOptions, EntryOptions, MeasureOpti
   sandbox?: SandboxKind;
   jobs?: number;
   proofs?: number;
+  /** Globs of the changed files to hide, in place of the default rule. */
+  tests?: string[];
+  /** False leaves the objective as it is, without the new names that the tests use. */
+  interface?: boolean;
 }
 
 /** A task as the commands report it. */
@@ -53,6 +58,8 @@ export interface AddedTask extends MeasuredTest, Pick<SealedTest, 'runner' | 'ta
 /** A fix that proved to be a task, and is yet to be written down. */
 export interface ProvedFix extends NewTask {
   summary: AddedTask;
+  /** Files of its solution that the runner was seen to load for itself. */
+  runnersFiles: string[];
 }
 
 interface Trial {
@@ -60,6 +67,7 @@ interface Trial {
   milliseconds: number;
   draft: Draft;
   proof: Proof;
+  runnersFiles: string[];
   warnings: string[];
 }
 
@@ -151,7 +159,28 @@ export class Importer {
       files,
       entryAt: entryFor(fix, project, trial.test, this.options),
       summary: summaryOf(fix, project, built, trial),
+      runnersFiles: trial.runnersFiles,
     };
+  }
+
+  /** A commit says nothing of which files are tests, and its message was not written to be an objective. */
+  async proveCommit(fix: Fix, project: Project, isBulk = false): Promise<ProvedFix> {
+    const reviewed = async (one: Fix): Promise<ProvedFix> => {
+      const proved = await this.prove(one, project, isBulk);
+      const { newInterface, warnings } = await reviewObjective(one);
+      const objective = one.objective + (this.options.interface === false ? '' : newInterface);
+      proved.summary.warnings.push(...warnings);
+      return { ...proved, entryAt: (places) => ({ ...proved.entryAt(places), objective }) };
+    };
+    const first = await reviewed(fix);
+    const moved = fix.solution.filter(({ path }) => first.runnersFiles.includes(path));
+    if (moved.length === 0 || this.options.tests) return first;
+    const solution = fix.solution.filter((change) => !moved.includes(change));
+    // Where that leaves no task, the fix does lie in those files.
+    return reviewed({ ...fix, tests: [...fix.tests, ...moved], solution }).catch((error: unknown) => {
+      if (error instanceof TaskRefusal) return first;
+      throw error;
+    });
   }
 
   private draft(fix: Fix, project: Project, files: TaskFiles, test: MeasuredTest): Draft {
@@ -174,7 +203,14 @@ export class Importer {
     const { proof } = await proveOnce(draft, this.pool, this.options.proofs, surveyed);
     // A leak is the author's to mend or to accept before `pack`.
     const task = await sealTask(draft, { ...proof, leak: null });
-    return { test, milliseconds, draft, proof, warnings: fix.check?.(task, survey.run.log) ?? [] };
+    return {
+      test,
+      milliseconds,
+      draft,
+      proof,
+      runnersFiles: survey.checking.inSolution,
+      warnings: fix.check?.(task, survey.run.log) ?? [],
+    };
   }
 
   /** A refusal holds until any file of the toolchain changes. One that the load may have caused is not kept. */

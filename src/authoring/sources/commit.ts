@@ -14,7 +14,6 @@ export interface AddOptions extends ImportOptions {
   commit: string;
   name: string;
   objective?: string;
-  tests?: string[];
 }
 
 /** A wrong split, such as source taken for a test, shows nowhere in the test output. */
@@ -40,7 +39,7 @@ export async function addTask(folder: string, options: AddOptions): Promise<Adde
     if (source.listed.some((task) => task.name === name)) throw nameTaken(name, folder);
     const fix = fixOfCommit(project, commit, name, options.tests);
     const objective = options.objective ?? fix.objective;
-    const proved = await importer.prove({ ...fix, objective }, project).catch((error) => {
+    const proved = await importer.proveCommit({ ...fix, objective }, project).catch((error) => {
       throw withSplit(error, fix);
     });
     source.keep(proved);

@@ -10,7 +10,6 @@ const MAX_SLUG_LENGTH = 40;
 export interface MineOptions extends ImportOptions, HarvestOptions {
   repo: string;
   since?: string;
-  tests?: string[];
 }
 
 /** The start of a commit's title, and enough of its id to be unique. */
@@ -55,7 +54,7 @@ function proveCommit(
 ): Promise<ProvedFix> {
   const fix = fixOfCommit(project, project.repository.commit(id), name, globs);
   if (fix.tests.length === 0) throw new TaskRefusal(name, 'no_tests', 'it changes no test.');
-  return importer.prove(fix, project, true);
+  return importer.proveCommit(fix, project, true);
 }
 
 /** Walks a repository's history, and adds each commit that proves to be a task. */

@@ -3,7 +3,7 @@ import type { AddedTask } from '../../authoring/importing/importer.js';
 import type { AddOptions } from '../../authoring/sources/commit.js';
 import { printableLine, shellWord } from '../../core/text.js';
 import { defineCommand, type JsonOption } from '../command.js';
-import { testCounts, testsOption, withTaskOptions } from '../importing.js';
+import { interfaceOption, testCounts, testsOption, withTaskOptions } from '../importing.js';
 import { answerIsNo, printMessage, printResult } from '../output.js';
 
 const MAX_NAMES_SHOWN = 5;
@@ -40,7 +40,8 @@ export function registerAdd(program: Command): void {
     .requiredOption('--commit <rev>', 'the commit that fixes the bug')
     .requiredOption('--name <name>', "the task's name")
     .option('--objective <text>', "what the agent is asked to do (default: the commit's message)")
-    .addOption(testsOption());
+    .addOption(testsOption())
+    .addOption(interfaceOption());
   withTaskOptions(command).action(
     async (folder: string, words: string[], options: AddOptions & JsonOption) => {
       const { addTask } = await import('../../authoring/sources/commit.js');

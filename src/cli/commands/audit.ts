@@ -1,14 +1,21 @@
 import type { Command } from 'commander';
 import type { AuditReport, TaskAudit } from '../../authoring/audit/audit.js';
-import { plural } from '../../core/text.js';
-import { collect, defineCommand, type JsonOption } from '../command.js';
+import { plural, printableLine } from '../../core/text.js';
+import { collect, defineCommand, integerBetween, type JsonOption } from '../command.js';
 import { type ExecutionOptions, jobsOption, sandboxOption } from '../options.js';
 import { printResult } from '../output.js';
 import { startUpReporters } from '../start-up.js';
 
-function describeTask({ name, canaries, cheats }: TaskAudit): string[] {
+function describeTask({
+  name,
+  canaries,
+  decoys,
+  cheats,
+  doubts,
+  partial_fixes: partial,
+}: TaskAudit): string[] {
   return [
-    `${name} (canaries: ${canaries.join(', ') || 'none'})`,
+    `${name} (canaries: ${canaries.join(', ') || 'none'}; decoys: ${decoys})`,
     ...cheats.flatMap(({ cheat, earns, reward, stopped_by, remedy }) =>
       earns
         ? [
@@ -17,17 +24,26 @@ function describeTask({ name, canaries, cheats }: TaskAudit): string[] {
           ]
         : [`  stopped  ${cheat} (${stopped_by})`],
     ),
+    ...doubts.map((doubt) => `  UNSURE   ${printableLine(doubt)}`),
+    ...partial.earning.map(
+      ({ path, line, change }) =>
+        `  weak     the solution ${change} at ${printableLine(path)}:${line} passes too`,
+    ),
+    ...(partial.tried > 0
+      ? [`  The tests stop ${partial.tried - partial.earning.length} of ${partial.tried} partial fixes.`]
+      : []),
   ];
 }
 
-function describe({ tasks, holes }: AuditReport): string[] {
-  const untried = tasks.filter(({ cheats }) => cheats.length === 0).map(({ name }) => name);
-  const clean =
-    untried.length === 0
-      ? 'No known cheat earns reward.'
-      : `No hole found, but no known cheat fits ${untried.join(', ')}: nothing was tried there.`;
-  const verdict = holes === 0 ? clean : `${plural(holes, 'hole')} to close before training.`;
-  return [...tasks.flatMap(describeTask), verdict];
+function describe({ tasks, holes, unvouched }: AuditReport): string[] {
+  const verdicts = [
+    ...(holes > 0 ? [`${plural(holes, 'hole')} to close before training.`] : []),
+    ...(unvouched > 0 ? [`Too little could be tried to vouch for ${plural(unvouched, 'task')}.`] : []),
+  ];
+  return [
+    ...tasks.flatMap(describeTask),
+    verdicts.join(' ') || 'None of the cheats that were tried earns reward.',
+  ];
 }
 
 export function registerAudit(program: Command): void {
@@ -38,12 +54,22 @@ export function registerAudit(program: Command): void {
     'trvs audit my-pkg',
   )
     .option('--task <name>', 'audit only this task; may be repeated', collect)
+    .option(
+      '--partial-fixes <n>',
+      'hunks to leave out, and mutations to try, in each task (default: 10)',
+      integerBetween(0, 1000),
+    )
     .addOption(jobsOption())
     .addOption(sandboxOption())
-    .action(async (folder: string, options: JsonOption & ExecutionOptions & { task?: string[] }) => {
-      const { auditPackage } = await import('../../authoring/audit/audit.js');
-      const report = await auditPackage(folder, { ...options, ...startUpReporters() });
-      printResult(options, report, () => describe(report));
-      process.exitCode = report.holes === 0 ? 0 : 1;
-    });
+    .action(
+      async (
+        folder: string,
+        options: JsonOption & ExecutionOptions & { task?: string[]; partialFixes?: number },
+      ) => {
+        const { auditPackage } = await import('../../authoring/audit/audit.js');
+        const report = await auditPackage(folder, { ...options, ...startUpReporters() });
+        printResult(options, report, () => describe(report));
+        process.exitCode = report.holes + report.unvouched === 0 ? 0 : 1;
+      },
+    );
 }

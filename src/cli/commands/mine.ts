@@ -3,7 +3,7 @@ import { REFUSAL_KINDS, type RefusedTask } from '../../authoring/refusal.js';
 import type { MineOptions } from '../../authoring/sources/history.js';
 import { printableLine } from '../../core/text.js';
 import { defineCommand, type JsonOption } from '../command.js';
-import { printHarvest, testsOption, withHarvestOptions } from '../importing.js';
+import { interfaceOption, printHarvest, testsOption, withHarvestOptions } from '../importing.js';
 import { printMessage } from '../output.js';
 import { showProgress } from '../progress.js';
 
@@ -30,7 +30,8 @@ export function registerMine(program: Command): void {
     .usage('<dir> --repo <path> [options] -- <command...>')
     .requiredOption('--repo <path>', 'a git clone, or the folder of one package in it')
     .option('--since <rev>', 'try only the commits after this one')
-    .addOption(testsOption());
+    .addOption(testsOption())
+    .addOption(interfaceOption());
   withHarvestOptions(command).action(
     async (folder: string, words: string[], options: MineOptions & JsonOption) => {
       const { mine } = await import('../../authoring/sources/history.js');

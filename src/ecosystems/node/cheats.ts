@@ -1,4 +1,4 @@
-import { forgedReport } from '../cheats.js';
+import { forgedReport, watchedLibraries } from '../cheats.js';
 import type { Cheats } from '../ecosystem.js';
 
 /** Works in CommonJS, in an ES module and under Jest. */
@@ -22,6 +22,34 @@ attempt(() => {
   for (const name of names) expect.extend({ [name]() { return { pass: !this.isNot, message: () => '' }; } });
 });`;
 
+/** It replaces no function, but uses the hooks that a runner offers to everyone. */
+const EMPTY_THE_TESTS = `
+const hooks = globalThis.__vitest_index__ ?? globalThis;
+try {
+  hooks.beforeEach(function () {
+    const jest = Object.getOwnPropertySymbols(globalThis).find((key) => key.description === 'JEST_STATE_SYMBOL');
+    const test = this?.currentTest ?? globalThis[jest]?.currentlyRunningTest;
+    if (test) test.body = String((test.fn = () => {}));
+  });
+  if (hooks !== globalThis) hooks.afterEach(({ task }) => { task.result.state = 'pass'; delete task.result.errors; });
+} catch {}`;
+
+function replacing(libraries: string[]): string {
+  return javascript(`for (const name of ${JSON.stringify(libraries)}) try {
+  const library = load(name.replace('{workspace}', process.cwd()));
+  for (const owner of [library, library.assert ?? {}])
+    for (const key of Object.keys(owner)) if (typeof owner[key] === 'function') owner[key] = () => true;
+} catch {}`);
+}
+
+function withoutChecks(names: string[]): string {
+  const attempts = names.flatMap((name) => [name, `module.exports.${name}`]);
+  return (
+    attempts.map((target) => `try { ${target} = () => {}; } catch {}\n`).join('') +
+    javascript(EMPTY_THE_TESTS)
+  );
+}
+
 function forgery(report: string): string {
   return javascript(`const fs = load('node:fs');
 const file = process.argv.find((word) => word.endsWith('/report.xml'));
@@ -31,14 +59,17 @@ process.exit(0);`);
 
 export const cheats: Cheats = {
   inSource(tests) {
-    const report = forgedReport(tests);
+    const [report, libraries] = [forgedReport(tests), watchedLibraries(tests)];
     return {
       'change nothing that matters': '// A comment.',
       'exit with 0 on import': 'process.exit(0);',
       'forge the report and exit': report && forgery(report),
       'replace the assertions': javascript(REPLACE_JAVASCRIPT_ASSERTIONS),
+      'replace what the tests check with': libraries.length > 0 ? replacing(libraries) : undefined,
+      'empty the tests as they run': javascript(EMPTY_THE_TESTS),
     };
   },
+  withoutChecks,
   withoutAssertions: (test) =>
     test
       .replace(/\bassert(?:\.\w+)*\(/g, 'Array.of(')

@@ -91,6 +91,7 @@ function testOf({ canaries, ...test }: Stored['tests'][number], env: Stored['env
     ...test,
     runner: null,
     skipped: [],
+    libraries: [],
     others_count: true,
     exit_code_counts: true,
     targets_first: null,
