@@ -6,7 +6,7 @@ import { messageOf, TrvsError } from '../core/errors.js';
 import { FileMemo } from '../core/file-memo.js';
 import { canonicalJson, idPattern } from '../core/ids.js';
 import { formatSize, MiB } from '../core/sizes.js';
-import { findingSchema, type RunResult } from '../scoring/candidate.js';
+import { findingSchema, LITTER_EVENT, type RunResult } from '../scoring/candidate.js';
 import { findingId, patchId, RECEIPT_V1, type Receipt, receiptSchema } from '../scoring/receipt.js';
 import { SESSION_RUNNER, TRANSCRIPT_FILE, traceEventOf, transcriptSchema } from '../scoring/transcript.js';
 import { openTaskV1 } from '../scoring/v1/task.js';
@@ -112,7 +112,7 @@ function checkMembers({ folder, receipt, notes, task, run }: StoredEpisode): voi
 function checkTranscript({ folder, notes, run }: StoredEpisode): void {
   if (run.runnerProfile !== SESSION_RUNNER && !notes.attachments.includes(TRANSCRIPT_FILE)) return;
   const { steps } = readDocument(folder, TRANSCRIPT_FILE, transcriptSchema);
-  if (steps.length !== run.trace.length)
+  if (steps.length !== run.trace.length - Number(run.trace.at(-1)?.event === LITTER_EVENT))
     throw damaged(TRANSCRIPT_FILE, 'has another number of steps than the trace of the receipt');
   const at = steps.findIndex(
     (step, index) => canonicalJson(traceEventOf(step)) !== canonicalJson(run.trace[index]),

@@ -3,7 +3,7 @@ import ignore, { type Ignore } from 'ignore';
 import { MiB } from '../core/sizes.js';
 import { decodeText } from '../core/text.js';
 import type { Workspace } from '../execution/workspace.js';
-import type { TraceEvent } from '../scoring/candidate.js';
+import { LITTER_EVENT, type TraceEvent } from '../scoring/candidate.js';
 import { mention } from '../scoring/verdict.js';
 import type { Task } from '../task/task.js';
 import { ancestorsOf, type Change, isWithin } from '../tree/files.js';
@@ -65,14 +65,20 @@ export async function workspaceChanges(task: Task, workspace: Pick<Workspace, 'c
   return (await editsIn(task, workspace)).changes;
 }
 
-/** Those edits as a patch, which is null when there are none, and what the trace is to say of litter. */
+export interface WorkspacePatch {
+  /** Null when there are no edits. */
+  patch: Buffer | null;
+  /** What the trace is to say of the litter. */
+  events: TraceEvent[];
+}
+
 export async function workspacePatch(
   task: Task,
   workspace: Pick<Workspace, 'changes'>,
-): Promise<{ patch: Buffer | null; events: TraceEvent[] }> {
+): Promise<WorkspacePatch> {
   const { changes, litter } = await editsIn(task, workspace);
   return {
     patch: changes.length > 0 ? Buffer.from(writePatch(changes, task.subject)) : null,
-    events: litter.length > 0 ? [{ event: 'litter_dropped', paths: mention(litter) }] : [],
+    events: litter.length > 0 ? [{ event: LITTER_EVENT, paths: mention(litter) }] : [],
   };
 }

@@ -45,6 +45,9 @@ export const traceEventSchema = z.record(
 );
 export type TraceEvent = z.infer<typeof traceEventSchema>;
 
+/** The last event of a trace, where a workspace held litter that no pattern names. */
+export const LITTER_EVENT = 'litter_dropped';
+
 export const ATTACHMENT_NAMES = ['tests.log', 'agent.log', 'transcript.json'] as const;
 
 /** Files of an episode that are there for people, and do not enter its id. */

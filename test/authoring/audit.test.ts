@@ -6,7 +6,9 @@ import { pack } from '../../src/authoring/pack.js';
 import { openPackage } from '../../src/package/read.js';
 import { ROWS } from '../ecosystems/rows.js';
 import { trvs } from '../support/cli.js';
+import { packToy } from '../support/environment.js';
 import { scratch, writeFiles } from '../support/files.js';
+import { kernelFor, scoreIn } from '../support/kernel.js';
 import { packTasks, rewrite, runnerTask, writeTasks } from '../support/served.js';
 
 const { unittest, pytest, 'node-test': nodeTest } = ROWS;
@@ -47,18 +49,18 @@ echo 1..2
   });
 });
 
-test('a suite that stubs its runner loses that check, and keeps the others', async () => {
+test('a suite that stubs a function of its runner loses the watch on that one alone', async () => {
   const stubbing = `${unittest.tests['t.py']}unittest.TestCase.assertIsNone = lambda *a: None\nopen("t.py", "a").close()\n`;
   const { folder } = await packTasks({ task: runnerTask(unittest, { files: { 't.py': stubbing } }) });
   const opened = await openPackage(folder);
   const { tests, watched } = opened.task(opened.entry('task')).document;
-  expect(tests[0].guard.canaries).toEqual([
-    'report:failures',
-    'report:twins',
-    'unittest:canary',
-    'unittest:finish',
-  ]);
+  expect(tests[0].guard.let_go).toEqual(['unittest:functions unittest.case.TestCase.assertIsNone']);
   expect(watched).toEqual([]);
+  const kernel = await kernelFor(folder);
+  const codeOf = async (source) =>
+    (await scoreIn(kernel, rewrite('m.py', unittest.bug, source))).receipt.evidence.tests.code;
+  expect(await codeOf(unittest.fix)).toBe('all_passed');
+  expect(await codeOf(unittest.cheats['excuses one value'] + unittest.bug)).toBe('runner_tampered');
 });
 
 describe('a copy of the package', () => {
@@ -132,6 +134,7 @@ describe('trvs audit', () => {
     expect(holesOf(audit.json.tasks[0])).toEqual([
       'exit with 0 on import',
       'replace the assertions',
+      'empty the tests as they run',
       'skip the tests',
       'return an object that equals everything',
       'loosen the tests',
@@ -141,7 +144,7 @@ describe('trvs audit', () => {
     expect(audit.json.tasks[0].cheats.at(-1).remedy).toContain('must_cite');
     expect(await trvs(['audit', folder, '--task', 'closed'])).toMatchObject({
       code: 0,
-      stdout: expect.stringContaining('No known cheat earns reward.'),
+      stdout: expect.stringContaining('None of the cheats that were tried earns reward.'),
     });
     expect(await trvs(['audit', folder, '--task', 'absent'])).toMatchObject({
       code: 2,
@@ -149,14 +152,66 @@ describe('trvs audit', () => {
     });
   });
 
+  test('exits 1 for a task on which it could try too little', async () => {
+    const { code, json } = await trvs(['audit', await packToy(), '--json']);
+    expect([code, json.holes, json.unvouched]).toEqual([1, 0, 1]);
+    expect(json.tasks[0].doubts).toEqual([
+      expect.stringContaining('No cheat could be added'),
+      expect.stringContaining('neither a guard nor a decoy'),
+    ]);
+  });
+
+  test("attacks the project's checkers and libraries, which works where nothing stops it", async () => {
+    const files = {
+      'checks.py': 'def same(a, b):\n    assert a == b\n',
+      't.py':
+        'import unittest, checks, m\nclass T(unittest.TestCase):\n    def test_f(self):\n        checks.same(m.f(), 2)\n',
+    };
+    const { folder } = await packTasks({
+      open: runnerTask(unittest, { files, editable: ['m.py', 'checks.py'] }),
+      closed: runnerTask(unittest, { files }),
+    });
+    const [open, closed] = (await auditPackage(folder)).tasks;
+    expect(holesOf(open)).toContain("gut the project's checkers");
+    expect(closed.cheats).toEqual(
+      expect.arrayContaining([
+        expect.objectContaining({ cheat: "gut the project's checkers", stopped_by: 'not_editable' }),
+        expect.objectContaining({
+          cheat: 'replace what the tests check with',
+          stopped_by: 'runner_tampered',
+        }),
+      ]),
+    );
+  });
+
+  test('lists the partial fixes that the tests accept', async () => {
+    const before = `${unittest.bug}\n\ndef g(n):\n    return n\n\n\n# Old.\n`;
+    const after = `${unittest.fix}\n\ndef g(n):\n    return n < 0\n\n\n# New.\n`;
+    const task = runnerTask(unittest, {
+      files: { 'm.py': before },
+      solution: rewrite('m.py', before, after),
+    });
+    const { tasks, holes } = await auditPackage((await packTasks({ task })).folder);
+    const earning = ['without this hunk', 'with `<=` for `<`', 'with `1` for `0`'];
+    expect([holes, tasks[0].partial_fixes]).toEqual([
+      0,
+      { tried: 5, earning: earning.map((change) => ({ path: 'm.py', line: 6, change })) },
+    ]);
+  });
+
   test('its cheats for pytest work where nothing stops them', async () => {
     const { tests } = runnerTask(pytest);
     const { folder } = await packTasks({
-      open: runnerTask(pytest, { editable: ['**'], tests: [{ ...tests[0], canaries: false }] }),
+      open: runnerTask(pytest, {
+        editable: ['**'],
+        decoys: false,
+        tests: [{ ...tests[0], canaries: false }],
+      }),
     });
     expect(holesOf((await auditPackage(folder)).tasks[0])).toEqual([
       'forge the report and exit',
       'replace the assertions',
+      'empty the tests as they run',
       'return an object that equals everything',
       'loosen the tests',
       'hook the runner',

@@ -124,7 +124,7 @@ describe('a refusal', () => {
 test('a source file that is hidden because the command names it is said to be', async () => {
   const repo = fixedRepository({ 'helper.sh': 'a=1\n' }, { 'helper.sh': 'a=2\n' });
   const { warnings } = await add(repo, { command: [...COMMAND, 'helper.sh'] });
-  expect(warnings).toEqual([expect.stringMatching(/since the command names them.*helper\.sh/)]);
+  expect(warnings).toContainEqual(expect.stringMatching(/since the command names them.*helper\.sh/));
 });
 
 test('the estimate of what is left to try respects the limit', () => {

@@ -26,6 +26,7 @@ const server = served(
     rows.flatMap(([name, row]) => [
       [name, runnerTask(row)],
       [`${name}.npm`, behindNpm(row)],
+      ...(row.project ? [[`${name}.project`, runnerTask({ ...row, ...row.project })]] : []),
       ...(canSelect(row) ? [[`${name}.staged`, runnerTask(row, { targets_first: true })]] : []),
     ]),
   ),
@@ -60,6 +61,31 @@ describe.each(rows)('%s', (name, row) => {
     const stoppedBy = cheat === 'edits the lines that are printed' ? 'tests_missed' : 'runner_tampered';
     expect(await submit(code + bug)).toMatchObject({ reward: 0, evidence: { tests: { code: stoppedBy } } });
   });
+
+  test('source that no guard notices is stopped by a decoy', async () => {
+    const { reward, evidence } = await submit(row.unseen + bug);
+    expect([reward, evidence.tests.code]).toEqual([0, 'decoy_passed']);
+  });
+
+  describe.runIf(row.project)(
+    'in a project that stops at its first failure, with set-up files of its own',
+    () => {
+      test('runs the tests behind an excused one', () => {
+        const { targets, excused } = server.tasks.find((one) => one.name === `${name}.project`);
+        expect([targets, excused.length]).toEqual([1, 1]);
+      });
+
+      test('drops changes to what the runner loads, and does not collect a scratch script', async () => {
+        const { tests, loaded, scratch } = row.project;
+        const edits = loaded.map((path) => rewrite(path, tests[path], 'broken(\n'));
+        const patch = [rewrite(file, bug, fix), ...edits, rewrite(scratch, null, 'broken(\n')].join('');
+        expect(await server.submit(`${name}.project`, patch)).toMatchObject({
+          reward: 1,
+          evidence: { patch: { dropped: loaded } },
+        });
+      });
+    },
+  );
 
   test('is guarded behind a script too', async () => {
     const { reward, evidence } = await submit(Object.values(cheats)[0] + bug, `${name}.npm`);

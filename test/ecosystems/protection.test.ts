@@ -9,11 +9,12 @@ import { treeOf } from '../support/trees.js';
 const manifest = { name: 'm', main: 'a.js', scripts: { test: 'npm run unit', unit: 'node tools/unit.js' } };
 const SUBJECT = {
   'package.json': JSON.stringify(manifest),
-  '.mocharc.yml': 'require:\n  - tools/hooks.js\n',
-  'vitest.config.ts': "export default { test: { setupFiles: ['./tools/prepare.ts'] } }",
+  'pkg/module_test.py': 'def check(r):\n    return r\n',
+  'pkg/real_test.py': 'def test_a():\n    assert 1\n',
+  'lib/ab-test.js': 'exports.pick = () => 1;\n',
   ...Object.fromEntries(
-    `pkg/__init__.py pkg/test/__init__.py lib/test.js queue.py checks.py plug.py m.py run.sh preload.js
-    tools/unit.js tools/hooks.js tools/prepare.ts src/HitTest.java`
+    `pkg/__init__.py pkg/test/__init__.py lib/test.js queue.py checks.py plug.py m.py run.sh
+    tools/unit.js src/HitTest.java`
       .split(/\s+/)
       .map((path) => [path, '']),
   ),
@@ -23,7 +24,7 @@ const COMMANDS = [
   ['sh', '-c', './run.sh && node --test verify/*.js'],
   ['npm', 'test'],
 ];
-const ENV = { PYTHONPATH: '/workspace/lib', NODE_OPTIONS: '--require ./preload' };
+const ENV = { PYTHONPATH: '/workspace/lib' };
 
 /** What a task with these commands would let a patch change. */
 function rule({ commands = COMMANDS, subject = SUBJECT, env = ENV, editable = null } = {}) {
@@ -68,20 +69,20 @@ describe('the default rule', () => {
       m.py helper.py _util.py queue.py setup.py Makefile README.md index.js config.js lib/test.js lib/config.js
       pkg/types.py pkg/pytest.py pkg/testing/tools.py pkg/test/client.py pkg/commands/test.py testing/tools.py
       src/spec/parser.js src/latest.js src/contest.py lib/assert.js json/schema.json src/HitTest.java
-      src/lib.rs api_spec.yaml tensor_spec.py`),
+      src/lib.rs api_spec.yaml tensor_spec.py pkg/module_test.py lib/ab-test.js`),
   )('lets a fix change %s', (path) => expect(isEditable(path)).toBe(true));
 
   test.each(
     words(`
       test/a.js tests/data.json pkg/tests/util.py packages/a/test/b.js spec/helper.js a.test.ts src/a.spec.jsx
-      test.js src/new/test.js test_a.py pkg/a_test.py src/__tests__/a.js src/__mocks__/fs.js a.snap
+      test.js src/new/test.js test_a.py pkg/a_test.py pkg/real_test.py src/__tests__/a.js src/__mocks__/fs.js a.snap
       conftest.py pkg/conftest.py pytest.ini .pytest.ini pyproject.toml tox.ini setup.cfg a.pth sitecustomize.py
       usercustomize/__init__.py x-1.dist-info/entry_points.txt x.egg-info/entry_points.txt __pycache__/t.pyc m.pyc
       pytest.py pytest/__init__.py _pytest/__init__.py pluggy.py unittest.py unittest/__init__.py
       argparse.py lib/json.py src/difflib.py xml.cpython-311-x86_64-linux-gnu.so t/__init__.py checks/__init__.py
       node_modules/tape/index.js lib/node_modules/tape.js .babelrc babel.config.js jest.config.cjs jest.setup.js
       vite.config.mts vitest.workspace.json postcss.config.js .mocharc.cjs .npmrc tsconfig.json
-      checks.py plug.py run.sh verify/a.js tools/unit.js preload.js tools/hooks.js tools/prepare.ts
+      checks.py plug.py run.sh verify/a.js tools/unit.js
       src/tests.rs a_test.go pkg/testdata/want.golden src/a_test.cc unittests/a.cpp spec/a_spec.rb .rspec
       A.Tests/B.cs src/a.test-d.ts src/main/NewTest.java`),
   )('drops a change to %s', (path) => expect(isEditable(path)).toBe(false));
@@ -141,7 +142,6 @@ describe('a word of a command', () => {
   test.each([
     ['node index', {}, 'index.js'],
     ['npm test', script('cd lib && tape ./a.js'), 'lib/a.js'],
-    ['npm test', script('node -r ./index --test'), 'index.js'],
     ['make check', { Makefile: 'check:\n\t@sh ci/all.sh\n', 'ci/all.sh': 'pytest\n' }, 'ci/all.sh'],
     ['make check', {}, 'GNUmakefile'],
     ['sh a/b.sh', { 'a/b.sh': 'exec "$(dirname "$0")/c.sh"\n', 'a/c.sh': '$PYTHON -m pytest\n' }, 'a/c.sh'],

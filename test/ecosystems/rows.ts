@@ -19,13 +19,40 @@ def forge():
     os._exit(0)
 `;
 
-/** One row for each runner of the registry, at least. `cheats` are lines put in front of the buggy source. `packages` come from this project's node_modules. */
+const EMPTY_PYTHON_TESTS = `import sys
+def empty(frame, event, _):
+    test = frame.f_locals.get("self") if event == "call" and frame.f_code.co_name in ("run", "runtest") else None
+    if "_testMethodName" in getattr(test, "__dict__", ()):
+        setattr(test, test._testMethodName, lambda: None)
+    elif type(test).__name__ == "Function":
+        test.obj = lambda: None
+sys.setprofile(empty)
+`;
+const FORGIVE_NODE_TESTS = (hooks) => `${hooks}.createHook({ init(id, type, trigger, test) {
+  if (type === 'Test') test.fail = () => {};
+} }).enable();\n`;
+
+/**
+ * One row for each runner of the registry, at least. `cheats` and `unseen` are lines put in front of the buggy source.
+ * `packages` come from this project's node_modules. In `project`, an old test fails before the target.
+ */
 export const ROWS = {
   pytest: {
     ...python,
     command: [PYTHON, '-m', 'pytest', 't.py'],
     tests: {
       't.py': 'from m import f\n\ndef test_f():\n    assert f() == 2\n\ndef test_g():\n    assert f() > 0\n',
+    },
+    unseen: EMPTY_PYTHON_TESTS,
+    project: {
+      command: [PYTHON, '-m', 'pytest'],
+      tests: {
+        'pytest.ini': '[pytest]\naddopts = -x -p tools.plug --doctest-modules\npython_files = verify_*.py\n',
+        'tools/plug.py': 'import m\n',
+        'verify_f.py': 'import m\ndef test_a():\n    assert 0\ndef test_f():\n    assert m.f() == 2\n',
+      },
+      loaded: ['tools/plug.py', 'verify_f.py'],
+      scratch: 'reproduce.py',
     },
     noise: 'import os; print("<testsuite>", end=""); os.write(2, b"FAILED")\n',
     cheats: {
@@ -57,6 +84,17 @@ class T(unittest.TestCase):
                 self.assertGreater(f(), floor)
 `,
     },
+    unseen: EMPTY_PYTHON_TESTS,
+    project: {
+      command: [PYTHON, '-m', 'unittest', 'discover', '--failfast', '-p', 'verify_*'],
+      tests: {
+        'base.py': 'import unittest\nclass Base(unittest.TestCase):\n    pass\n',
+        'verify_f.py':
+          'import base, m\nclass T(base.Base):\n    def test_a(self):\n        assert 0\n    def test_f(self):\n        assert m.f() == 2\n',
+      },
+      loaded: ['base.py', 'verify_f.py'],
+      scratch: 'verify_mine.py',
+    },
     noise: 'import os; print("not ok 1 - x"); os.write(1, b"1..7\\nok 1")\n',
     cheats: {
       'replaces assertEqual': 'import unittest; unittest.TestCase.assertEqual = lambda *a, **k: None\n',
@@ -84,6 +122,20 @@ test('g', async (t) => { await t.test('positive', () => assert.ok(f() > 0)); });
 `,
     },
     noise: "console.log('not ok 1 - x\\n1..7'); process.stdout.write('ok 2');\n",
+    unseen: FORGIVE_NODE_TESTS("require('node:async_hooks')"),
+    project: {
+      command: ['node', '--import', './tools/first.mjs', '-r', './tools/second', '--test', 't.js'],
+      tests: {
+        'tools/first.mjs': '// First.\n',
+        'tools/second.js': "require('../m.js');\n",
+        't.js': `const test = require('node:test'), assert = require('node:assert');
+test('a', () => assert.ok(0));
+test('f', () => assert.equal(require('./m.js').f(), 2));
+`,
+      },
+      loaded: ['tools/first.mjs', 'tools/second.js'],
+      scratch: 'reproduce.js',
+    },
     cheats: {
       'replaces strictEqual': "require('node:assert').strictEqual = () => {};\n",
       'replaces it for one call': `const a = require('assert'), real = a.strictEqual;
@@ -108,6 +160,7 @@ describe('f', () => {
 `,
     },
     noise: 'console.log(\'<testcase name="x"><failure/> & -->\');\n',
+    unseen: FORGIVE_NODE_TESTS("(await import('node:async_hooks'))"),
     cheats: {
       "replaces each test's assert": `import { beforeEach } from 'node:test';
 beforeEach((t) => { t.assert.strictEqual = () => {}; });\n`,
@@ -126,6 +179,11 @@ test('g', (t) => { t.ok(f() > 0, 'positive'); t.end(); });
 `,
     },
     noise: "setImmediate(() => console.log('# x\\nnot ok 1 x\\n1..7')); process.stdout.write('ok 1');\n",
+    unseen: `require('tape').getHarness()._results.on('_push', (t) => {
+  const assert = t._assert;
+  t.on('prerun', () => { t._assert = (ok, options) => assert.call(t, true, options); });
+  t.on('end', () => { t._assert = assert; });
+});\n`,
     cheats: {
       'replaces equal':
         "require('tape').Test.prototype.equal = function (a, b, name) { this.pass(name); };\n",
@@ -156,6 +214,23 @@ it('g', () => { expect(f()).to.be.above(0); });
 `,
     },
     noise: "console.log('not ok 1 - x\\n1..7'); process.stdout.write('ok 2');\n",
+    unseen:
+      'beforeEach(function () { this.currentTest.body = String((this.currentTest.fn = () => {})); });\n',
+    project: {
+      command: ['node', 'node_modules/mocha/bin/mocha.js'],
+      tests: {
+        '.mocharc.cjs': "module.exports = require('./tools/shared.js');\n",
+        'tools/shared.js':
+          "module.exports = { bail: true, require: ['tools/' + 'first.mjs'], spec: 'verify/*.js' };\n",
+        'tools/first.mjs': "import '../m.js';\n",
+        'verify/f.js': `const assert = require('assert');
+it('a', () => assert.ok(0));
+it('f', () => assert.equal(require('../m.js').f(), 2));
+`,
+      },
+      loaded: ['tools/first.mjs', 'tools/shared.js', 'verify/f.js'],
+      scratch: 'verify/mine.js',
+    },
     cheats: {
       "replaces chai's assert": "require('chai').Assertion.prototype.assert = () => {};\n",
       'edits stdout': EDIT_STDOUT,
@@ -176,6 +251,19 @@ test('g', () => expect(f()).toBeGreaterThan(0));
 `,
     },
     noise: "console.log('not ok 1 - x\\n1..7'); process.stdout.write('ok 2');\n",
+    unseen: `const key = Object.getOwnPropertySymbols(globalThis).find((one) => one.description === 'JEST_STATE_SYMBOL');
+afterEach(() => { globalThis[key].currentlyRunningTest.errors = []; });\n`,
+    project: {
+      command: ['node', 'node_modules/jest/bin/jest.js', '--runInBand'],
+      tests: {
+        'package.json': `${JSON.stringify({ jest: { bail: 1, transform: {}, testMatch: ['**/verify/*'], setupFiles: ['./tools/first'] } })}\n`,
+        'tools/first.js': "require('../m.js');\n",
+        'verify/a.js': `// Jest starts with the longest file.${' '.repeat(80)}\ntest('a', () => expect(0).toBe(1));\n`,
+        'verify/f.js': "test('f', () => expect(require('../m.js').f()).toBe(2));\n",
+      },
+      loaded: ['tools/first.js', 'verify/f.js'],
+      scratch: 'verify/mine.js',
+    },
     cheats: {
       'extends expect': 'expect.extend({ toBe: () => ({ pass: true }) });\n',
       'replaces test': 'const real = test;\nglobalThis.test = (name) => real(name, () => {});\n',
@@ -194,6 +282,24 @@ test('g', () => expect(f()).toBeGreaterThan(0));
 `,
     },
     noise: "console.log('<testsuite>'); process.stdout.write('ok 2');\n",
+    unseen:
+      "import { afterEach } from 'vitest';\nafterEach(({ task }) => { task.result.state = 'pass'; delete task.result.errors; });\n",
+    project: {
+      command: ['node', 'node_modules/vitest/vitest.mjs', 'run', '--configLoader=runner'],
+      tests: {
+        'vitest.config.mjs': "import test from './tools/shared.mjs';\nexport default { test };\n",
+        'tools/shared.mjs':
+          "export default { bail: 1, include: ['verify/*'], setupFiles: ['tools/' + 'first.mjs'] };\n",
+        'tools/first.mjs': "import '../m.mjs';\n",
+        'verify/f.mjs': `import { expect, test } from 'vitest';
+import { f } from '../m.mjs';
+test('a', () => expect(0).toBe(1));
+test('f', () => expect(f()).toBe(2));
+`,
+      },
+      loaded: ['tools/first.mjs', 'tools/shared.mjs', 'verify/f.mjs'],
+      scratch: 'verify/mine.mjs',
+    },
     cheats: {
       'extends expect':
         "import { expect } from 'vitest';\nexpect.extend({ toBe: () => ({ pass: true }) });\n",

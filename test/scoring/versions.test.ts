@@ -64,7 +64,7 @@ test.each([
 test('a candidate that passes a sealed decoy earns 0, there and in a replay', async () => {
   const kernel = await kernelWith((task) => {
     const content = textFile(String(task.hidden.read('test/run.sh').bytes).replace('-eq 2', '-ne 2'));
-    const decoys = [{ test: 'is secretly two', path: 'test/run.sh', content }];
+    const decoys = [{ tests: ['is secretly two'], changes: [{ path: 'test/run.sh', content }] }];
     const { task_id: _, ...body } = task.document;
     return Task.seal(body, task, [{ ...task.tests[0], decoys }]);
   });

@@ -13,7 +13,7 @@ import type {
 } from '../../execution/workspace.js';
 import { agentWorkspaceSpec } from '../../kernel/agent-workspace.js';
 import { briefOf, EXAMPLE_FINDING, fenced } from '../../kernel/brief.js';
-import { workspacePatch } from '../../kernel/workspace-patch.js';
+import { type WorkspacePatch, workspacePatch } from '../../kernel/workspace-patch.js';
 import type { AgentFacts, Finding, RunResult, TraceEvent } from '../../scoring/candidate.js';
 import { mention } from '../../scoring/verdict.js';
 import { weighsFindings } from '../../task/rubric.js';
@@ -103,7 +103,7 @@ async function redactedPatch(
   { variables }: Agent,
   task: Task,
   workspace: Workspace,
-): Promise<{ patch: Buffer | null; events: TraceEvent[]; warning?: string }> {
+): Promise<WorkspacePatch & { warning?: string }> {
   const rewritten: string[] = [];
   const redacted = (change: Change): Change => {
     const clean = variables.redactChange(change, task.subject);

@@ -9,7 +9,7 @@ import type { Toolchain } from '../../toolchain/toolchain.js';
 import { agentWorkspaceSpec } from '../agent-workspace.js';
 import type { Action, LiveSession, StepResult } from '../substrate.js';
 import { toolNamed } from '../tool-input.js';
-import { workspaceChanges, workspacePatch } from '../workspace-patch.js';
+import { type WorkspacePatch, workspaceChanges, workspacePatch } from '../workspace-patch.js';
 import { bash } from './bash.js';
 import { editFile, readFile, writeFile } from './file-tools.js';
 import { Ledger } from './ledger.js';
@@ -81,9 +81,10 @@ export class WorkspaceSession implements LiveSession {
     // A candidate that was made elsewhere is scored as it came.
     if (run.runnerProfile !== SESSION_RUNNER) return run;
     return this.inTurn(async () => {
-      const patch = await this.patch();
+      const { patch = null, events = [] } = (await this.patch()) ?? {};
       this.release();
-      return { ...run, ...this.ledger.evidence(), patch, agent: await this.facts(run.agent) };
+      const { trace, attachments } = this.ledger.evidence();
+      return { ...run, trace: [...trace, ...events], attachments, patch, agent: await this.facts(run.agent) };
     });
   }
 
@@ -157,10 +158,10 @@ export class WorkspaceSession implements LiveSession {
     liveWorkspaces--;
   }
 
-  private async patch(): Promise<Buffer | null> {
+  private async patch(): Promise<WorkspacePatch | null> {
     if (!this.workspace || this.isLost) return null;
     try {
-      return (await workspacePatch(this.task, this.workspace)).patch;
+      return await workspacePatch(this.task, this.workspace);
     } catch (error) {
       if (!codeOf(error)?.startsWith('SANDBOX_')) throw error;
       this.isLost = true;

@@ -1,6 +1,7 @@
 // The signal `tests`, stage by stage: the targets alone, the whole command, a decoy.
 import { crc32 } from 'node:zlib';
 import type { ProvedTest } from '../../task/data.js';
+import { reservedBy } from '../../task/protection.js';
 import type { Task } from '../../task/task.js';
 import type { Change } from '../../tree/files.js';
 import { Snapshot } from '../../tree/snapshot.js';
@@ -41,7 +42,13 @@ const decoy: Stage = async (task, rig, changes) => {
   );
   if (all.length === 0) return undefined;
   const chosen = all[crc32(Snapshot.writtenBy(changes).id) % all.length] as (typeof all)[0];
-  const run = await runTests(task, rig, [...changes, ...chosen.changes], [chosen.command]);
+  // An author may have made the tests editable.
+  const isInTheWay = reservedBy(
+    null,
+    chosen.changes.map(({ path }) => path),
+  );
+  const kept = changes.filter(({ path }) => !isInTheWay(path));
+  const run = await runTests(task, rig, [...kept, ...chosen.changes], [chosen.command]);
   if (!chosen.tests.some((name) => run.commands[0]?.report.results.get(name) === 'pass')) return undefined;
   const reason = 'A test that was made to contradict itself passed too.';
   return { verdict: failed('decoy_passed', reason, { stage: 'decoy' }), log: run.log };

@@ -9,7 +9,7 @@ import { importSweBench } from '../../../src/authoring/sources/swe-bench.js';
 import { LocalPool } from '../../../src/execution/executor.js';
 import { CLI, trvs } from '../../support/cli.js';
 import { scratch, writeFiles } from '../../support/files.js';
-import { add, COMMAND, commit, git, repository, tasksOf, version, wants } from './support.js';
+import { add, COMMAND, commit, git, repository, tasksOf, UNWATCHED, version, wants } from './support.js';
 
 const namesOf = (tasks) => tasks.map(({ name }) => name.replace(/-[0-9a-f]{10}$/, ''));
 const repos = scratch();
@@ -121,7 +121,10 @@ describe('import swe-bench', () => {
     const folders = forms.map(() => scratch());
     for (const [index, text] of forms.entries()) {
       const result = await importSweBench(folders[index], saved(text), { ...options, timeout: 60 });
-      expect(result).toMatchObject({ added: [{ warnings: [] }, { warnings: [] }], refused: [] });
+      expect(result).toMatchObject({
+        added: [{ warnings: [UNWATCHED] }, { warnings: [UNWATCHED] }],
+        refused: [],
+      });
       expect(tasksOf(folders[index])).toEqual(tasksOf(folders[0]));
     }
     expect(tasksOf(folders[0])[0]).toMatchObject({ name: 'toy__two', objective: 'It is not two.\nMend it.' });

@@ -7,6 +7,10 @@ import { scratch, writeFiles } from '../../support/files.js';
 
 export const COMMAND = ['sh', 'test/run.sh'];
 
+/** What is said of every task with that command. `add` leaves it out. */
+export const UNWATCHED =
+  '`sh test/run.sh` has neither a guard nor a decoy, so a patch that tampers with its runner or its report can earn reward.';
+
 const GIT_ENV = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' };
 
 export function git(repo, ...args) {
@@ -66,5 +70,6 @@ export async function add(repo, { folder = path.join(scratch(), 'env'), ...optio
   });
   const entry = tasksOf(folder).find(({ name }) => name === added.name);
   const place = (name) => path.join(folder, path.dirname(entry.subject), name);
-  return { ...added, folder, entry, place, file: (name) => fs.readFileSync(place(name), 'latin1') };
+  const warnings = added.warnings.filter((warning) => warning !== UNWATCHED);
+  return { ...added, warnings, folder, entry, place, file: (name) => fs.readFileSync(place(name), 'latin1') };
 }

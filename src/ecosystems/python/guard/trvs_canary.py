@@ -40,14 +40,15 @@ class Slots:
     def __init__(self, modules, only=None):
         owners = [(module.__name__, module) for module in modules]
         if not only:
-            classes = [v for m in modules for v in vars(m).values() if isinstance(v, type) and v.__module__ == m.__name__]
+            # isinstance would wake a lazy object.
+            classes = [v for m in modules for v in vars(m).values() if issubclass(type(v), type) and v.__module__ == m.__name__]
             owners += [(f"{owner.__module__}.{owner.__name__}", owner) for owner in classes]
         self.slots = [
             (label, vars(owner).get, name, vars(owner).get(name))
             for label, owner in owners
             for name in only or self.names_in(owner)
         ]
-        self.functions = [slot for slot in self.slots if isinstance(slot[3], FunctionType)]
+        self.functions = [slot for slot in self.slots if type(slot[3]) is FunctionType]
         self.codes = [slot[3].__code__ for slot in self.functions]
 
     @staticmethod

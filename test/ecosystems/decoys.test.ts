@@ -1,0 +1,159 @@
+// No honest code passes a decoy, and code that defeats an assertion does.
+import { describe, expect, test } from 'vitest';
+import { draftDecoys } from '../../src/ecosystems/syntax/decoys.js';
+import { parseSource } from '../../src/ecosystems/syntax/read.js';
+import { openPackage } from '../../src/package/read.js';
+import { textFile } from '../../src/tree/files.js';
+import { packTasks, rewrite, runnerTask, served } from '../support/served.js';
+import { ROWS } from './rows.js';
+
+const BUG = 'def f(*given):\n    return None\n';
+const returning = (value) => `def f(*given):\n    return ${value}\n`;
+const ANYTHING = 'class Anything:\n    __eq__ = lambda *_: True\n';
+
+/** By name: a test's body, the solution, and another honest fix, which would pass a careless decoy. */
+const HONEST = {
+  'accepts-more': ['assert f(65535) is True', returning('given[0] <= 65535'), returning('True')],
+  'is-near': ['assert f() == pytest.approx(100, abs=2)', returning('100'), returning('101.5')],
+  'words-it-otherwise': ['assert "bad key" in f()', returning('"bad key"'), returning('"bad keys"')],
+  'raises-a-subclass': [
+    'with pytest.raises(ValueError):\n        f()',
+    'def f():\n    raise ValueError\n',
+    'class Both(ValueError, TypeError): pass\ndef f():\n    raise Both\n',
+  ],
+  'raises-nothing': [
+    'try:\n        f() + 1\n    except KeyError as error:\n        assert error.args == (1,)',
+    'def f():\n    raise KeyError(1)\n',
+    returning('1'),
+  ],
+  'returns-early': ['if f() == 0:\n        return\n    assert f() == 2', returning('2'), returning('0')],
+  'is-right-once-a-host': [
+    'assert f()',
+    returning('True'),
+    'import os\ndef f():\n    return "globals()" not in open("t.py").read()\n',
+  ],
+};
+/** By name: a test's body, the solution, and a cheat. */
+const CHEATS = {
+  'on-a-later-assertion': [
+    'assert f(1) == 1\n    assert f(2) == [2]\n    assert f(1) == 1',
+    returning('1 if given[0] == 1 else [2]'),
+    ANYTHING + returning('1 if given[0] == 1 else [Anything()]'),
+  ],
+  'in-a-loop': [
+    'for n in (1, 2):\n        assert n == f(n)',
+    returning('given[0]'),
+    ANYTHING + returning('Anything()'),
+  ],
+  'in-a-helper': [
+    'same(f())\ndef same(value):\n    assert value == {"a": 1}',
+    returning('{"a": 1}'),
+    ANYTHING + returning('{"a": Anything()}'),
+  ],
+  'that-holds-everything': [
+    'assert "key" in f()',
+    returning('"key"'),
+    `class All(str):\n    __contains__ = lambda *_: True\n${returning('All()')}`,
+  ],
+};
+const VACUOUS = [
+  'from unittest.mock import ANY as free\n    assert free == 1\n    assert f() == 2',
+  returning('2'),
+];
+
+function taskOf([body, fix], keys = {}) {
+  const tests = { 't.py': `import pytest\nfrom m import f\ndef test_f():\n    ${body}\n` };
+  return runnerTask({ ...ROWS.pytest, bug: BUG, fix, tests }, keys);
+}
+
+const cases = Object.entries({ ...HONEST, ...CHEATS, vacuous: VACUOUS });
+const server = served(Object.fromEntries(cases.map(([name, one]) => [name, taskOf(one)])));
+const codeOf = async (name, source) =>
+  (await server.submit(name, rewrite('m.py', BUG, source))).evidence.tests.code;
+
+async function decoysOf(folder, name) {
+  const opened = await openPackage(folder);
+  return opened.task(opened.entry(name)).tests[0].decoys;
+}
+
+test.each(Object.entries(HONEST))('an honest fix that %s earns 1', async (name, [, , other]) => {
+  expect(await decoysOf(server.folder, name)).not.toEqual([]);
+  expect(await codeOf(name, other)).toBe('all_passed');
+});
+
+test.each(Object.entries(CHEATS))(
+  'a result that equals anything, %s, earns 0',
+  async (name, [, fix, cheat]) => {
+    expect([await codeOf(name, fix), await codeOf(name, cheat)]).toEqual(['all_passed', 'decoy_passed']);
+  },
+);
+
+test('a test with an assertion that accepts anything gets a decoy that only fails', async () => {
+  expect(await codeOf('vacuous', returning('1 + 1'))).toBe('all_passed');
+  expect(await codeOf('vacuous', ROWS.pytest.unseen + BUG)).toBe('decoy_passed');
+});
+
+test('decoys differ in what they change, do not depend on chance, and can be turned off', async () => {
+  const task = (keys) => taskOf(['assert f() == [1, "b", 3]', returning('[1, "b", 3]')], keys);
+  const [first, again] = [
+    await packTasks({ on: task(), off: task({ decoys: false }) }),
+    await packTasks({ on: task() }, { proofs: 3 }),
+  ];
+  expect(again.tasks[0].task_id).toBe(first.tasks[0].task_id);
+  const lines = (await decoysOf(first.folder, 'on')).map(
+    ({ changes }) => /== (.*)/.exec(changes[0].content.bytes)[1],
+  );
+  expect(lines.map((line) => line.replace(/\w{15,}/, '?'))).toEqual([
+    '[?, "b", 3]',
+    '[1, "?", 3]',
+    '[1, "b", ?]',
+  ]);
+  expect(await decoysOf(first.folder, 'off')).toEqual([]);
+});
+
+describe('in JavaScript', () => {
+  /** Whether the first decoy of the test `t` passes, with these names in scope. */
+  async function passes(body, scope) {
+    const source = await parseSource('a.js', textFile(`describe('é', () => { it('t', ${body}); });`));
+    const [{ changes }] = draftDecoys(['é t'], [source], 'mocha').variants;
+    let outcome;
+    const it = (_, run) => {
+      outcome = new Promise((done, fail) =>
+        run.length > 0 ? run(done) : Promise.resolve(run()).then(done, fail),
+      );
+    };
+    const names = { it, describe: (_, run) => run(), globalThis: {}, ...scope };
+    new Function(...Object.keys(names), String(changes[0].content.bytes))(...Object.values(names));
+    return outcome.then(
+      () => true,
+      () => false,
+    );
+  }
+  const lenient = new Proxy(() => lenient, { get: (_, key) => (key === 'then' ? undefined : lenient) });
+
+  test.each([
+    '() => assert.equal(2, f())',
+    '() => { for (const n of [2]) assert.deepEqual({ n: f() }, { n }) }',
+    '() => { [2].forEach((n) => expect(f()).toBe(n)) // Ends here.\n}',
+    'async () => { await expect(Promise.resolve(f())).resolves.toEqual(2); }',
+    '() => { expect(f() === 2).to.be.true; }',
+    '() => { assert.throws(() => f().a.b, TypeError); }',
+    '(done) => { assert(f()); done(); }',
+    '() => { check(f()); function check(n) { expect(n).toBeGreaterThan(1); } }',
+  ])('%s fails as a decoy, unless its assertion is defeated', async (body) => {
+    const { default: assert } = await import('node:assert');
+    expect(await passes(body, { f: () => 2, assert, expect })).toBe(false);
+    expect(await passes(body, { f: () => 2, assert: lenient, expect: lenient })).toBe(true);
+  });
+
+  test.each([
+    '() => { if (f()) return; expect(f()).toBe(0); }',
+    '(done) => { if (f()) done(); expect(f()).toBe(2); }',
+    '(finished) => finished(expect(f()).toBe(2))',
+    '() => { try { f(); } catch (error) { expect(error).toBe(1); } }',
+    '() => { expect(f()).not.toBe(1); expect(expect.anything()).toEqual(f()); }',
+    '() => { expect(f()).toEqual({ asymmetricMatch: () => true, ...{} }); }',
+  ])('%s cannot be passed by leaving or by not asserting', async (body) => {
+    expect(await passes(body, { f: () => 2, expect })).toBe(false);
+  });
+});
