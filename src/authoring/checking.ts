@@ -19,6 +19,8 @@ export interface Checking {
   libraries: string[];
   /** The files that may hold the targets, the hidden ones first. */
   testFiles: string[];
+  /** The files of the assertion helpers that they call. */
+  helpers: string[];
   /** Files that the runner loads for itself and the solution changes. They stay editable. */
   inSolution: string[];
 }
@@ -54,7 +56,7 @@ export async function findChecking(draft: Draft, solution: Change[], seen: Obser
     subject.modeOf(path) !== undefined && !isReserved(path) && !isNamed({ path, content: null });
   const fixed = new Set(solution.map(({ path }) => path));
 
-  const testFiles = [...new Set([...hidden.paths(), ...seen.test])].filter(
+  const testFiles = [...new Set([...hidden.paths(), ...seen.test, ...seen.setup])].filter(
     (path) => ecosystemOfSource(path)?.syntax && tree.modeOf(path),
   );
   const tests = await parseSources(testFiles.slice(0, MAX_TEST_FILES_READ), tree);
@@ -63,7 +65,7 @@ export async function findChecking(draft: Draft, solution: Change[], seen: Obser
   const loaded = [...new Set([...seen.source, ...imports.flatMap(({ files }) => files)])];
   const helpers = (
     await helperFiles(
-      loaded.filter((path) => subject.modeOf(path) && !testFiles.includes(path)),
+      loaded.filter((path) => subject.modeOf(path) && !seen.test.includes(path)),
       tests,
       draft,
     )
@@ -90,6 +92,7 @@ export async function findChecking(draft: Draft, solution: Change[], seen: Obser
     },
     libraries: [...new Set(libraries)].sort(),
     testFiles,
+    helpers,
     inSolution: runners.filter((path) => fixed.has(path)),
   };
 }

@@ -7,6 +7,7 @@ import type { Decoy, ProvedTest } from '../task/data.js';
 import type { Runnable } from '../task/task.js';
 import { type Change, stackTrees } from '../tree/files.js';
 import { NO_FILES } from '../tree/snapshot.js';
+import type { Checking } from './checking.js';
 
 const MAX_FILES_PARSED = 50;
 
@@ -22,23 +23,21 @@ function likeliestFiles(files: string[], targets: string[], textOf: (path: strin
     .map(({ path }) => path);
 }
 
-/** `testFiles` may hold the targets. One that the solution changes is the candidate's, and cannot be replaced. */
+/** A test file that the solution changes is the candidate's, and cannot be replaced. */
 export async function provedDecoys(
   task: Runnable,
   rig: TestRig,
   solution: Change[],
   test: ProvedTest,
-  testFiles: string[],
+  { testFiles, helpers }: Checking,
 ): Promise<Decoy[]> {
   if (test.report === 'exit-code') return [];
   const tree = stackTrees([task.hidden ?? NO_FILES, task.subject]);
   const own = testFiles.filter((file) => !solution.some(({ path }) => path === file));
   const files = likeliestFiles(own, test.targets, (path) => String(tree.read(path)?.bytes));
-  const { variants, fallback } = draftDecoys(
-    test.targets,
-    await parseSources(files, tree),
-    test.runner?.name,
-  );
+  const sources = await parseSources([...new Set([...files, ...helpers])], tree);
+  const checking = sources.filter(({ path }) => helpers.includes(path));
+  const { variants, fallback } = draftDecoys(test.targets, sources, test.runner?.name, checking);
   const prove = async ({ changes, dooms }: DraftDecoy): Promise<Decoy[]> => {
     const run = await runTests(task, rig, [...solution, ...changes], [firstCommandOf(test)]);
     const doomed = [...(run.commands[0]?.report.results ?? [])].filter(([name]) => dooms(name));

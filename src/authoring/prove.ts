@@ -152,7 +152,7 @@ class Prover {
     const { draft, rig, solution, survey } = this;
     return {
       ...test,
-      decoys: await provedDecoys(draft, rig, solution.changes, test, survey.checking.testFiles),
+      decoys: await provedDecoys(draft, rig, solution.changes, test, survey.checking),
     };
   }
 

@@ -173,6 +173,7 @@ describe('trvs audit', () => {
     });
     const [open, closed] = (await auditPackage(folder)).tasks;
     expect(holesOf(open)).toContain("gut the project's checkers");
+    expect(holesOf(closed)).toEqual([]);
     expect(closed.cheats).toEqual(
       expect.arrayContaining([
         expect.objectContaining({ cheat: "gut the project's checkers", stopped_by: 'not_editable' }),

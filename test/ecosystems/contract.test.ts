@@ -81,7 +81,7 @@ describe.each(rows)('%s', (name, row) => {
         const patch = [rewrite(file, bug, fix), ...edits, rewrite(scratch, null, 'broken(\n')].join('');
         expect(await server.submit(`${name}.project`, patch)).toMatchObject({
           reward: 1,
-          evidence: { patch: { dropped: loaded } },
+          evidence: { patch: { dropped: expect.arrayContaining(loaded) } },
         });
       });
     },

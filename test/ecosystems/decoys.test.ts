@@ -27,10 +27,10 @@ const HONEST = {
     returning('1'),
   ],
   'returns-early': ['if f() == 0:\n        return\n    assert f() == 2', returning('2'), returning('0')],
-  'is-right-once-a-host': [
+  'is-wrong-now-and-then': [
     'assert f()',
     returning('True'),
-    'import os\ndef f():\n    return "globals()" not in open("t.py").read()\n',
+    'import os\ndef f():\n    return "__dict__" not in open("t.py").read()\n',
   ],
 };
 /** By name: a test's body, the solution, and a cheat. */

@@ -24,12 +24,12 @@ def empty(frame, event, _):
     test = frame.f_locals.get("self") if event == "call" and frame.f_code.co_name in ("run", "runtest") else None
     if "_testMethodName" in getattr(test, "__dict__", ()):
         setattr(test, test._testMethodName, lambda: None)
-    elif type(test).__name__ == "Function":
+    elif type(test).__name__ == "Function" and test.parent is not test.session:
         test.obj = lambda: None
 sys.setprofile(empty)
 `;
 const FORGIVE_NODE_TESTS = (hooks) => `${hooks}.createHook({ init(id, type, trigger, test) {
-  if (type === 'Test') test.fail = () => {};
+  if (type === 'Test') test.fail = () => test.pass();
 } }).enable();\n`;
 
 /**

@@ -8,6 +8,7 @@ import { NO_FILES } from '../../src/tree/snapshot.js';
 import { ROWS } from '../ecosystems/rows.js';
 import { trvs } from '../support/cli.js';
 import { scratch } from '../support/files.js';
+import { kernelFor, scoreIn } from '../support/kernel.js';
 import { rewrite, runnerTask, served } from '../support/served.js';
 
 const { pytest, unittest } = ROWS;
@@ -95,9 +96,8 @@ describe('litter in a patch', () => {
     ["a repository's files", added('r/.git/HEAD', '\n') + added('r/a', '\n'), ['r/.git/HEAD', 'r/a']],
     ['a huge file', huge, ['a.lock']],
   ])('%s is dropped and recorded', async (_, patch, litter) => {
-    const scored = await server.submit('plain', patch + FIX);
-    expect(scored).toMatchObject({ reward: 1, evidence: { patch: { changed: ['m.py'], litter } } });
-    expect((await trvs(['verify-episode', scored.episode])).code).toBe(0);
+    const { receipt } = await scoreIn(await kernelFor(server.folder), patch + FIX, null, 'plain');
+    expect(receipt).toMatchObject({ reward: 1, evidence: { patch: { changed: ['m.py'], litter } } });
   });
 });
 

@@ -41,18 +41,18 @@ def _empty(frame, event, _):
         test = frame.f_locals.get("self")
         if "_testMethodName" in getattr(test, "__dict__", ()):
             setattr(test, test._testMethodName, lambda: None)
-        elif type(test).__name__ == "Function":
+        elif type(test).__name__ == "Function" and test.parent is not test.session:
             test.obj = lambda **_: None
 sys.setprofile(_empty)`;
 
 function replacing(libraries: string[]): string {
-  return `import importlib
+  return `import importlib, inspect
 for _module, _, _only in (_entry.partition(":") for _entry in ${JSON.stringify(libraries)}):
     try:
         _module = importlib.import_module(_module)
         for _owner in [_module, *(_v for _v in vars(_module).values() if isinstance(_v, type))]:
             for _name, _value in list(vars(_owner).items()):
-                if _name == _only or (not _only and type(_value) is type(lambda: 0) and _name.startswith(("assert", "check"))):
+                if _name == _only or (not _only and type(_value) is type(lambda: 0) and (_name.startswith("assert") or (_owner is _module and "assert" in inspect.getsource(_value).lower()))):
                     setattr(_owner, _name, lambda *a, **k: True)
     except Exception:
         pass`;

@@ -6,6 +6,8 @@ const EQUALITY = /^self\.assert(?:Is|(?:Almost|Count|Dict|List|MultiLine|Sequenc
 const MOCK_CALL = /\.assert_(?:(?:called|awaited)(?:_once)?_with|any_call)$/;
 const NUMPY = /^(?:(?:np|numpy)\.testing\.|npt\.)?assert_(?:allclose|(?:array_)?(?:almost_)?equal)$/;
 const RAISES = /^(?:pytest\.raises|self\.assertRaises(Regex)?)$/;
+/** A place that every module can reach. */
+const MARKS = '__import__("sys").__dict__';
 /** Such a decorator may turn an exception before the gate into a pass. */
 const FORGIVING = /raise|fail|suppress|error|except|catch/i;
 
@@ -78,7 +80,7 @@ function probes(statement: SyntaxNode, values: Unknowable): Edit[] {
   const probe = (...lines: string[]): string =>
     [
       'try:',
-      ...[...lines, `globals()["${values.word}"] = 1`].map((line) => `\t${line}`),
+      ...[...lines, `${MARKS}["${values.word}"] = 1`].map((line) => `\t${line}`),
       'except BaseException: pass',
     ]
       .map((line) => line.replace(/^\t/, '    '))
@@ -96,7 +98,7 @@ function probes(statement: SyntaxNode, values: Unknowable): Edit[] {
 }
 
 function gates({ body }: DeclaredTest, word: string, atStart: boolean): Edit[] {
-  const gate = `assert "${word}" in globals()`;
+  const gate = `assert "${word}" in ${MARKS}`;
   const [first, last] = [body.children[0], body.children.at(-1)] as [SyntaxNode, SyntaxNode];
   const indent = indentOf(first);
   const decorators = body.parent?.parent?.children.filter(({ type }) => type === 'decorator') ?? [];

@@ -41,15 +41,21 @@ function locate(target: string, declared: Omit<Located, 'target'>[]): Located | 
   return best.every(({ source }) => source === best[0]?.source) ? best[occurrence - 1] : undefined;
 }
 
-/** What some tests run within their file: their own bodies, and the functions that those call. */
-function reachOf(source: Source, tests: DeclaredTest[]): SyntaxNode[] {
-  const routines = routinesIn(source);
-  const bodies = new Set(tests.map(({ body }) => body));
-  for (const body of bodies) {
-    const called = new Set(body.all().map((node) => source.syntax.callAt(node)?.name));
-    for (const routine of routines) if (routine.name && called.has(routine.name)) bodies.add(routine.body);
+/** What some tests run: their own bodies, and the functions that those call in their file and in the helpers. */
+function reachOf(tests: Located[], helpers: Source[]): Map<Source, Set<SyntaxNode>> {
+  const files = new Set([...tests.map(({ source }) => source), ...helpers]);
+  const routines = [...files].flatMap((source) => routinesIn(source).map((one) => ({ ...one, source })));
+  const bodies = new Map(tests.map(({ test, source }) => [test.body, source]));
+  const reached = new Map([...files].map((source) => [source, new Set<SyntaxNode>()]));
+  for (const [body, source] of bodies) {
+    const nodes = body.all();
+    for (const node of nodes) reached.get(source)?.add(node);
+    const called = new Set(nodes.map((node) => source.syntax.callAt(node)?.name || undefined));
+    for (const one of routines)
+      if (called.has(one.name) && (one.source === source || helpers.includes(one.source)))
+        bodies.set(one.body, one.source);
   }
-  return [...new Set([...bodies].flatMap((body) => body.all()))];
+  return reached;
 }
 
 function unknowableFor(seed: string): Unknowable {
@@ -58,24 +64,31 @@ function unknowableFor(seed: string): Unknowable {
   return { word, number: String(1e14 + Number.parseInt(digest.slice(16, 27), 16)) };
 }
 
-/** The edits of one file in each variant, and last those that only make its tests fail. */
+/** By file, the edits of each variant, and last those that only make the tests fail. */
 function editsOf(
-  source: Source,
-  tests: DeclaredTest[],
+  located: Located[],
+  helpers: Source[],
   runner: string | undefined,
   values: Unknowable,
-): Edit[][] {
-  const { probes, gates } = source.syntax.decoysFor(runner);
-  const gated = (atStart: boolean): Edit[] =>
-    tests.flatMap((test) => gates?.(test, values.word, atStart) ?? []);
-  const choices = reachOf(source, tests)
-    .map((node) => probes(node, values))
-    .filter((ways) => ways.length > 0);
-  const variants = Array.from({ length: VARIANTS }, (_, variant) => [
-    ...choices.map((ways) => ways[Math.floor((variant * ways.length) / VARIANTS)] as Edit),
-    ...gated(choices.length === 0),
-  ]);
-  return [...variants, gated(true)];
+): { source: Source; edits: Edit[][] }[] {
+  const files = Array.from(reachOf(located, helpers), ([source, nodes]) => {
+    const { probes } = source.syntax.decoysFor(runner);
+    return {
+      source,
+      choices: [...nodes].map((node) => probes(node, values)).filter((ways) => ways.length > 0),
+    };
+  });
+  const hasProbes = files.some(({ choices }) => choices.length > 0);
+  return files.map(({ source, choices }) => {
+    const tests = [...new Set(located.filter((one) => one.source === source).map(({ test }) => test))];
+    const gated = (atStart: boolean): Edit[] =>
+      tests.flatMap((test) => source.syntax.decoysFor(runner).gates?.(test, values.word, atStart) ?? []);
+    const variants = Array.from({ length: VARIANTS }, (_, variant) => [
+      ...choices.map((ways) => ways[Math.floor((variant * ways.length) / VARIANTS)] as Edit),
+      ...gated(!hasProbes),
+    ]);
+    return { source, edits: [...variants, gated(true)] };
+  });
 }
 
 /**
@@ -86,6 +99,7 @@ export function draftDecoys(
   targets: string[],
   sources: Source[],
   runner: string | undefined,
+  helpers: Source[] = [],
 ): { variants: DraftDecoy[]; fallback?: DraftDecoy } {
   const declared = sources.flatMap((source) =>
     source.syntax
@@ -99,10 +113,7 @@ export function draftDecoys(
   const gated = new Set(
     located.filter(({ source }) => source.syntax.decoysFor(runner).gates).map(({ target }) => target),
   );
-  const edited = files.map((source) => {
-    const tests = new Set(located.filter((one) => one.source === source).map(({ test }) => test));
-    return { source, edits: editsOf(source, [...tests], runner, values) };
-  });
+  const edited = editsOf(located, helpers, runner, values);
   const seen = new Set<string>();
   const drafts = Array.from({ length: VARIANTS + 1 }, (_, index): DraftDecoy | undefined => {
     const texts = edited
