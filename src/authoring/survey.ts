@@ -67,15 +67,15 @@ function settle(
   };
 }
 
+/** An older runner than any that was tried is accepted where its guard sees it to the end. */
 function assertRunnersAreSupported({ spec }: Draft, run: TestRun): void {
-  for (const { outcome } of run.commands) {
+  for (const { outcome, canaries } of run.commands) {
     const { runner, sighting } = runnerSeen(outcome.logged ?? '') ?? {};
     const [oldest, version] = [runner?.oldest, sighting?.version];
-    // A checkout of the runner itself often has no real version.
-    if (!oldest || !version || /dev|unknown/.test(version)) continue;
+    if (!oldest || !version || runner?.lastWords.every((kind) => canaries.get(kind))) continue;
     if (version.localeCompare(oldest, 'en', { numeric: true }) >= 0) continue;
-    const reason = `its tests run under ${runner?.name} ${version}, and trvs can guard ${oldest} or later. Upgrade it, or set canaries: false and have it print a report.`;
-    throw new TaskRefusal(spec.name, 'old_runner', reason);
+    const reason = `its tests run under ${runner?.name} ${version}, in which the guard does not work. Upgrade it to ${oldest} or later, or set canaries: false and have it print a report.`;
+    throw new TaskRefusal(spec.name, 'old_runner', reason, run.log);
   }
 }
 

@@ -46,7 +46,7 @@ export interface Runner {
   select?(words: string[], at: number, names: string[]): string[];
   /** The canaries that its guard reports last. Their absence shows that the runner never finished. */
   lastWords: string[];
-  /** The first version that its guard works in. */
+  /** The oldest version that its guard is known to work in. */
   oldest?: string;
   /** Its report names assertions, so one that throws keeps the later ones from being reported. */
   reportsAssertions?: boolean;

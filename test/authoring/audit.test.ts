@@ -18,6 +18,18 @@ function refusal(reason) {
 }
 
 describe('a bad task', () => {
+  test('under a runner that is too old for its guard is refused by version', async () => {
+    const files = {
+      'tools/jest/package.json': '{"version": "9.0.0"}',
+      'tools/jest/jest.js': 'console.log("Passed.");\n',
+    };
+    const task = runnerTask(nodeTest, {
+      files,
+      tests: [{ run: ['node', 'tools/jest/jest.js'], report: 'tap' }],
+    });
+    await expect(packTasks({ task })).rejects.toMatchObject(refusal('under jest 9.0.0'));
+  });
+
   test('with no target is refused', async () => {
     const task = runnerTask(unittest, {
       files: { 'm.py': unittest.fix },

@@ -150,6 +150,7 @@ describe('in JavaScript', () => {
     '() => { if (f()) return; expect(f()).toBe(0); }',
     '(done) => { if (f()) done(); expect(f()).toBe(2); }',
     '(finished) => finished(expect(f()).toBe(2))',
+    '() => { expect(f).to.throw; console.assert(f()); }',
     '() => { try { f(); } catch (error) { expect(error).toBe(1); } }',
     '() => { expect(f()).not.toBe(1); expect(expect.anything()).toEqual(f()); }',
     '() => { expect(f()).toEqual({ asymmetricMatch: () => true, ...{} }); }',

@@ -5,6 +5,7 @@ import { type Edit, insertion, type SyntaxNode } from '../syntax/tree.js';
 
 export const FUNCTION = /^(?:arrow_function|function_(?:expression|declaration)|method_definition)$/;
 const GROUP = /^(?:\w+\.)?[fx]?(?:describe|suite|context)\b/;
+const IN_A_NAME = /^(?:\w+\.)?[fx]?(?:describe|suite|context|it|test)\b/;
 const PLACEHOLDER = /\$\{[^}]*\}|\$[\w.]+|%[a-z#$]/;
 const EQUALITY = /^(?:(?:deep)?(?:strict)?equals?|eql?|is|same|to(?:be|equal|strictequal))$/i;
 const HOLDS_A_VALUE =
@@ -40,7 +41,9 @@ function throwingAssertion(expression: SyntaxNode): Assertion | undefined {
   const node = (isAwaited && expression.children[0]) || expression;
   const isCall = node.type === 'call_expression';
   const callee = (isCall && node.field('function')) || node;
-  const plain = /^(?:\w+\.)?assert(?:\.strict)?(?:\.(\w+))?$|^((?:deepS|s)trictEqual)$/.exec(callee.text);
+  const plain = /^(?:(?!console)\w+\.)?assert(?:\.strict)?(?:\.(\w+))?$|^((?:deepS|s)trictEqual)$/.exec(
+    callee.text,
+  );
   if (plain && isCall) return { name: plain[1] ?? plain[2] ?? 'assert', operands: argumentsOf(node) };
   const start = callee
     .all()
@@ -49,6 +52,8 @@ function throwingAssertion(expression: SyntaxNode): Assertion | undefined {
   const chain = callee.source.slice(start?.end, callee.end).replace(/\s/g, '');
   const name = EXPECT_CHAIN.exec(chain)?.[1];
   if (!subject || !name || (/resolves|rejects/.test(chain) && !isAwaited)) return undefined;
+  // Any other word asserts nothing unless it is called.
+  if (!isCall && !/^(?:ok|true|false|null|undefined)$/.test(name)) return undefined;
   return { name, operands: [subject, ...argumentsOf(node)] };
 }
 
@@ -128,20 +133,22 @@ function titledAt(call: SyntaxNode): { pattern: string; body: SyntaxNode; isGrou
   return { pattern: patterns.join('.*').replace(/^ | $/g, ''), body, isGroup };
 }
 
-/** `after` is what follows a test's title in a name. A longer title is a better fit than one that it ends with. */
-function testsIn(root: SyntaxNode, after: string): DeclaredTest[] {
+/** A longer title is a better fit than one that it ends with. `patternOf` gets a test's groups and title. */
+function testsIn(root: SyntaxNode, patternOf: (titles: string[]) => string): DeclaredTest[] {
   return root.all().flatMap((call) => {
     const own = titledAt(call);
     if (!own || own.isGroup) return [];
-    const titles = [call, ...call.ancestors].flatMap((one) => titledAt(one)?.pattern ?? []).reverse();
-    const whole = new RegExp(`(?:^| )${titles.slice(-4).join(' (?:.* )?')}${after}`);
+    const around = call.ancestors.filter((one) => IN_A_NAME.test(one.field('function')?.text ?? ''));
+    const titles = [call, ...around].flatMap((one) => titledAt(one)?.pattern ?? []).reverse();
+    const whole = new RegExp(`(?:^| )${patternOf(titles)}`);
     const weight = 1 + titles.join('').replaceAll('.*', '').length;
     return { body: own.body, fit: (name: string) => (whole.test(name.replace(/\s+/g, ' ')) ? weight : 0) };
   });
 }
 
 export const decoys: DecoySyntax = {
-  testsIn: (root) => testsIn(root, String.raw`(?: \(\d+\))?$`),
+  testsIn: (root) =>
+    testsIn(root, (titles) => String.raw`${titles.slice(-4).join(' (?:.* )?')}(?: \(\d+\))?$`),
   probes,
   gates,
 };
@@ -165,4 +172,7 @@ function tapeProbes(node: SyntaxNode, values: Unknowable): Edit[] {
   });
 }
 
-export const tapeDecoys: DecoySyntax = { testsIn: (root) => testsIn(root, ' > '), probes: tapeProbes };
+export const tapeDecoys: DecoySyntax = {
+  testsIn: (root) => testsIn(root, (titles) => `${titles.at(-1)} > `),
+  probes: tapeProbes,
+};

@@ -9,5 +9,6 @@ export const jest: Runner = {
     const titles = names.map((name) => partsOf(name).slice(1).join(' > '));
     return withOptions(words, at, [`--testNamePattern=${anyOfTexts(titles)}`]);
   },
+  oldest: '24.9.0',
   lastWords: ['jest:finish'],
 };

@@ -7,5 +7,6 @@ export const mocha: Runner = {
   withReport: reportedByGuard,
   select: (words, at, names) =>
     withOptions(words, at, [`--grep=${anyOfTexts(names.map((name) => partsOf(name).join(' > ')))}`]),
+  oldest: '5.2.0',
   lastWords: ['mocha:finish'],
 };

@@ -6,6 +6,7 @@ export const tape: Runner = {
   name: 'tape',
   find: programNamed('tape'),
   withReport: reportedByGuard,
+  oldest: '4.6.3',
   lastWords: ['tape:finish'],
   reportsAssertions: true,
 };

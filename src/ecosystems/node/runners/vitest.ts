@@ -12,5 +12,6 @@ export const vitest: Runner = {
     const titles = names.map((name) => partsOf(name).at(-1) as string);
     return withOptions(words, at, [`--testNamePattern=${anyOfTexts(titles)}`]);
   },
+  oldest: '0.34.6',
   lastWords: ['vitest:canary'],
 };

@@ -31,7 +31,7 @@ def arm(config_module):
     config_module.default_plugins += (__name__,)
 
 
-def pytest_addoption(pluginmanager):
+def pytest_addhooks(pluginmanager):
     """The first hook to be called, and before any conftest.py."""
     if not sessions:
         announce("pytest", getattr(sys.modules["_pytest"], "__version__", None))

@@ -11,5 +11,6 @@ export const pytest: Runner = {
     const functions = names.map((name) => partsOf(name.replace(/\[.*/s, '')).at(-1)?.split('::').at(-1));
     return withOptions(words, at, ['-k', [...new Set(functions)].join(' or ')]);
   },
+  oldest: '3.10.0',
   lastWords: ['pytest:report'],
 };
