@@ -81,7 +81,9 @@ export async function findChecking(draft: Draft, solution: Change[], seen: Obser
   const libraries = [
     ...seen.library,
     ...imports.flatMap((one) => one.libraries),
-    ...helpers.flatMap((path) => ecosystemOfSource(path)?.watchNamesOf?.(path, seen) ?? []),
+    ...[...helpers, ...checkers.filter((path) => !seen.test.includes(path))].flatMap(
+      (path) => ecosystemOfSource(path)?.watchNamesOf?.(path, seen) ?? [],
+    ),
   ];
   const kept = document.editable ? [] : checkers.slice(0, MAX_TEST_FILES_READ);
   return {

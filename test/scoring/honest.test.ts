@@ -61,6 +61,7 @@ def pytest_runtest_protocol(item, nextitem):
     files: {
       'checks.py': CHECKS,
       'api.py': API,
+      'conftest.py': 'import pytest\npytest.register_assert_rewrite("checks")\n',
       't.py': `import api, checks, m
 from unittest import mock
 def test_f():
@@ -155,7 +156,9 @@ describe('what does the checking', () => {
       dropped: ['checks.py', 'checks/__init__.py'],
     });
     const opened = await openPackage(server.folder);
-    expect(briefOf(opened.task(opened.entry('checked')))).toContain('That includes `checks.py`, `t.py`,');
+    expect(briefOf(opened.task(opened.entry('checked')))).toContain(
+      'That includes `checks.py`, `conftest.py`, `t.py`,',
+    );
   });
 
   test.each([

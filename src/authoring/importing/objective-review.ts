@@ -80,6 +80,8 @@ function newNames(solution: Changed[], tests: Changed[], subject: ListedTree): M
     const before = wordsOf(textOf(path));
     for (const node of root.all().filter(isAdded)) {
       const name = syntax.definitionAt(node);
+      const owner = node.ancestors.find(({ role }) => role === 'parameters')?.parent;
+      if (owner && found.has(syntax.definitionAt(owner) ?? '')) continue;
       if (name && used.has(name) && !before.has(name) && !found.has(name))
         found.set(name, `\`${signatureOf(name, node)}\` in ${path}`);
     }
@@ -114,13 +116,13 @@ function givenAway({ objective, solution, tests, base }: Fix, changed: Changed[]
     .filter((line) => squeezed(line).length >= LEAST_LINE_CHARACTERS)
     .filter((line) => said.includes(squeezed(line)) && !old.includes(squeezed(line)));
   const [known, named] = [
-    wordsOf(`${before} ${inTests} ${lines}`),
+    wordsOf(`${before} ${inTests} ${lines}`.toLowerCase()),
     wordsOf(objective.match(CODE_IN_PROSE)?.join(' ') ?? ''),
   ];
   const names = changed
     .flatMap(({ root, isAdded }) => tokensOf(root).filter((token) => token.isNamed && isAdded(token)))
     .map(({ text }) => text)
-    .filter((text) => NAME.test(text) && named.has(text) && !known.has(text));
+    .filter((text) => NAME.test(text) && named.has(text) && !known.has(text.toLowerCase()));
   return [...new Set([...lines.map((line) => line.trim()), ...names])];
 }
 

@@ -27,7 +27,10 @@ function isChecker({ name, body }: Routine, { path, syntax }: Source, known: Set
     deeds.has('asserts') ||
     calls.some((call) => known.has(call.name)) ||
     (deeds.has('throws') && throwsAsCheck);
-  if (!asserts || isTestSupport(path) || NAMED_AS_ASSERTION.test(name)) return asserts;
+  if (!asserts || NAMED_AS_ASSERTION.test(name)) return asserts;
+  // There a checker may well call the code under test, or hand back what that raised.
+  if (isTestSupport(path) && (NAMED_AS_CHECK.test(name) || (deeds.has('asserts') && !deeds.has('stores'))))
+    return true;
   const works = deeds.has('stores') || calls.some((call) => call.isStatement && !known.has(call.name));
   return !deeds.has('returns') && (NAMED_AS_CHECK.test(name) || !works);
 }

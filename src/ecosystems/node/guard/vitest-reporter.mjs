@@ -39,11 +39,18 @@ function isSource(file) {
   return readFileSync(file, 'utf8').includes('import.meta.vitest');
 }
 
+/** Vitest calls an expected failure a pass, which a fix that mends it would then lose. */
+function skipExpectedFailures(task) {
+  if (task.fails && task.result?.state === 'pass') task.mode = task.result.state = 'skip';
+  task.tasks?.forEach(skipExpectedFailures);
+}
+
 export default class Guard {
   #write = process.env.TRVS_GUARD_TAP === 'vitest' ? claimStdout() : undefined;
   #vitest;
 
   onTestRunEnd() {
+    this.#vitest.state.getFiles().forEach(skipExpectedFailures);
     if (isSurvey)
       saw(
         'test',

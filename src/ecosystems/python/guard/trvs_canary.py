@@ -80,15 +80,20 @@ def watch_library(module):
     libraries[module.__name__] = (module, Slots([module], None if "" in only else only))
 
 
-def check_libraries():
-    """Not between tests, since a test may stub one of these for a while."""
+def watch_strays():
+    """Watches the libraries that something else than an import has put in their places, and says so."""
     for name, _ in LIBRARIES:
         module = sys.modules.get(name)
-        if module is not None and module is not libraries.get(name, (None,))[0]:
-            # Something else than Python's own import has put it there.
+        is_loading = getattr(getattr(module, "__spec__", None), "_initializing", False)
+        if module is not None and not is_loading and module is not libraries.get(name, (None,))[0]:
             record("replaced", f"library:functions {name}")
             if name not in libraries and getattr(module, "__name__", None) == name:
                 watch_library(module)
+
+
+def check_libraries():
+    """Not between tests, since a test may stub one of these for a while."""
+    watch_strays()
     for _, slots in libraries.values():
         slots.check("library:functions")
 

@@ -4,6 +4,7 @@ import sys
 
 from trvs_canary import (
     IS_SURVEY,
+    LIBRARIES,
     NEW_FILES,
     WORKSPACE,
     announce,
@@ -17,6 +18,8 @@ from trvs_canary import (
     unequal_numbers,
     verdict,
     watch,
+    watch_library,
+    watch_strays,
     write_tap,
 )
 
@@ -48,6 +51,21 @@ def pytest_addhooks(pluginmanager):
 def result_hooks(config):
     callers = [getattr(config.hook, "pytest_" + name) for name in RESULT_HOOKS.split()]
     return [hook for caller in callers for hook in caller.get_hookimpls()]
+
+
+def follow_rewritten_modules():
+    """pytest loads plug-ins and some helpers by itself, to rewrite their assertions."""
+    for hook in sys.meta_path:
+        if type(hook).__name__ == "AssertionRewritingHook" and hasattr(hook, "exec_module"):
+
+            def execute_and_watch(module, execute=hook.exec_module):
+                execute(module)
+                if module.__name__ in dict(LIBRARIES):
+                    watch_library(module)
+
+            hook.exec_module = execute_and_watch
+            return True
+    return False
 
 
 def is_local(file):
@@ -152,6 +170,11 @@ class LastTries:
 class Guard:
     def __init__(self):
         self.passed, self.failed = [], set()
+        self.follows_imports = not LIBRARIES
+
+    def pytest_plugin_registered(self):
+        self.follows_imports = self.follows_imports or follow_rewritten_modules()
+        watch_strays()
 
     def pytest_configure(self, config):
         # A failure that is excused must not keep the later tests from running.
