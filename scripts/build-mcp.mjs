@@ -80,7 +80,13 @@ function rehearse() {
 
 /** Writes dist/mcp.js and what goes with it, and the dist/trvs.js that chooses between it and dist/main.js. */
 export async function buildMcp() {
-  await build({ ...BUNDLE, entryPoints: ['src/mcp/schema/worker.ts'], outfile: 'dist/schema-worker.cjs' });
+  // V8 prints the line of source at which a schema has overflowed the stack, hence the limit.
+  await build({
+    ...BUNDLE,
+    lineLimit: 200,
+    entryPoints: ['src/mcp/schema/worker.ts'],
+    outfile: 'dist/schema-worker.cjs',
+  });
   await build({
     ...BUNDLE,
     entryPoints: ['src/cli/mcp-main.ts'],

@@ -1,6 +1,7 @@
 import { messageOf } from '../core/errors.js';
 import type { Access } from './access.js';
 import { isOurServer, recordCheck } from './ladder.js';
+import { SchemaChecker } from './schema/checker.js';
 import { type BrokenSchema, compileAll, describeBroken } from './schema/tool-schemas.js';
 import { savedTargets, type Target } from './target.js';
 import { type GateVerdict, visit } from './visit.js';
@@ -18,9 +19,11 @@ export async function checkServer(
   access: Access,
   independent = false,
 ): Promise<CheckVerdict> {
-  const visited = await visit(target, access, ({ catalog, schemas }) =>
+  const schemas = new SchemaChecker();
+  schemas.start();
+  const visited = await visit(target, access, ({ catalog }) =>
     compileAll(catalog.tools ?? [], schemas),
-  );
+  ).finally(() => schemas.close());
   const verdict = { ...visited.verdict, broken_schemas: visited.value };
   for (const broken of visited.value ?? []) access.warn(describeBroken(broken));
   if (independent && isOurServer(verdict))

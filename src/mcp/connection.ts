@@ -9,7 +9,6 @@ import { type JsonObject, parseExact } from './exact-json.js';
 import { excerpt, Fault, type Gate, type Retry } from './fault.js';
 import { HeadStart, type Introduction } from './head-start.js';
 import type { Link } from './link.js';
-import { SchemaChecker } from './schema/checker.js';
 import type { Target } from './target.js';
 import { HttpWire } from './wire/http.js';
 import { OldSseWire } from './wire/old-sse.js';
@@ -29,7 +28,6 @@ export interface ConnectionOptions extends Access {
 export class McpConnection {
   gate: Gate = 1;
   catalog: Catalog = {};
-  readonly schemas = new SchemaChecker();
   private way?: Reach;
   private wire?: Wire;
   private link?: Link;
@@ -85,7 +83,6 @@ export class McpConnection {
 
   /** Cancels the request that is still open, for this reason, and ends the session or the process. */
   close(reason: string): Promise<void> {
-    this.schemas.close();
     this.closing ??= this.hangUp(reason);
     return this.closing;
   }

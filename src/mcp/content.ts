@@ -82,8 +82,7 @@ function filesIn(observation: Observation): Buffer[] {
 export async function writeContent(observation: Observation, file: string) {
   const { dir, name, ext } = path.parse(file);
   const written: { file: string; bytes: number }[] = [];
-  const [first = Buffer.alloc(0), ...others] = filesIn(observation);
-  for (const [index, bytes] of [first, ...others].entries()) {
+  for (const [index, bytes] of filesIn(observation).entries()) {
     const place =
       index === 0 ? file : path.join(dir, `${name}.${index + 1}-${sha256(bytes).slice(0, 8)}${ext}`);
     await writeFileAtomic(place, bytes);

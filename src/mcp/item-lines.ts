@@ -30,7 +30,12 @@ function typeText({ types, choices, items }: Shape, isMember = false): string {
     const member = typeText(items(), true);
     return member.includes('|') ? `(${member})[]` : `${member}[]`;
   };
-  return types.map(named).join('|') || 'any';
+  return (
+    types
+      .toSorted((a, b) => Number(a === 'null') - Number(b === 'null'))
+      .map(named)
+      .join('|') || 'any'
+  );
 }
 
 function resourceNote({ name, mimeType }: Resource | ResourceTemplateType): string {

@@ -1,5 +1,5 @@
 // Gate 4: calls a tool, reads a resource or gets a prompt, and makes the receipt.
-import type { Tool } from '@modelcontextprotocol/client';
+import type { Client, Tool } from '@modelcontextprotocol/client';
 import type { ConnectionOptions, McpConnection } from './connection.js';
 import { resultText } from './content.js';
 import { NO_SDK_TIMEOUT } from './deadline.js';
@@ -14,7 +14,7 @@ import {
   RECEIPT_VERSION,
   type Subject,
 } from './receipt.js';
-import { assertCheckable, assertKeepsToSchema } from './schema/tool-schemas.js';
+import { heldToOutputSchema } from './schema/tool-schemas.js';
 import { addressOf, type Target } from './target.js';
 import { type Pairs, textArguments, typeArguments } from './typed-arguments.js';
 import { type GateVerdict, visit } from './visit.js';
@@ -44,7 +44,7 @@ function listed<Item extends { name: string }>(items: Item[] = [], { kind, name 
 }
 
 async function callTool(connection: McpConnection, call: Call, warn: Warn): Promise<Exchange> {
-  const { catalog, schemas } = connection;
+  const { catalog } = connection;
   if (catalog.uncallable?.includes(call.name)) {
     const cause = `${shown(call.name)} has an invalid x-mcp-header declaration, so it was not called`;
     throw new Fault('protocol', cause);
@@ -53,14 +53,10 @@ async function callTool(connection: McpConnection, call: Call, warn: Warn): Prom
   call.admit?.(tool);
   const args =
     call.arguments instanceof Map ? typeArguments(call.arguments, tool.inputSchema, warn) : call.arguments;
-  await assertCheckable(tool, schemas);
   // The SDK takes the headers to send from the definition. Its own check of the result is left out.
   const options = { ...NO_SDK_TIMEOUT, toolDefinition: { ...tool, outputSchema: undefined } };
-  const result = await connection.request((client) =>
-    client.callTool({ name: tool.name, arguments: args }, options),
-  );
-  await assertKeepsToSchema(tool, result, schemas);
-  return { arguments: args, result };
+  const send = (client: Client) => client.callTool({ name: tool.name, arguments: args }, options);
+  return { arguments: args, result: await heldToOutputSchema(tool, () => connection.request(send)) };
 }
 
 /** A server need not list each resource that it serves, so the URI is not looked up. */

@@ -1,6 +1,7 @@
 import { printableLine } from '../core/text.js';
 import type { Blame, OwnAnswer, Trial } from './card/row.js';
 import type { ClientRun } from './client/launch.js';
+import { TOKEN_PREFIX } from './server/issuer.js';
 import type { Exchange } from './server/settings.js';
 import { isObject } from './server/wire.js';
 import { REQUEST_LIMIT } from './stage.js';
@@ -20,7 +21,15 @@ export interface TrialRecord {
 }
 
 const EXCERPT_LENGTH = 160;
-const DECISIVE_METHOD = { check: 'tools/list', list: 'tools/list', call: 'tools/call' };
+const DECISIVE_METHOD = {
+  check: 'tools/list',
+  list: 'tools/list',
+  login: 'tools/list',
+  'list-all': 'prompts/list',
+  call: 'tools/call',
+  read: 'resources/read',
+  prompt: 'prompts/get',
+};
 
 function outputOf({ stdout, stderr }: ClientRun): string {
   return `${stderr}\n${stdout}`;
@@ -68,7 +77,7 @@ function unreached(trial: Trial, seen: TrialRecord): string | undefined {
   if ((server?.twist || server?.oauth) && !trial.unlessMet && !isStruck(seen)) {
     return red ? 'the fault' : 'what this row is about';
   }
-  if (task.action === 'probe' || (red && server?.twist)) return undefined;
+  if (task.action === 'probe' || (red && (server?.twist || server?.oauth))) return undefined;
   const method = DECISIVE_METHOD[task.action];
   const answered = seen.exchanges.filter(
     ({ subject, status = 200, refusal }) => subject === method && status === 200 && !refusal,
@@ -96,14 +105,22 @@ function redProblem(trial: Trial, red: Blame, run: ClientRun, seen: TrialRecord)
   if (!trial.silent && /\btimed out\b/i.test(outputOf(run))) {
     return `the client blamed a timeout: ${excerpt(outputOf(run))}`;
   }
-  if (red.gate === 1 && seen.exchanges.length > 0) return 'the client went on without its credential';
+  if (trial.credential === 'missing-file' && seen.exchanges.length > 0)
+    return 'the client went on without its credential';
   return seen.own ? blameProblem(red, run) : undefined;
 }
 
-function greenProblem(trial: Trial, run: ClientRun, seen: TrialRecord): string | undefined {
-  if (trial.includes && !seen.exchanges.some(trial.includes.matches)) {
-    return `incomplete: the client exited 0 and never sent ${trial.includes.what}`;
-  }
+function requestProblem(
+  { includes, excludes }: Trial,
+  run: ClientRun,
+  { exchanges }: TrialRecord,
+): string | undefined {
+  if (includes && !exchanges.some(includes.matches))
+    return `incomplete: the client exited ${run.exitCode} and never sent ${includes.what}`;
+  return excludes && exchanges.some(excludes.matches) ? `the client sent ${excludes.what}` : undefined;
+}
+
+function greenProblem(run: ClientRun, seen: TrialRecord): string | undefined {
   if (!seen.own || reportOf(run).ok === true) return undefined;
   return `the client exited 0 without a green report: ${excerpt(run.stdout)}`;
 }
@@ -114,7 +131,8 @@ function reportedText(run: ClientRun): string {
 }
 
 function outputProblem(trial: Trial, run: ClientRun, { own, token }: TrialRecord): string | undefined {
-  if (trial.credential && outputOf(run).includes(token)) return 'the client printed its token';
+  const tokens = [TOKEN_PREFIX, ...(trial.credential ? [token] : [])];
+  if (tokens.some((text) => outputOf(run).includes(text))) return 'the client printed its token';
   const shown = own ? reportedText(run) : outputOf(run);
   const missing = [trial.shows, ...(own ? (trial.reports ?? []) : [])].find(
     (text) => text && !shown.includes(text),
@@ -130,8 +148,8 @@ function launchProblem(trial: Trial, run: ClientRun, seen: TrialRecord): string 
   }
   const missed = unreached(trial, seen);
   if (missed) return `the client exited ${run.exitCode} and never reached ${missed}${lastRefusal(seen)}`;
-  const problem = trial.red ? redProblem(trial, trial.red, run, seen) : greenProblem(trial, run, seen);
-  return problem ?? outputProblem(trial, run, seen);
+  const problem = trial.red ? redProblem(trial, trial.red, run, seen) : greenProblem(run, seen);
+  return problem ?? requestProblem(trial, run, seen) ?? outputProblem(trial, run, seen);
 }
 
 export function failure(reason: string): RowGrade {

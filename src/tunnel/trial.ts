@@ -7,6 +7,7 @@ import type { Trial } from './card/row.js';
 import type { Client } from './client/client.js';
 import { type ClientRun, cleanEnvironment, launch } from './client/launch.js';
 import { judge, type RowGrade } from './judge.js';
+import { CLIENT_SECRET } from './server/issuer.js';
 import { type Stage, stage } from './stage.js';
 
 export interface Flight {
@@ -22,6 +23,7 @@ const SHELL_COULD_NOT_RUN = [126, 127];
 
 function credentialVariables({ credential }: Trial, home: string, token: string): NodeJS.ProcessEnv {
   if (credential === 'missing-file') return { MCP_TOKEN_FILE: path.join(home, 'no-such-token') };
+  if (credential === 'client-secret') return { MCP_CLIENT_SECRET: CLIENT_SECRET };
   return credential ? { MCP_BEARER_TOKEN: token } : {};
 }
 
@@ -38,12 +40,14 @@ async function launchClient(
     target: server.target,
     stdio: trial.server?.stdio ?? false,
     token,
+    ownOptions: trial.ownOptions,
     // Past the deadline, so that a client cannot pass a row by waiting for its own timeout.
     timeoutSeconds: trial.silent ? SILENT_ROW_TIMEOUT_SECONDS : 2 * deadlineSeconds,
   });
   const env = {
     ...cleanEnvironment(home, path.join(flight.folder, 'cache')),
     ...credentialVariables(trial, home, token),
+    BROWSER: server.browser,
   };
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), deadlineSeconds * 1000);

@@ -7,7 +7,8 @@ import { discover } from '../../src/mcp/oauth/discovery.js';
 import { logOut } from '../../src/mcp/oauth/logout.js';
 import { loginFile, readLogin } from '../../src/mcp/oauth/store.js';
 import { CLI, trvs } from '../support/cli.js';
-import { protectedServer } from './support/issuer.js';
+import { scratch } from '../support/files.js';
+import { clientKey, protectedServer } from './support/issuer.js';
 import { ACCESS, check, ownHome } from './support/server.js';
 
 beforeEach(() => {
@@ -96,4 +97,65 @@ test('the probe reports the metadata, and sends no credential', async () => {
     pkce_methods: ['S256'],
   });
   expect(JSON.stringify(seen)).not.toContain('not-for-this');
+});
+
+test.each([
+  ['as it is stored now', () => {}],
+  [
+    'that was stored without the endpoint',
+    (url) => rewriteLogin(url, { metadata: { issuer: readLogin(url).metadata.issuer } }),
+  ],
+])('a login %s is revoked at an issuer with OpenID discovery alone', async (_, change) => {
+  const { url, provider } = await protectedServer({ onlyOpenId: true });
+  await trvs(['mcp', 'login', url]);
+  const { refresh_token } = readLogin(url);
+  expect(await provider.RefreshToken.find(refresh_token)).toBeDefined();
+  change(url);
+  expect(await logOut(new URL(url), ACCESS)).toEqual({ removed: true, revoked: true });
+  expect(await provider.RefreshToken.find(refresh_token)).toBeUndefined();
+});
+
+test('a logout that the issuer refuses says so, and why', async () => {
+  const { url } = await protectedServer();
+  await trvs(['mcp', 'login', url]);
+  rewriteLogin(url, { client: { client_id: 'nobody' } });
+  expect((await trvs(['mcp', 'logout', url])).stdout).toMatch(/did not revoke it: .*401.*invalid_client/);
+  expect(readLogin(url)).toBeUndefined();
+});
+
+test.each(['by-secret', 'by-key'])(
+  'client credentials %s log in, renew and revoke, with no browser',
+  async (id) => {
+    // An issuer for machines alone need not have the code flow.
+    const advertised = { authorization_endpoint: undefined, code_challenge_methods_supported: undefined };
+    const { url, grants, provider, seen } = await protectedServer({ advertised });
+    const keyFile = `${scratch()}/key.pem`;
+    fs.writeFileSync(keyFile, clientKey.privateKey.export({ type: 'sec1', format: 'pem' }));
+    const proof = id === 'by-key' ? ['--client-key', keyFile] : ['--client-credentials'];
+    const env = { MCP_CLIENT_SECRET: 'the-machine-secret', BROWSER: 'false' };
+
+    const login = await trvs(['mcp', 'login', url, '--client-id', id, ...proof, '--trace'], { env });
+    expect(login).toMatchObject({ code: 0, stdout: expect.stringContaining('auth=oauth') });
+    expect(login.stderr).not.toMatch(/the-machine-secret|client_assertion=ey/);
+    expect(seen.findLast(({ method }) => method === 'initialize').body).toContain('oauth-client-credentials');
+
+    rewriteLogin(url, { renew_at: 0 });
+    expect((await check(url)).cause).toBeNull();
+    expect(grants).toEqual(['client_credentials', 'client_credentials']);
+    const { access_token } = readLogin(url);
+    expect(await logOut(new URL(url), ACCESS)).toEqual({ removed: true, revoked: true });
+    expect(await provider.ClientCredentials.find(access_token)).toBeUndefined();
+  },
+);
+
+test.each([
+  ['a wrong secret', ['--client-credentials'], 'wrong-secret', 1, /gate1 auth: .*invalid_client/],
+  ['no secret', ['--client-credentials'], '', 2, /needs --client-id, and either its secret/],
+  ['a file that is no key', ['--client-key', CLI], '', 1, /gate1 auth: .*cannot be read as a private key/],
+])('client credentials with %s store nothing', async (_, words, secret, code, said) => {
+  const { url } = await protectedServer();
+  const env = { MCP_CLIENT_SECRET: secret };
+  const login = await trvs(['mcp', 'login', url, '--client-id', 'by-secret', ...words], { env });
+  expect([login.code, login.stdout + login.stderr]).toEqual([code, expect.stringMatching(said)]);
+  expect(readLogin(url)).toBeUndefined();
 });

@@ -8,8 +8,6 @@ import { ACCESS, listen, ownHome } from './support/server.js';
 
 beforeEach(() => void ownHome());
 
-const ADD = { kind: 'tool', name: 'add', arguments: { a: 2, b: 3 } };
-
 async function serveSdk({ knowsProbe }) {
   const handler = createMcpHandler(sdkServer);
   return listen(async (request, response) => {
@@ -21,19 +19,26 @@ async function serveSdk({ knowsProbe }) {
   });
 }
 
-test("the official SDK's server gives one digest in both eras, and over stdio", async () => {
+test.each([
+  [{ kind: 'tool', name: 'add', arguments: { a: 2, b: 3 } }, { structuredContent: { sum: 5 } }],
+  [{ kind: 'resource', name: 'note://by/me', arguments: {} }, { contents: [{ text: 'About me' }] }],
+  [
+    { kind: 'prompt', name: 'greet', arguments: { who: 'Zoë' } },
+    { messages: [{ content: { text: 'Greet Zoë' } }] },
+  ],
+])("the official SDK's server gives %j one digest in both eras, and over stdio", async (call, result) => {
   const targets = [
     urlTarget(await serveSdk({ knowsProbe: true })),
     urlTarget(await serveSdk({ knowsProbe: false })),
     resolveTarget(undefined, [process.execPath, `${import.meta.dirname}/support/sdk-server.mjs`]),
   ];
-  const calls = await Promise.all(targets.map((target) => observe(target, ADD, ACCESS)));
+  const calls = await Promise.all(targets.map((target) => observe(target, call, ACCESS)));
 
   expect(calls.map(({ verdict }) => verdict.cause ?? verdict.protocol)).toEqual([
     '2026-07-28',
     '2025-11-25',
     '2026-07-28',
   ]);
-  expect(calls[0].observation.result.structuredContent).toEqual({ sum: 5 });
+  expect(calls[0].observation.result).toMatchObject(result);
   expect(new Set(calls.map(({ observation }) => observation.receipt.result_digest)).size).toBe(1);
 });

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { resolveTarget } from '../../src/mcp/target.js';
+import { CLI, trvs } from '../support/cli.js';
 import { scratch } from '../support/files.js';
 import { check, ECHO, HANDSHAKE, ownHome } from './support/server.js';
 
@@ -40,27 +41,36 @@ test.each([
 test.each([
   ['logs on stderr and prints blank lines', `console.error('x'.repeat(200000)); console.log('\\r')`],
   ['ignores the era probe', `if (method === 'server/discover') return`],
+  ['ignores the era probe and the ping', `if (method === 'server/discover' || method === 'ping') return`],
   ['exits at the era probe', `if (method === 'server/discover') process.exit(1)`],
 ])('a server that %s is green', async (_, first) => {
   expect(await check(server(first))).toMatchObject({ cause: null, protocol: '2025-11-25', tool_count: 1 });
 });
 
+const SDK_SERVER = `${import.meta.dirname}/support/sdk-server.mjs`;
+
+// After 5 s of silence a server is greeted in the older era, which the tunnel's accepts.
 test.each([
-  ['both eras', 'serve', '2026-07-28'],
-  ['the stateless era alone', 'reject', '2026-07-28'],
-])('a server of %s that is slow to start is started once', async (_, legacy, protocol) => {
-  const [sdkServer, starts] = [`${import.meta.dirname}/support/sdk-server.mjs`, `${scratch()}/starts`];
+  ['both eras', [SDK_SERVER, 'serve'], 2, 1],
+  ['both eras', [SDK_SERVER, 'serve'], 6, 1],
+  ['the stateless era alone', [SDK_SERVER, 'reject'], 2, 1],
+  ['the stateless era alone', [SDK_SERVER, 'reject'], 6, 1],
+  ['both eras', [CLI, 'tunnel', 'serve', '--stdio', '--era', 'both'], 6, 2],
+])('a server of %s that is slow to start is met in 2026-07-28 (%#)', async (_, words, seconds, times) => {
+  const starts = `${scratch()}/starts`;
   const command = [
     'sh',
     '-c',
-    'echo >> "$0"; sleep 2; exec "$@"',
+    `echo >> "$0"; sleep ${seconds}; exec "$@"`,
     starts,
     process.execPath,
-    sdkServer,
-    legacy,
+    ...words,
   ];
-  expect(await check(resolveTarget(undefined, command))).toMatchObject({ cause: null, protocol });
-  expect(fs.readFileSync(starts, 'utf8')).toBe('\n');
+  expect(await check(resolveTarget(undefined, command))).toMatchObject({
+    cause: null,
+    protocol: '2026-07-28',
+  });
+  expect(fs.readFileSync(starts, 'utf8')).toHaveLength(times);
 });
 
 test('the server gets no HTTP token, and is ended even when it will not go', async () => {
@@ -73,4 +83,29 @@ test('the server gets no HTTP token, and is ended even when it will not go', asy
   const [pid, token] = JSON.parse(fs.readFileSync(file, 'utf8'));
   expect(token).toBeNull();
   await vi.waitFor(() => expect(() => process.kill(pid, 0)).toThrow(), 30_000);
+});
+
+test('a banner is passed over on the word of the user, and the verdict and the receipt record it', async () => {
+  const { command, args } = server(`
+    results['tools/call'] = { content: [] };
+    if (method === 'initialize') console.log('Listening\\n{"level":"info"}\\n[debug] got', line)`).entry;
+  const [file, started] = [`${scratch()}/receipt.json`, ['--', command, ...args]];
+  const banner = { lines: 3, first: 'Listening' };
+
+  expect((await trvs(['mcp', 'check', ...started])).stdout).toMatch(/^mcp RED gate2.*--allow-banner/);
+  expect((await trvs(['mcp', 'check', '--allow-banner', ...started])).stdout).toMatch(/ banner=3\n$/);
+  const called = await trvs(['mcp', 'call', 'echo', '--allow-banner', '--save', file, ...started]);
+  expect(called.stdout).toContain('# banner: 3 lines on stdout passed over, the first: Listening');
+  expect((await trvs(['mcp', 'replay', file, '--json', ...started])).json.replays).toMatchObject([
+    { ok: true, banner, receipt: { banner } },
+  ]);
+  await trvs(['mcp', 'servers', 'add', 'noisy', '--allow-banner', ...started]);
+  expect((await trvs(['mcp', 'check', '--all', '--json'])).json.servers).toMatchObject([
+    { ok: true, banner },
+  ]);
+});
+
+test('a broken message is no banner', async () => {
+  const target = atList(`return console.log('{"jsonrpc":"2.0","id":')`);
+  expect(await check(target, { allowBanner: true })).toMatchObject({ ok: false, gate: 3, layer: 'protocol' });
 });

@@ -3,7 +3,7 @@ import { CARD } from '../../src/tunnel/card/card.js';
 import { runCard } from '../../src/tunnel/run.js';
 import { careless, NODE, namesWith, timeout } from './support.js';
 
-const OLD_ERA = { timeout, skip: ['stateless-*,control'] };
+const OLD_ERA = { timeout, skip: ['stateless-*,schema-*,call-unanswered,control'] };
 const CONTROLS = CARD.filter(({ group }) => group === 'control').map(({ name }) => name);
 
 function everyCommand(command) {
@@ -12,6 +12,10 @@ function everyCommand(command) {
     call: `${command} {url} {tool} {args}`,
     stdio: `${command} {server}`,
     probe: `${command} {url}`,
+    login: `${command} {url}`,
+    listAll: `${command} {url}`,
+    read: `${command} {url} {uri}`,
+    prompt: `${command} {url} {prompt} {args}`,
   };
 }
 
@@ -52,7 +56,9 @@ test.each([
       ...['json', 'sse'].flatMap((framing) =>
         ['d0-repeats', 'd1-advances', 'undeclared-is-d2'].map((name) => `${framing}-${name}`),
       ),
+      'oauth-client-credentials',
       'credential-absent',
+      'stdio-banner-allowed',
     ]);
     expect(report.rows.find(({ name }) => name === 'http-500').reason).toMatch(/never reached the fault/);
   },

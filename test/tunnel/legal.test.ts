@@ -7,15 +7,24 @@ import { runSdk } from './clients/sdk.mjs';
 import { timeout } from './support.js';
 
 // The official SDK is the witness that the servers which must stay green are legal.
-const LEGAL = CARD.filter(({ group, receipts }) => ['healthy', 'oddity'].includes(group) && !receipts);
-const SDK_GAPS = { 'session-expired': /^false red/ };
+const LEGAL = CARD.filter(
+  ({ group, receipts, ownOptions }) => ['healthy', 'oddity'].includes(group) && !receipts && !ownOptions,
+);
+const SDK_GAPS = {
+  'session-expired': /^false red/,
+  'schema-draft-04': /unsupported dialect/,
+  'schema-dynamic-ref': /must be object/,
+  'no-templates': /^false red/,
+};
 
 async function gradeSdk(trial) {
   const token = 'a-test-token';
   const server = await stage(trial, scratch(), token);
-  const { action = 'check', tool, args } = trial.task ?? {};
-  const words = [trial.server?.stdio ? 'stdio' : action, server.target, timeout * 1000, token];
-  const run = await runSdk([...words, tool, JSON.stringify(args)]);
+  const { action = 'check', tool, uri, prompt, args } = trial.task ?? {};
+  // The SDK gives the era probe its whole timeout.
+  const seconds = trial.name === 'stdio-probe-ignored' ? 10 : timeout;
+  const words = [trial.server?.stdio ? 'stdio' : action, server.target, seconds * 1000, token];
+  const run = await runSdk([...words, tool ?? uri ?? prompt, JSON.stringify(args)]);
   server.close();
   const runs = [{ ...run, stderr: '' }];
   return judge(trial, { own: false, runs, exchanges: server.exchanges(), token });

@@ -72,7 +72,7 @@ test('a modern server names its version to clients of any other', () => {
     code: -32022,
     data: { supported: ['2026-07-28'], requested: '2030-01-01' },
   });
-  expect(send(...modern('prompts/list'))).toMatchObject({
+  expect(send(...modern('completion/complete'))).toMatchObject({
     status: 404,
     message: { error: { code: -32601 } },
   });

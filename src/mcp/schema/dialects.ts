@@ -4,7 +4,7 @@ const DEFAULT_DIALECT = 'https://json-schema.org/draft/2020-12/schema';
 const DIALECT = /^https?:\/\/json-schema\.org\/(draft-0[467]\/|draft\/(?:2019-09|2020-12)\/|)schema#?$/;
 
 // These decide nothing about a value, so a slip in one must not cost a tool its schema.
-// $vocabulary belongs in a meta-schema, and would let one schema redefine a dialect for the next.
+// $vocabulary means something only in a meta-schema.
 const IGNORED =
   /^(title|description|default|examples?|deprecated|readOnly|writeOnly|\$comment|\$vocabulary)$/;
 const SCHEMAS_BY_NAME = /^(properties|patternProperties|\$defs|definitions|dependentSchemas|dependencies)$/;

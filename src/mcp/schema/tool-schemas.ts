@@ -1,7 +1,7 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import type { JsonObject } from '../exact-json.js';
 import { excerpt, Fault, shown } from '../fault.js';
-import type { SchemaChecker } from './checker.js';
+import { SchemaChecker } from './checker.js';
 
 const MOST_NAMED = 5;
 
@@ -49,24 +49,35 @@ function unusable(cause: string): Fault {
   );
 }
 
-/** Before a call, which may have effects that a result nobody can check would not be worth. */
-export async function assertCheckable({ outputSchema }: Tool, checker: SchemaChecker): Promise<void> {
-  const problem = outputSchema && (await checker.compile(outputSchema));
-  if (problem) throw unusable(`${problem.cause}; nothing was called`);
-}
-
-/** An error result is not held to the schema, which would hide its message. */
-export async function assertKeepsToSchema(
-  { outputSchema }: Tool,
-  { structuredContent, isError }: JsonObject,
+async function assertKeepsTo(
+  schema: object,
+  structuredContent: unknown,
   checker: SchemaChecker,
 ): Promise<void> {
-  if (!outputSchema || isError === true) return;
   if (structuredContent === undefined)
     throw new Fault('tool', 'the tool has an outputSchema, but did not return structured content');
-  const problem = await checker.validate(outputSchema, structuredContent);
+  const problem = await checker.validate(schema, structuredContent);
   if (!problem) return;
   if (problem.of !== 'value') throw unusable(problem.cause);
   const cause = excerpt(problem.cause, 400);
   throw new Fault('tool', `the tool does not keep to its outputSchema for structuredContent: ${cause}`);
+}
+
+/** Makes a call, if its result can be checked, and checks it. */
+export async function heldToOutputSchema(
+  { outputSchema }: Tool,
+  call: () => Promise<JsonObject>,
+): Promise<JsonObject> {
+  if (!outputSchema) return call();
+  const checker = new SchemaChecker();
+  try {
+    const problem = await checker.compile(outputSchema);
+    if (problem) throw unusable(`${problem.cause}; nothing was called`);
+    const result = await call();
+    // To hold an error to the schema would hide its message.
+    if (result.isError !== true) await assertKeepsTo(outputSchema, result.structuredContent, checker);
+    return result;
+  } finally {
+    checker.close();
+  }
 }

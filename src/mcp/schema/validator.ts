@@ -51,6 +51,7 @@ function pointerIn(location: string): string {
 function describeCompileError(error: unknown, dialect: string): string {
   if (error instanceof InvalidSchemaError)
     return `${pointerIn(deepest(error.output.errors).instanceLocation)} is not valid in ${dialect}`;
+  if (error instanceof RangeError) return 'its references lead round in a circle';
   const message = messageOf(error).replaceAll(BASE, '');
   return error instanceof RetrievalError
     ? `a $ref leads outside it, and nothing is fetched: ${message}`

@@ -11,11 +11,11 @@ function bareHost({ hostname }: URL): string {
 }
 
 function isInRange(host: string, range: string): boolean {
-  const [network = '', bits] = range.split('/');
+  const [, network = '', bits] = /^([^/]+)(?:\/(\d+))?$/.exec(range) ?? [];
   const family = isIP(host);
   const longest = family === 4 ? 32 : 128;
   const prefix = Number(bits ?? longest);
-  if (family !== isIP(network) || !Number.isInteger(prefix) || prefix < 0 || prefix > longest) return false;
+  if (family !== isIP(network) || prefix > longest) return false;
   const list = new BlockList();
   list.addSubnet(network, prefix, family === 4 ? 'ipv4' : 'ipv6');
   return list.check(host, family === 4 ? 'ipv4' : 'ipv6');

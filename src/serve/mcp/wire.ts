@@ -13,6 +13,17 @@ function webRequest({ raw, method, url }: RouteRequest, reply: FastifyReply): Re
   return new Request(`http://localhost${url}`, { method, headers, signal: hungUp.signal });
 }
 
+/** MCP allows no null id, and the SDK refuses with one. An error has its request's id, or none if that is unreadable. */
+async function withoutNullId(response: Response, request: unknown): Promise<Response> {
+  if (response.ok || !response.headers.get('content-type')?.startsWith('application/json')) return response;
+  const message = (await response.json()) as { id?: unknown };
+  const { id } = (request ?? {}) as { id?: unknown };
+  const readable = typeof id === 'string' || Number.isInteger(id) ? id : undefined;
+  const headers = new Headers(response.headers);
+  headers.delete('content-length');
+  return Response.json({ ...message, id: message.id ?? readable }, { status: response.status, headers });
+}
+
 export function mcpWire(service: Service): Wire {
   const onerror = ({ message }: Error): void =>
     service.telemetry.log.debug({ message }, 'MCP request refused');
@@ -24,8 +35,10 @@ export function mcpWire(service: Service): Wire {
         method: 'POST',
         paths: ['/mcp'],
         summary: 'One JSON-RPC message of MCP, of either protocol era',
-        handle: (_, request, reply) =>
-          handler.fetch(webRequest(request, reply), { parsedBody: request.body }),
+        async handle(_, request, reply) {
+          const response = await handler.fetch(webRequest(request, reply), { parsedBody: request.body });
+          return withoutNullId(response, request.body);
+        },
       }),
     ],
     refuse(error) {
@@ -33,7 +46,6 @@ export function mcpWire(service: Service): Wire {
       const code = error.code === 'ORS_BAD_REQUEST' ? ParseError : InvalidRequest;
       const body = {
         jsonrpc: '2.0',
-        id: null,
         error: { code, message: error.message, data: { code: error.code } },
       };
       return { status: statusOf(error), body };

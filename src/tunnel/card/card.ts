@@ -2,10 +2,13 @@ import { TrvsError } from '../../core/errors.js';
 import { CONTROLS } from './controls.js';
 import { HANDSHAKE_FAULTS } from './handshake-faults.js';
 import { HEALTHY } from './healthy.js';
+import { LOGIN_FAULTS, LOGIN_HEALTHY, LOGIN_ODDITIES } from './login.js';
 import { OAUTH_FAULTS, OAUTH_HEALTHY, OAUTH_ODDITIES } from './oauth.js';
 import { ODDITIES } from './oddities.js';
+import { OFFERS_FAULTS, OFFERS_HEALTHY, OFFERS_ODDITIES } from './offers.js';
 import { CALL_FAULTS, LIST_FAULTS } from './operation-faults.js';
 import type { Control, Group, Row, Trial } from './row.js';
+import { SCHEMA_FAULTS, SCHEMA_ODDITIES } from './schemas.js';
 import { STATELESS_FAULTS, STATELESS_HEALTHY, STATELESS_ODDITIES } from './stateless.js';
 import { STDIO_FAULTS, STDIO_HEALTHY, STDIO_ODDITIES } from './stdio.js';
 
@@ -15,17 +18,37 @@ function grouped(group: Group, ...sections: (Trial | Control)[][]): Row[] {
 
 /** The flight card: every row, in the order of the report. */
 export const CARD: Row[] = [
-  ...grouped('healthy', HEALTHY, STATELESS_HEALTHY, STDIO_HEALTHY, OAUTH_HEALTHY),
+  ...grouped(
+    'healthy',
+    HEALTHY,
+    OFFERS_HEALTHY,
+    STATELESS_HEALTHY,
+    STDIO_HEALTHY,
+    OAUTH_HEALTHY,
+    LOGIN_HEALTHY,
+  ),
   ...grouped(
     'fault',
     HANDSHAKE_FAULTS,
     LIST_FAULTS,
     CALL_FAULTS,
+    SCHEMA_FAULTS,
+    OFFERS_FAULTS,
     STATELESS_FAULTS,
     STDIO_FAULTS,
     OAUTH_FAULTS,
+    LOGIN_FAULTS,
   ),
-  ...grouped('oddity', ODDITIES, STATELESS_ODDITIES, STDIO_ODDITIES, OAUTH_ODDITIES),
+  ...grouped(
+    'oddity',
+    ODDITIES,
+    SCHEMA_ODDITIES,
+    OFFERS_ODDITIES,
+    STATELESS_ODDITIES,
+    STDIO_ODDITIES,
+    OAUTH_ODDITIES,
+    LOGIN_ODDITIES,
+  ),
   ...grouped('control', CONTROLS),
 ];
 

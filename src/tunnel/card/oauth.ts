@@ -1,12 +1,12 @@
+import { ISSUER_PATH } from '../server/issuer.js';
 import type { OAuthSite } from '../server/settings.js';
 import { ENDPOINT_PATH, type Json } from '../server/wire.js';
 import type { Trial } from './row.js';
 import { MUST, policy } from './rules.js';
 
-const ISSUER = '/issuer';
 const ROOT_RESOURCE_METADATA = '/.well-known/oauth-protected-resource';
 const RESOURCE_METADATA = `${ROOT_RESOURCE_METADATA}${ENDPOINT_PATH}`;
-const ISSUER_METADATA = `/.well-known/oauth-authorization-server${ISSUER}`;
+const ISSUER_METADATA = `/.well-known/oauth-authorization-server${ISSUER_PATH}`;
 
 interface SiteChanges {
   resourcePath?: string;
@@ -17,11 +17,11 @@ interface SiteChanges {
 }
 
 function resourceMetadata(origin: string): Json {
-  return { resource: `${origin}${ENDPOINT_PATH}`, authorization_servers: [`${origin}${ISSUER}`] };
+  return { resource: `${origin}${ENDPOINT_PATH}`, authorization_servers: [`${origin}${ISSUER_PATH}`] };
 }
 
 function issuerMetadata(origin: string): Json {
-  const issuer = `${origin}${ISSUER}`;
+  const issuer = `${origin}${ISSUER_PATH}`;
   return {
     issuer,
     authorization_endpoint: `${issuer}/authorize`,
@@ -36,7 +36,7 @@ function issuerMetadata(origin: string): Json {
 }
 
 /** Sound metadata with some changes. Every address in it is the tunnel's own. */
-function site(changes: SiteChanges): OAuthSite {
+export function site(changes: SiteChanges): OAuthSite {
   const { resourcePath = RESOURCE_METADATA, issuerPath = ISSUER_METADATA, advertised = true } = changes;
   return {
     advertised: advertised ? resourcePath : undefined,
@@ -117,6 +117,6 @@ export const OAUTH_ODDITIES: Trial[] = [
     name: 'oauth-openid-metadata',
     summary: "the authorization server's metadata lies only at the last OpenID path",
     rule: MUST.findIssuerMetadata,
-    ...discovery(site({ issuerPath: `${ISSUER}/.well-known/openid-configuration` })),
+    ...discovery(site({ issuerPath: `${ISSUER_PATH}/.well-known/openid-configuration` })),
   },
 ];

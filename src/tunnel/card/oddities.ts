@@ -3,11 +3,11 @@ import { echoed, TOOLS } from '../server/tools.js';
 import { body, eventOf, type Reply, RPC_CODE, resultOf, stream } from '../server/wire.js';
 import { TOOL_NAMES } from './healthy.js';
 import { at, atAnyRequest, CALL_ECHO, changed, loseSession, rpcError, type Trial } from './row.js';
-import { MUST, POLICY, policy } from './rules.js';
+import { MUST, POLICY } from './rules.js';
 
 export const SNOWMAN = '☃';
 const PING_ID = 'tunnel-ping';
-const NO_PROBE = 'the client sent no era probe';
+export const NO_PROBE = 'the client sent no era probe';
 
 /** The bytes of a text, parted inside its first multi-byte character. */
 export function splitInsideCharacter(text: string): Uint8Array[] {
@@ -16,7 +16,7 @@ export function splitInsideCharacter(text: string): Uint8Array[] {
   return [bytes.subarray(0, middle), bytes.subarray(middle)];
 }
 
-function atEraProbe(reply: (turn: Turn) => Reply): Twist {
+export function atEraProbe(reply: (turn: Turn) => Reply): Twist {
   return atAnyRequest((turn) => (turn.request.method === 'server/discover' ? reply(turn) : undefined));
 }
 
@@ -125,7 +125,7 @@ export const ODDITIES: Trial[] = [
   {
     name: 'two-pages',
     summary: 'the tools come in two pages',
-    rule: policy('A client reads every page of a list (a SHOULD).'),
+    rule: POLICY.everyPage,
     ...inTwoPages('page 2/2 +&='),
   },
   {
@@ -153,7 +153,7 @@ export const ODDITIES: Trial[] = [
   {
     name: 'notification-200',
     summary: 'the initialized notification gets an empty 200 in place of 202',
-    rule: policy('A common and harmless breach by servers stays green.'),
+    rule: POLICY.harmless,
     server: { era: 'legacy', twist: at('notifications/initialized', () => ({ status: 200 })) },
   },
   {

@@ -57,7 +57,7 @@ export const LIST_FAULTS: Trial[] = [
   {
     name: 'cursor-loop',
     summary: 'every page of tools points to the same next page',
-    rule: policy('A list that never ends is not a complete list.'),
+    rule: POLICY.endlessList,
     server: { twist: at('tools/list', (turn) => changed(turn, { nextCursor: 'again' })) },
     red: { gate: 3, layers: ['protocol'] },
   },
@@ -121,6 +121,16 @@ export const CALL_FAULTS: Trial[] = [
     server: { twist: at('tools/call', (turn) => rpcError(turn)) },
     task: CALL_ECHO,
     red: { gate: 4, layers: ['protocol', 'tool'], fact: SERVER_ERROR },
+  },
+  {
+    name: 'call-unanswered',
+    summary: 'tools/call is taken and never answered',
+    rule: policy('A request that has run out of time is cancelled (a SHOULD).'),
+    server: { era: 'legacy', twist: at('tools/call', () => stream([': working\n\n'], 'never')) },
+    task: CALL_NOW,
+    silent: true,
+    red: { gate: 4, layers: ['protocol', 'http'], fact: 'tools/call' },
+    includes: { what: 'a cancellation', matches: ({ subject }) => subject === 'notifications/cancelled' },
   },
   {
     name: 'empty-call-result',

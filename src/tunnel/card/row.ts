@@ -5,7 +5,10 @@ import type { Rule } from './rules.js';
 type Layer = 'process' | 'connection' | 'http' | 'auth' | 'protocol' | 'tool';
 
 export type ClientTask =
-  { action: 'check' | 'list' | 'probe' } | { action: 'call'; tool: string; args: Json; dclass?: 'D0' | 'D1' };
+  | { action: 'check' | 'list' | 'list-all' | 'probe' | 'login' }
+  | { action: 'call'; tool: string; args: Json; dclass?: 'D0' | 'D1' }
+  | { action: 'read'; uri: string }
+  | { action: 'prompt'; prompt: string; args: Json };
 
 /** What trvs's own client has to say about a red. Other clients answer with their exit code alone. */
 export interface Blame {
@@ -27,6 +30,11 @@ export interface OwnAnswer {
   result?: { content?: { text?: unknown }[] };
 }
 
+interface RequestPattern {
+  what: string;
+  matches(exchange: Exchange): boolean;
+}
+
 interface Described {
   name: string;
   summary: string;
@@ -38,7 +46,9 @@ interface Described {
 export interface Trial extends Described {
   /** `check` unless given. */
   task?: ClientTask;
-  credential?: 'token' | 'missing-file';
+  credential?: 'token' | 'missing-file' | 'client-secret';
+  /** Options of trvs's own client. Other clients skip a row that has them. */
+  ownOptions?: string[];
   /** Without it, the row expects a green. */
   red?: Blame;
   /** Only the client's own timeout can end this row. */
@@ -47,8 +57,10 @@ export interface Trial extends Described {
   shows?: string;
   /** Texts that trvs's own report has to hold. */
   reports?: string[];
-  /** A request that a complete green includes. */
-  includes?: { what: string; matches(exchange: Exchange): boolean };
+  /** A request that the client has to send. */
+  includes?: RequestPattern;
+  /** A request that it must not send. */
+  excludes?: RequestPattern;
   /** A client may never meet this twist. The row is then skipped, with this reason. */
   unlessMet?: string;
   /** Judges the receipts of repeated calls, and says what is wrong with them. */

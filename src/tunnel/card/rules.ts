@@ -94,6 +94,17 @@ export const MUST = {
     `${DISCOVERY}#authorization-server-metadata-discovery`,
     'Do not use metadata whose issuer is not the one asked for.',
   ),
+  sendResource: client(
+    `${AUTHORIZATION}#resource-parameter-implementation`,
+    'Name the server as the resource in the authorization request and the token request.',
+  ),
+  checkIss: client(
+    '2026-07-28/basic/authorization#authorization-response-validation',
+    'Send a code nowhere when its iss is not the issuer that was asked.',
+  ),
+  encodeBinary: server('2025-11-25/server/resources#security-considerations', 'Encode binary data properly.'),
+  defaultDialect: client('2026-07-28/basic#implementation-requirements', 'Support JSON Schema 2020-12.'),
+  fetchNoSchema: client('2026-07-28/basic#ref-resolution', 'Do not fetch a $ref that leads to the network.'),
   requestMeta: client(
     '2026-07-28/basic#meta',
     'Put the version and capabilities in the _meta of every request.',
@@ -129,5 +140,8 @@ export const POLICY = {
     'An answer that can no longer come is a failure at once, without waiting for a timeout.',
   ),
   receipt: policy('A receipt claims only the class that was declared, and its digest follows the result.'),
+  endlessList: policy('A list that never ends is not a complete list.'),
+  everyPage: policy('A client reads every page of a list (a SHOULD).'),
+  harmless: policy('A common and harmless breach by servers stays green.'),
   allowed: policy('What the specification allows a server to do stays green.'),
 };

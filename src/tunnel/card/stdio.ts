@@ -1,11 +1,15 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import { TOOLS } from '../server/tools.js';
-import { lineOf, resultOf } from '../server/wire.js';
-import { SNOWMAN, splitInsideCharacter } from './oddities.js';
+import { lineOf, MODERN_VERSION, resultOf } from '../server/wire.js';
+import { atEraProbe, NO_PROBE, SNOWMAN, splitInsideCharacter } from './oddities.js';
 import { WRONG_ID } from './operation-faults.js';
 import { at, atAnyRequest, firstHalf, SERVER_ERROR, type Trial } from './row.js';
 import { MUST, POLICY, policy } from './rules.js';
 
 const stdio = true;
+const SLOW_START_MILLISECONDS = 2000;
+const BANNER = 'Server started';
+const WITH_BANNER = at('initialize', ({ response }) => ({ pieces: [`${BANNER}\n`, lineOf(response)] }));
 
 export const STDIO_HEALTHY: Trial[] = [
   { name: 'stdio-check', summary: 'a strict server on stdio', rule: MUST.handshake, server: { stdio } },
@@ -22,12 +26,8 @@ export const STDIO_FAULTS: Trial[] = [
     name: 'stdio-noise',
     summary: 'a log line on stdout comes before the answer to initialize',
     rule: MUST.cleanStdout,
-    server: {
-      stdio,
-      era: 'legacy',
-      twist: at('initialize', ({ response }) => ({ pieces: ['Server started\n', lineOf(response)] })),
-    },
-    red: { gate: 2, layers: ['protocol', 'process'], fact: 'Server started' },
+    server: { stdio, era: 'legacy', twist: WITH_BANNER },
+    red: { gate: 2, layers: ['protocol', 'process'], fact: BANNER },
   },
   {
     name: 'stdio-early-exit',
@@ -56,6 +56,34 @@ export const STDIO_FAULTS: Trial[] = [
 ];
 
 export const STDIO_ODDITIES: Trial[] = [
+  {
+    name: 'stdio-banner-allowed',
+    summary: 'a log line on stdout, which the user has allowed',
+    rule: policy('What a client passes over at the word of its user, its verdict records.'),
+    server: { stdio, era: 'legacy', twist: WITH_BANNER },
+    ownOptions: ['--allow-banner'],
+    reports: [BANNER],
+  },
+  {
+    name: 'stdio-slow-start',
+    summary: 'a server of both eras takes two seconds over its first answer',
+    rule: policy('A slow start changes neither the verdict nor the era.'),
+    server: {
+      stdio,
+      era: 'both',
+      twist: atAnyRequest(({ response, strikes }) =>
+        strikes === 0 ? { pieces: [pause(SLOW_START_MILLISECONDS), lineOf(response)] } : undefined,
+      ),
+    },
+    reports: [MODERN_VERSION],
+  },
+  {
+    name: 'stdio-probe-ignored',
+    summary: 'an old server gives no answer at all to the era probe',
+    rule: POLICY.allowed,
+    server: { stdio, era: 'legacy', twist: atEraProbe(() => ({})) },
+    unlessMet: NO_PROBE,
+  },
   {
     name: 'stdio-stderr',
     summary: 'the server logs an error on stderr, and answers well',

@@ -10,6 +10,7 @@ interface Attempt {
   stdio: boolean;
   token: string;
   timeoutSeconds: number;
+  ownOptions?: string[];
 }
 
 export interface Client {
@@ -20,19 +21,23 @@ export interface Client {
   command(attempt: Attempt): string[];
 }
 
-export interface Templates {
-  check?: string;
-  call?: string;
-  stdio?: string;
-  probe?: string;
-}
-
 const PLACEHOLDERS_NEEDED = {
   check: ['url'],
   call: ['url', 'tool', 'args'],
+  listAll: ['url'],
+  read: ['url', 'uri'],
+  prompt: ['url', 'prompt', 'args'],
   stdio: ['server'],
   probe: ['url'],
+  login: ['url'],
 };
+
+/** Another client's shell commands. */
+export type Templates = Partial<Record<keyof typeof PLACEHOLDERS_NEEDED, string>>;
+
+function optionOf(kind: keyof Templates): string {
+  return kind === 'listAll' ? '--list-all' : `--${kind}`;
+}
 
 export function trvsCommand(...words: string[]): string[] {
   return [process.execPath, shippedPath('dist', 'trvs.js'), ...words];
@@ -41,6 +46,9 @@ export function trvsCommand(...words: string[]): string[] {
 function ownWords({ task, target, stdio }: Attempt): string[] {
   if (stdio) return ['check', '--', target];
   if (task.action === 'probe') return ['login', target, '--probe'];
+  if (task.action === 'login') return ['login', target];
+  if (task.action === 'read') return ['read', target, task.uri];
+  if (task.action === 'prompt') return ['prompt', target, task.prompt, JSON.stringify(task.args)];
   if (task.action !== 'call') return [task.action === 'list' ? 'tools' : 'check', target];
   const declared = task.dclass ? ['--dclass', task.dclass] : [];
   return ['call', target, task.tool, JSON.stringify(task.args), ...declared];
@@ -52,13 +60,21 @@ const OWN_CLIENT: Client = {
   command: (attempt) =>
     trvsCommand(
       'mcp',
-      ...ownWords(attempt).toSpliced(1, 0, '--json', '--timeout', `${attempt.timeoutSeconds}`),
+      ...ownWords(attempt).toSpliced(
+        1,
+        0,
+        '--json',
+        '--timeout',
+        `${attempt.timeoutSeconds}`,
+        ...(attempt.ownOptions ?? []),
+      ),
     ),
 };
 
-function templateKind(task: ClientTask | undefined, stdio = false): keyof Templates {
+function templateKind({ action }: ClientTask = { action: 'check' }, stdio = false): keyof Templates {
   if (stdio) return 'stdio';
-  return task?.action === 'call' || task?.action === 'probe' ? task.action : 'check';
+  if (action === 'list-all') return 'listAll';
+  return action === 'list' ? 'check' : action;
 }
 
 function fillIn(template: string, { task, target, token, timeoutSeconds }: Attempt): string {
@@ -69,7 +85,10 @@ function fillIn(template: string, { task, target, token, timeoutSeconds }: Attem
       token,
       timeout: `${timeoutSeconds}`,
       timeout_ms: `${timeoutSeconds * 1000}`,
-      ...(task.action === 'call' && { tool: task.tool, args: JSON.stringify(task.args) }),
+      ...('tool' in task && { tool: task.tool }),
+      ...('prompt' in task && { prompt: task.prompt }),
+      ...('uri' in task && { uri: task.uri }),
+      ...('args' in task && { args: JSON.stringify(task.args) }),
     }),
   );
   // A value is quoted here, so quotes that the user put round its placeholder go.
@@ -81,11 +100,12 @@ function fillIn(template: string, { task, target, token, timeoutSeconds }: Attem
 
 function lacking(templates: Templates, trial: Trial): string | undefined {
   if (trial.receipts || trial.credential === 'missing-file') return "needs trvs's own receipts";
+  if (trial.ownOptions) return "needs trvs's own options";
   const kind = templateKind(trial.task, trial.server?.stdio);
   const template = templates[kind];
-  if (template === undefined) return `needs --${kind}`;
+  if (template === undefined) return `needs ${optionOf(kind)}`;
   const needsToken = trial.credential && !trial.red;
-  if (needsToken && !/\{token\}|MCP_BEARER_TOKEN/.test(template)) return `needs {token} in --${kind}`;
+  if (needsToken && !/\{token\}|MCP_BEARER_TOKEN/.test(template)) return `needs {token} in ${optionOf(kind)}`;
   return undefined;
 }
 
@@ -101,7 +121,7 @@ export function chooseClient(templates: Templates): Client {
     const usage = PLACEHOLDERS_NEEDED[kind].map((name) => `{${name}}`).join(' ');
     throw new TrvsError(
       'TUNNEL_COMMAND_INVALID',
-      `--${kind} has no {${missing}}. Write it as 'CMD ${usage}'.`,
+      `${optionOf(kind)} has no {${missing}}. Write it as 'CMD ${usage}'.`,
     );
   }
   return {

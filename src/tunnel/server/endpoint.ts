@@ -1,3 +1,4 @@
+import type { Issuer } from './issuer.js';
 import { Protocol } from './protocol.js';
 import type { Observer, ServerSettings } from './settings.js';
 import {
@@ -36,8 +37,9 @@ export class Endpoint {
   constructor(
     private readonly settings: ServerSettings,
     private readonly observe: Observer,
+    issuer?: Issuer,
   ) {
-    this.#protocol = new Protocol(settings);
+    this.#protocol = new Protocol(settings, issuer);
   }
 
   receive(arrival: Arrival): Reply {

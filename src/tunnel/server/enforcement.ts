@@ -13,18 +13,28 @@ import {
 } from './wire.js';
 
 const LOOPBACK_ORIGIN = /^https?:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;
+const NAMED_BY = new Map<string | undefined, string>([
+  ['tools/call', 'name'],
+  ['prompts/get', 'name'],
+  ['resources/read', 'uri'],
+]);
 const VERSION_BEFORE_THE_HEADER = '2025-03-26';
 
 function mediaTypes(header = ''): string[] {
   return header.split(',').map((entry) => entry.replace(/;.*/, '').trim().toLowerCase());
 }
 
-export function checkAccess(headers: IncomingHttpHeaders, { token, oauth }: ServerSettings): void {
+export function checkAccess(
+  headers: IncomingHttpHeaders,
+  { token, oauth }: ServerSettings,
+  isIssued: (token?: string) => boolean,
+): void {
   if (headers.origin !== undefined && !LOOPBACK_ORIGIN.test(headers.origin)) {
     throw new RefusedRequest('origin', 403, 'The Origin header names a site that is not on loopback.');
   }
-  if (oauth) throw new RefusedRequest('token', 401, 'This server wants an OAuth login.');
-  if (token !== undefined && /^bearer +(.*)$/i.exec(headers.authorization ?? '')?.[1] !== token) {
+  const bearer = /^bearer +(.*)$/i.exec(headers.authorization ?? '')?.[1];
+  if (oauth && !isIssued(bearer)) throw new RefusedRequest('token', 401, 'This server wants an OAuth login.');
+  if (token !== undefined && bearer !== token) {
     throw new RefusedRequest('token', 401, 'The bearer token is missing or wrong.');
   }
 }
@@ -69,10 +79,11 @@ export function headerValue(headers: IncomingHttpHeaders, name: string): string 
 }
 
 function checkMirroredHeaders(request: Message, headers: IncomingHttpHeaders): void {
+  const subject = NAMED_BY.get(request.method);
   const mirrored = {
     'MCP-Protocol-Version': metaOf(request)[VERSION_KEY],
     'Mcp-Method': request.method,
-    ...(request.method === 'tools/call' && { 'Mcp-Name': request.params.name }),
+    ...(subject && { 'Mcp-Name': request.params[subject] }),
   };
   for (const [name, value] of Object.entries(mirrored)) {
     if (headerValue(headers, name) === value) continue;

@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { messageOf, TrvsError } from '../../core/errors.js';
 import { decodeText } from '../../core/text.js';
 import { Endpoint, refusalReply } from './endpoint.js';
+import { Issuer } from './issuer.js';
 import { writePieces } from './pieces.js';
 import type { Observer, ServerSettings } from './settings.js';
 import { ENDPOINT_PATH, eventOf, RefusedRequest, type Reply } from './wire.js';
@@ -56,7 +57,8 @@ function withChallenge(reply: Reply, origin: string, { oauth }: ServerSettings):
 }
 
 function replier(settings: ServerSettings, observe: Observer): (request: IncomingMessage) => Promise<Reply> {
-  const endpoint = new Endpoint(settings, observe);
+  const issuer = settings.oauth?.issuer && new Issuer(settings.oauth.issuer);
+  const endpoint = new Endpoint(settings, observe, issuer);
   return async (request) => {
     const { method: verb, headers, socket } = request;
     const origin = `http://${HOST}:${socket.localPort}`;
@@ -68,6 +70,12 @@ function replier(settings: ServerSettings, observe: Observer): (request: Incomin
     }
     if (path === ENDPOINT_PATH)
       return withChallenge(endpoint.receive({ text, verb, headers }), origin, settings);
+    const { reply, ...served } =
+      issuer?.serve({ url: new URL(request.url ?? '', origin), headers, text }) ?? {};
+    if (reply) {
+      observe({ verb, subject: path, status: reply.status, struck: false, ...served });
+      return reply;
+    }
     const document = settings.oauth?.documents(origin)[path];
     const status = document ? 200 : 404;
     observe({ verb, subject: path, status, struck: path === settings.oauth?.decisive });

@@ -8,6 +8,8 @@ import {
   checkModernRequest,
   isModern,
 } from './enforcement.js';
+import type { Issuer } from './issuer.js';
+import { getPrompt, PROMPTS, RESOURCES, readResource, TEMPLATES } from './offers.js';
 import type { ServerSettings } from './settings.js';
 import { TOOLS, Toolbox } from './tools.js';
 import {
@@ -29,7 +31,6 @@ interface LegacySession {
 }
 
 const SERVER_INFO = { name: 'trvs-tunnel', version: trvsVersion() };
-const CAPABILITIES = { tools: {}, logging: {} };
 const NOT_CACHED = { ttlMs: 0, cacheScope: 'private' };
 const ACCEPTED: Reply = { status: 202 };
 /** A stdio server has one session: its process. */
@@ -44,12 +45,15 @@ export class Protocol {
   readonly #sessions = new Map<string | undefined, LegacySession>();
   readonly #tools = new Toolbox();
 
-  constructor(private readonly settings: ServerSettings) {}
+  constructor(
+    private readonly settings: ServerSettings,
+    private readonly issuer?: Issuer,
+  ) {}
 
   serve({ verb, headers }: Arrival, request: Message): Reply {
     const { era = 'legacy' } = this.settings;
     if (headers) {
-      checkAccess(headers, this.settings);
+      checkAccess(headers, this.settings, (token) => this.issuer?.admits(token, request.method) ?? false);
       if (verb !== 'POST') return this.#serveOtherVerb(verb, headers);
       checkMediaTypes(headers);
     }
@@ -60,6 +64,10 @@ export class Protocol {
 
   endSession(headers?: IncomingHttpHeaders): void {
     this.#sessions.delete(sessionId(headers));
+  }
+
+  get #capabilities(): Json {
+    return { ...(this.settings.tools !== false && { tools: {} }), resources: {}, prompts: {}, logging: {} };
   }
 
   get #keepsSessions(): boolean {
@@ -80,13 +88,13 @@ export class Protocol {
     checkModernRequest(request, headers);
     const result =
       request.method === 'server/discover'
-        ? { supportedVersions: [MODERN_VERSION], capabilities: CAPABILITIES }
+        ? { supportedVersions: [MODERN_VERSION], capabilities: this.#capabilities }
         : this.#operate(request, 404);
     return {
       message: resultOf(request, {
         resultType: 'complete',
         ...result,
-        ...(request.method !== 'tools/call' && NOT_CACHED),
+        ...(!['tools/call', 'prompts/get'].includes(request.method) && NOT_CACHED),
         _meta: { 'io.modelcontextprotocol/serverInfo': SERVER_INFO },
       }),
     };
@@ -122,7 +130,7 @@ export class Protocol {
       );
     }
     const version = LEGACY_VERSIONS.find((known) => known === protocolVersion) ?? LEGACY_VERSIONS[0];
-    const result = { protocolVersion: version, capabilities: CAPABILITIES, serverInfo: SERVER_INFO };
+    const result = { protocolVersion: version, capabilities: this.#capabilities, serverInfo: SERVER_INFO };
     if (!this.#keepsSessions) return { message: resultOf(request, result) };
     const id = headers ? randomUUID() : STDIO_SESSION;
     this.#sessions.set(id, { version: version as string, initialized: false });
@@ -139,8 +147,14 @@ export class Protocol {
 
   /** The eras give an unknown method different HTTP statuses. */
   #operate({ method, params }: Message, unknownMethodStatus: number): Json {
-    if (method === 'tools/list') return { tools: TOOLS };
-    if (method === 'tools/call') return this.#tools.call(params);
+    const hasTools = this.settings.tools !== false;
+    if (hasTools && method === 'tools/list') return { tools: TOOLS };
+    if (hasTools && method === 'tools/call') return this.#tools.call(params);
+    if (method === 'resources/list') return { resources: RESOURCES };
+    if (method === 'resources/templates/list') return { resourceTemplates: TEMPLATES };
+    if (method === 'resources/read') return readResource(params);
+    if (method === 'prompts/list') return { prompts: PROMPTS };
+    if (method === 'prompts/get') return getPrompt(params);
     throw new RefusedRequest('method', unknownMethodStatus, 'Method not found', RPC_CODE.methodNotFound);
   }
 }

@@ -25,12 +25,31 @@ export interface Twist {
   reply(turn: Turn): Reply | undefined;
 }
 
+/** The authorization request, or a grant at the token endpoint. */
+export type IssuerStep = 'authorize' | 'authorization_code' | 'refresh_token' | 'client_credentials';
+
+export interface IssuerSettings {
+  /** The step that a client has to reach to meet what this issuer is about. */
+  at: IssuerStep;
+  /** Laid over the healthy answer to that step. */
+  changes?: Json;
+  status?: number;
+  /** Clients have a secret, and send it by Basic authentication. */
+  wantsBasic?: boolean;
+  /** An access token ends at the first request with each of these methods. */
+  lapsesAt?: string[];
+  /** And at each later one. */
+  lapsesAgain?: boolean;
+}
+
 /** The public OAuth metadata of a server that wants a login. */
 export interface OAuthSite {
   /** The path that the 401's challenge gives as `resource_metadata`. */
   advertised?: string;
   /** The path that a client has to ask for to meet what this site is about. */
-  decisive: string;
+  decisive?: string;
+  /** Without it, no token is ever issued. */
+  issuer?: IssuerSettings;
   documents(origin: string): Record<string, Json>;
 }
 
@@ -42,6 +61,8 @@ export interface ServerSettings {
   /** Legacy HTTP keeps sessions unless this is false. */
   session?: boolean;
   token?: string;
+  /** False for a server with resources and prompts alone. */
+  tools?: false;
   twist?: Twist;
   oauth?: OAuthSite;
 }
@@ -51,11 +72,13 @@ export interface Exchange {
   verb?: string;
   /** The JSON-RPC method, or the path of a request that carried no message. */
   subject: string;
+  /** The name of the tool or the prompt. */
   tool?: string;
+  step?: IssuerStep;
   cursor?: string;
   status?: number;
   refusal?: string;
-  /** The twist, or the decisive OAuth document, gave the reply. */
+  /** The twist, the decisive OAuth document or the issuer's decisive step gave the reply. */
   struck: boolean;
 }
 

@@ -1,5 +1,5 @@
 // A server built on the official SDK. Run as a program, it speaks stdio.
-import { McpServer } from '@modelcontextprotocol/server';
+import { McpServer, ResourceTemplate } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import * as z from 'zod';
 
@@ -12,6 +12,15 @@ export function sdkServer() {
   server.registerTool('add', definition, ({ a, b }) => ({
     content: [{ type: 'text', text: `${a + b}` }],
     structuredContent: { sum: a + b },
+  }));
+  server.registerResource('logo', 'art://logo', { mimeType: 'image/png' }, ({ href }) => ({
+    contents: [{ uri: href, mimeType: 'image/png', blob: 'iVBORw0KGgo=' }],
+  }));
+  server.registerResource('note', new ResourceTemplate('note://by/{name}', {}), {}, ({ href }, { name }) => ({
+    contents: [{ uri: href, text: `About ${name}` }],
+  }));
+  server.registerPrompt('greet', { argsSchema: z.object({ who: z.string() }) }, ({ who }) => ({
+    messages: [{ role: 'user', content: { type: 'text', text: `Greet ${who}` } }],
   }));
   return server;
 }

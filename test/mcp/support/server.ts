@@ -16,8 +16,8 @@ export const HANDSHAKE = {
 export const ACCESS = { timeout: 600, tokens: 'any', warn: () => {} };
 
 /** Serves on loopback until the test ends, and returns the origin. */
-export async function listen(handler) {
-  const server = createServer(handler).listen(0, '127.0.0.1');
+export async function listen(handler, server = createServer()) {
+  server.on('request', handler).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
   return `http://127.0.0.1:${server.address().port}`;
@@ -49,7 +49,7 @@ const HEALTHY = {
 };
 
 /** A session-era server. `script` replaces the handler of an MCP or HTTP method; `*` replaces them all. */
-export async function scripted(script = {}) {
+export async function scripted(script = {}, server = undefined) {
   const seen = [];
   const origin = await listen(async (request, response) => {
     const exchange = exchangeOf(request, response, await text(request));
@@ -57,7 +57,7 @@ export async function scripted(script = {}) {
     seen.push({ method, headers: request.headers, body: exchange.body });
     const healthy = () => (HEALTHY[method] ?? (() => exchange.send(405)))(exchange);
     (script['*'] ?? script[method] ?? healthy)({ ...exchange, healthy });
-  });
+  }, server);
   return {
     url: `${origin}/mcp`,
     seen,

@@ -1,6 +1,6 @@
-// The official SDK's client with nothing added: sdk.mjs check|stdio|probe|call TARGET TIMEOUT_MS TOKEN [TOOL ARGS]
+// The official SDK's client with nothing added: sdk.mjs ACTION TARGET TIMEOUT_MS TOKEN [NAME ARGS]
 import { fileURLToPath } from 'node:url';
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { Client, StreamableHTTPClientTransport, UnauthorizedError } from '@modelcontextprotocol/client';
 
 async function transportFor(action, target, token) {
   if (action !== 'stdio') {
@@ -32,12 +32,53 @@ async function probe(target) {
   return address;
 }
 
+/** A transport that has been through a login. The issuer approves at once, so no browser is needed. */
+async function loggedIn(target) {
+  const kept = {};
+  const redirectUrl = 'http://127.0.0.1/never-opened';
+  const authProvider = {
+    redirectUrl,
+    clientMetadata: { redirect_uris: [redirectUrl] },
+    async redirectToAuthorization(url) {
+      kept.answer = new URL((await fetch(url, { redirect: 'manual' })).headers.get('location')).searchParams;
+    },
+  };
+  for (const name of ['clientInformation', 'tokens', 'codeVerifier', 'discoveryState']) {
+    authProvider[name] = () => kept[name];
+    authProvider[`save${name[0].toUpperCase()}${name.slice(1)}`] = (value) =>
+      void Object.assign(kept, { [name]: value });
+  }
+  const transport = () => new StreamableHTTPClientTransport(new URL(target), { authProvider });
+  const first = transport();
+  await new Client({ name: 'bare-sdk', version: '1' }).connect(first).catch((error) => {
+    if (!(error instanceof UnauthorizedError)) throw error;
+  });
+  await first.finishAuth(kept.answer);
+  return transport();
+}
+
+async function listAll(client, options) {
+  const { tools, resources, prompts } = client.getServerCapabilities();
+  return {
+    ...(tools && (await client.listTools(undefined, options))),
+    ...(resources && (await client.listResources(undefined, options))),
+    ...(resources && (await client.listResourceTemplates(undefined, options))),
+    ...(prompts && (await client.listPrompts(undefined, options))),
+  };
+}
+
 async function use([action, target, timeoutText, token, name, args]) {
   if (action === 'probe') return probe(target);
   const options = { timeout: Number(timeoutText) };
   const client = new Client({ name: 'bare-sdk', version: '1' }, { versionNegotiation: { mode: 'auto' } });
   try {
-    await client.connect(await transportFor(action, target, token), options);
+    await client.connect(
+      await (action === 'login' ? loggedIn(target) : transportFor(action, target, token)),
+      options,
+    );
+    if (action === 'list-all') return await listAll(client, options);
+    if (action === 'read') return await client.readResource({ uri: name }, options);
+    if (action === 'prompt') return await client.getPrompt({ name, arguments: JSON.parse(args) }, options);
     const tools = await client.listTools(undefined, options);
     return action === 'call' ? await client.callTool({ name, arguments: JSON.parse(args) }, options) : tools;
   } finally {

@@ -92,6 +92,7 @@ async function call(kind: Subject['kind'], all: string[], options: CallOptions):
   ]);
   if (observation && options.save) await writeReceiptFile(options.save, observation);
   if (!observation || !verdict.ok || !options.output) return;
-  for (const { file, bytes } of await writeContent(observation, options.output))
-    printMessage(`Wrote ${plural(bytes, 'byte')} to ${file}.`);
+  const written = await writeContent(observation, options.output);
+  if (written.length === 0) printMessage(`The result has no contents, so ${options.output} was not written.`);
+  for (const { file, bytes } of written) printMessage(`Wrote ${plural(bytes, 'byte')} to ${file}.`);
 }

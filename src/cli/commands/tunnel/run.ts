@@ -47,8 +47,15 @@ export function registerRun(tunnel: Command): void {
   )
     .option('--check <command>', 'a shell command that connects to {url} and lists its tools')
     .option('--call <command>', 'one that calls {tool} at {url} with the JSON {args}, and prints the result')
+    .option(
+      '--list-all <command>',
+      'one that lists all that {url} declares: tools, resources, templates, prompts',
+    )
+    .option('--read <command>', 'one that reads the resource {uri} at {url}, and prints it')
+    .option('--prompt <command>', 'one that gets {prompt} at {url} with the JSON {args}, and prints it')
     .option('--stdio <command>', 'one that starts the executable {server} and lists its tools')
     .option('--probe <command>', 'one that reads the OAuth metadata of {url}, and exits 0 if it would log in')
+    .option('--login <command>', 'one that logs in at {url} by way of $BROWSER, and lists its tools')
     .option('--timeout <seconds>', 'how long a client has for its verdict', integerBetween(3, 600), 15)
     .option('--jobs <n>', 'rows at once (default: one more than the cores, 8 at most)', integerBetween(1, 64))
     .option('--junit <file>', 'also write the results as JUnit XML')

@@ -31,7 +31,8 @@ async function serve(options: ServeOptions & JsonOption): Promise<void> {
   printResult(options, { url, ...facts, fault: fault ?? null }, () => [
     `tunnel at ${url} era=${facts.era} framing=${facts.framing} session=${facts.session ? 'yes' : 'no'} auth=${facts.auth}`,
     ...(fault ? [`${fault}: ${faultNamed(fault).summary}`] : []),
-    'Tools: echo (D0), counter (D1), now (D2). Listening on loopback only.',
+    'Tools: echo (D0), counter (D1), now (D2). Resources: tunnel://note, tunnel://pixel. Prompt: greet.',
+    'Listening on loopback only.',
   ]);
 }
 
