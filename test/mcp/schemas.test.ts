@@ -103,3 +103,15 @@ test('check names an inputSchema that cannot be compiled, and stays green', asyn
   expect(json).toMatchObject({ ok: true, broken_schemas: [{ tool: 'loose', schema: 'inputSchema' }] });
   expect(stderr).toContain('warning: the inputSchema of "loose" cannot be compiled');
 });
+
+test('a result that breaks a format leaves stdout as one document', async () => {
+  const outputSchema = { type: 'object', properties: { host: { format: 'hostname' } } };
+  const { url } = await scripted({
+    'tools/list': ({ result }) => result({ tools: [{ ...ECHO, outputSchema }] }),
+    'tools/call': ({ say }) => say('', { structuredContent: { host: 'xn--07jt112bpxg' } }),
+  });
+  expect((await trvs(['mcp', 'call', url, 'echo', '--json'])).json).toMatchObject({
+    ok: false,
+    layer: 'tool',
+  });
+});

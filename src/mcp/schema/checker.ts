@@ -26,7 +26,8 @@ export class SchemaChecker {
   start(): { worker: Worker; online: Promise<unknown> } {
     if (this.thread) return this.thread;
     const { Worker } = process.getBuiltinModule('node:worker_threads');
-    const options = { execArgv: [], resourceLimits: { maxOldGenerationSizeMb: MOST_HEAP_MIB } };
+    // The validator logs some mismatches, which must not reach our stdout.
+    const options = { execArgv: [], stdout: true, resourceLimits: { maxOldGenerationSizeMb: MOST_HEAP_MIB } };
     const worker = new Worker(shippedPath('dist', 'schema-worker.cjs'), options);
     this.thread = { worker, online: this.ask(worker, { schema: '{}' }) };
     // A thread that cannot start fails the first job, if there is one.

@@ -47,9 +47,10 @@ function tidyKeyword(keyword: string, value: unknown, dialect: string): unknown 
 
 /** The old drafts ignore all that stands beside a `$ref`, yet generators put its target there. */
 function withReachableDefinitions(schema: JsonObject): JsonObject {
-  const { $schema, $ref, definitions, $defs } = schema;
-  if (typeof $ref !== 'string' || !(definitions || $defs)) return schema;
-  return withoutUndefined(Object.entries({ $schema, definitions, $defs, allOf: [{ $ref }] }));
+  const { $schema, id, $id, $ref, definitions, $defs } = schema;
+  if (typeof $ref !== 'string') return schema;
+  if (!definitions && !$defs) return { $ref };
+  return withoutUndefined(Object.entries({ $schema, id, $id, definitions, $defs, allOf: [{ $ref }] }));
 }
 
 function withoutUndefined(entries: [string, unknown][]): JsonObject {

@@ -20,6 +20,11 @@ const env = {
 const client = context.client_id
   ? ['--client-id', context.client_id]
   : ['--client-metadata-url', 'https://conformance-test.local/client-metadata.json'];
+if (process.env.MCP_CONFORMANCE_SCENARIO?.includes('client-credentials')) client.push('--client-credentials');
+if (context.private_key_pem && client.includes('--client-credentials')) {
+  fs.writeFileSync(path.join(state, 'key.pem'), context.private_key_pem);
+  client.push('--client-key', path.join(state, 'key.pem'));
+}
 let loginsLeft = 3;
 
 function trvs(command, ...words) {
@@ -41,10 +46,18 @@ function loggedIn(...words) {
 }
 
 const listed = loggedIn('tools');
-const calls =
-  context.toolCalls ??
-  (listed.tools ?? []).map(({ name }) => ({ name, arguments: name === 'add_numbers' ? { a: 5, b: 3 } : {} }));
-for (const call of calls) {
+const tools = listed.tools ?? [];
+const ARGUMENTS = {
+  add_numbers: { a: 5, b: 3 },
+  // The suite wants back the schema of its other tool, as the client kept it.
+  json_schema_echo: { schema: tools.find(({ name }) => name !== 'json_schema_echo')?.inputSchema },
+};
+for (const call of context.toolCalls ??
+  tools.map(({ name }) => ({ name, arguments: ARGUMENTS[name] ?? {} }))) {
   loggedIn('call', call.name, JSON.stringify(call.arguments), '--answer', '{"confirmed": true}');
+}
+if (process.env.MCP_CONFORMANCE_SCENARIO === 'http-standard-headers') {
+  for (const { uri } of trvs('resources').resources ?? []) trvs('read', uri);
+  for (const { name } of trvs('prompts').prompts ?? []) trvs('prompt', name);
 }
 process.exitCode = listed.ok ? 0 : 1;
