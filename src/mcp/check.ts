@@ -1,10 +1,12 @@
 import { messageOf } from '../core/errors.js';
 import type { Access } from './access.js';
+import { within } from './deadline.js';
+import { Fault } from './fault.js';
 import { isOurServer, recordCheck } from './ladder.js';
 import { SchemaChecker } from './schema/checker.js';
 import { type BrokenSchema, compileAll, describeBroken } from './schema/tool-schemas.js';
 import { savedTargets, type Target } from './target.js';
-import { type GateVerdict, visit } from './visit.js';
+import { type GateVerdict, type Visit, visit } from './visit.js';
 
 // Each may be a process to start, and their time limits all run at once.
 const MOST_AT_ONCE = 8;
@@ -13,17 +15,23 @@ type CheckVerdict = GateVerdict & { broken_schemas?: BrokenSchema[] };
 
 export type CheckRow = CheckVerdict | { ok: false; server: string; unchecked: true; cause: string };
 
+function visitAndCompile(target: Target, access: Access): Promise<Visit<BrokenSchema[]>> {
+  const schemas = new SchemaChecker();
+  schemas.start();
+  const late = (): Fault =>
+    new Fault('tool', `timed out after ${access.timeout} s compiling the tools' schemas`);
+  return visit(target, access, ({ catalog }) =>
+    within(access.timeout, compileAll(catalog.tools ?? [], schemas), late),
+  ).finally(() => schemas.close());
+}
+
 /** Crosses gates 1 to 3, compiles each tool's schemas, and keeps the receipt for the ladder. */
 export async function checkServer(
   target: Target,
   access: Access,
   independent = false,
 ): Promise<CheckVerdict> {
-  const schemas = new SchemaChecker();
-  schemas.start();
-  const visited = await visit(target, access, ({ catalog }) =>
-    compileAll(catalog.tools ?? [], schemas),
-  ).finally(() => schemas.close());
+  const visited = await visitAndCompile(target, access);
   const verdict = { ...visited.verdict, broken_schemas: visited.value };
   for (const broken of visited.value ?? []) access.warn(describeBroken(broken));
   if (independent && isOurServer(verdict))

@@ -112,7 +112,7 @@ export class McpConnection {
   private async persist<T>(work: () => Promise<T>): Promise<T> {
     try {
       const value = await work();
-      const unnoticed = this.link?.witness.fault ?? this.link?.witness.wire.strayFault;
+      const unnoticed = this.link?.witness.unnoticedFault;
       if (unnoticed) throw unnoticed;
       return value;
     } catch (error) {

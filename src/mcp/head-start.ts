@@ -49,6 +49,10 @@ export class HeadStart {
     await Promise.race([probe.answer.catch(() => {}), sleep(QUICK_MILLISECONDS, undefined, { ref: false })]);
   }
 
+  get isAhead(): boolean {
+    return this.sent.length > 0;
+  }
+
   /** The next early request, if it has this method. Any other is waited out: a wire carries one at a time. */
   async take(method?: string): Promise<EarlyRequest | undefined> {
     const early = this.sent.shift();

@@ -6,6 +6,7 @@ import { excerpt, shown } from './fault.js';
 import { type Parameter, parametersOf, type Shape } from './schema/parameters.js';
 
 const WIDEST_COLUMN = 40;
+const MOST_PARAMETERS = 100;
 const MOST_CHOICES = 8;
 // Long enough to copy a URI from.
 const LONGEST_LABEL = 2000;
@@ -38,6 +39,16 @@ function typeText({ types, choices, items }: Shape, isMember = false): string {
   );
 }
 
+function toolParameters(inputSchema: Tool['inputSchema']): ShownParameter[] {
+  const readers = [...parametersOf(inputSchema).values()];
+  const parameters = readers.slice(0, MOST_PARAMETERS).map((read) => read());
+  const rest = readers.length - parameters.length;
+  return [
+    ...parameters.map((parameter) => ({ ...parameter, type: typeText(parameter) })),
+    ...(rest > 0 ? [{ name: `… ${rest} more`, required: true }] : []),
+  ];
+}
+
 function resourceNote({ name, mimeType }: Resource | ResourceTemplateType): string {
   return mimeType ? `${name} (${mimeType})` : name;
 }
@@ -46,7 +57,7 @@ const VIEWS = {
   tools: ({ name, description, inputSchema }: Tool): ShownItem => ({
     label: name,
     description,
-    parameters: parametersOf(inputSchema).map((parameter) => ({ ...parameter, type: typeText(parameter) })),
+    parameters: toolParameters(inputSchema),
   }),
   resources: (item: Resource): ShownItem => ({ ...item, label: item.uri, note: resourceNote(item) }),
   templates: (item: ResourceTemplateType): ShownItem => ({

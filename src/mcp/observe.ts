@@ -29,6 +29,13 @@ export interface Call extends Subject {
   admit?: (tool: Tool) => void;
 }
 
+interface Observed {
+  verdict: GateVerdict;
+  observation?: Observation;
+  /** The result with no secret masked, for a file that has to hold the very bytes. */
+  unmasked?: JsonObject;
+}
+
 interface Exchange {
   arguments: JsonObject;
   result: JsonObject;
@@ -121,21 +128,18 @@ function observationOf({ target, facts }: McpConnection, call: Call, exchange: E
 }
 
 /** Makes a call. A tool's result with `isError` is red, and still gets its receipt. */
-export async function observe(
-  target: Target,
-  call: Call,
-  access: ConnectionOptions,
-): Promise<{ verdict: GateVerdict; observation?: Observation }> {
+export async function observe(target: Target, call: Call, access: ConnectionOptions): Promise<Observed> {
   const { lists, ask } = KINDS[call.kind];
   const { verdict, value } = await visit(
     target,
     { ...access, lists, answer: call.answer },
     async (connection) => {
       connection.gate = 4;
-      return observationOf(connection, call, await ask(connection, call, access.warn));
+      const exchange = await ask(connection, call, access.warn);
+      return { observation: observationOf(connection, call, exchange), unmasked: exchange.result };
     },
   );
-  if (!value?.receipt.is_error) return { verdict, observation: value };
-  const cause = `the tool reported an error (isError): ${excerpt(resultText(value), 400) || 'no message'}`;
-  return { verdict: { ...verdict, ok: false, layer: 'tool', cause }, observation: value };
+  if (!value?.observation.receipt.is_error) return { verdict, ...value };
+  const cause = `the tool reported an error (isError): ${excerpt(resultText(value.observation), 400) || 'no message'}`;
+  return { verdict: { ...verdict, ok: false, layer: 'tool', cause }, ...value };
 }

@@ -55,12 +55,12 @@ function typed(key: string, texts: string[], shape: Shape): unknown {
 export function typeArguments(pairs: Pairs, schema: JsonObject, warn: (message: string) => void): JsonObject {
   const parameters = parametersOf(schema);
   const shapeOf = (key: string): Shape => {
-    const named = parameters.find(({ name }) => name === key);
-    if (named) return named;
-    const known = excerpt(parameters.map(({ name }) => name).join(', ')) || 'none';
+    const named = parameters.get(key);
+    if (named) return named();
+    const known = excerpt([...parameters.keys()].join(', ')) || 'none';
     const other = otherParameterShape(schema);
     if (!other) throw invalid(`The tool has no parameter ${shown(key)}. It has: ${known}.`);
-    if (parameters.length > 0 && other.types.length === 0)
+    if (parameters.size > 0 && other.types.length === 0)
       warn(`the tool names no parameter ${shown(key)}, only: ${known}`);
     return other;
   };

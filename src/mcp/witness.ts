@@ -57,6 +57,11 @@ export class Witness implements Transport {
     };
   }
 
+  /** A fault that no step has thrown. One in a request that was sent ahead waits for the step that takes it. */
+  get unnoticedFault(): Fault | undefined {
+    return this.fault ?? (this.headStart?.isAhead ? undefined : this.wire.strayFault);
+  }
+
   async start(): Promise<void> {}
 
   setProtocolVersion(version: string): void {

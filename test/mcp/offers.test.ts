@@ -168,3 +168,10 @@ test.each([
   expect((await trvs(['mcp', command, url, name, '--output', file])).code).toBe(code);
   expect(fs.readFileSync(file, 'utf8')).toBe('mine');
 });
+
+test('a secret is masked in what is printed, and not in the file of --output', async () => {
+  const [{ url }, file] = [await scripted(), `${scratch()}/file`];
+  const words = ['mcp', 'call', url, 'echo', 'text=key: the-secret', '--output', file];
+  expect((await trvs(words, { env: { MCP_BEARER_TOKEN: 'the-secret' } })).stdout).not.toContain('the-secret');
+  expect(fs.readFileSync(file, 'utf8')).toBe('key: the-secret');
+});

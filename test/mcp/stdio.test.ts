@@ -109,3 +109,34 @@ test('a broken message is no banner', async () => {
   const target = atList(`return console.log('{"jsonrpc":"2.0","id":')`);
   expect(await check(target, { allowBanner: true })).toMatchObject({ ok: false, gate: 3, layer: 'protocol' });
 });
+
+const NULL_ID = `return console.log('{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":"no"}}')`;
+
+test.each([
+  ['exits at any first message but initialize', 6, `if (method === 'server/discover') process.exit(1)`],
+  [
+    'refuses all before initialize with a null id',
+    2,
+    `if (['server/discover', 'ping'].includes(method)) ${NULL_ID}`,
+  ],
+])('a slow server that %s is green', async (_, seconds, first) => {
+  const { command, args } = server(first).entry;
+  const once = `[ -e "$0" ] || sleep ${seconds}; touch "$0"; exec "$@"`;
+  const target = resolveTarget(undefined, ['sh', '-c', once, `${scratch()}/started`, command, ...args]);
+  expect(await check(target)).toMatchObject({ cause: null, protocol: '2025-11-25' });
+});
+
+test('a fault in the list that was asked for ahead of the handshake is at gate 3', async () => {
+  const discovery = {
+    resultType: 'complete',
+    supportedVersions: ['2026-07-28'],
+    capabilities: { tools: {} },
+    ttlMs: 0,
+    cacheScope: 'private',
+  };
+  // With the answer to the probe, so that it is seen before the handshake is through.
+  const target = server(`
+    if (method !== 'server/discover') return;
+    return console.log(JSON.stringify({ jsonrpc: '2.0', id, result: ${JSON.stringify(discovery)} }) + '\\noops')`);
+  expect(await check(target)).toMatchObject({ ok: false, gate: 3, cause: expect.stringContaining('oops') });
+});

@@ -64,15 +64,17 @@ function shapeOf(parts: JsonObject[], root: JsonObject): Shape {
   };
 }
 
-export function parametersOf(root: JsonObject): Parameter[] {
+/** The parameters by name. Each is read only on demand, since that may take a walk through the whole schema. */
+export function parametersOf(root: JsonObject): Map<string, () => Parameter> {
   const required = new Set(unfold([root], root, ['allOf']).flatMap((part) => part.required ?? []));
-  const schemasByName = new Map<string, unknown[]>();
-  for (const { properties } of unfold([root], root)) {
-    for (const [name, schema] of Object.entries(isObject(properties) ? properties : {}))
-      schemasByName.set(name, [...(schemasByName.get(name) ?? []), schema]);
-  }
-  return [...schemasByName].map(([name, schemas]) => {
-    const parts = unfold(schemas, root);
+  const tables = unfold([root], root)
+    .map((part) => part.properties)
+    .filter(isObject);
+  const read = (name: string): Parameter => {
+    const parts = unfold(
+      tables.map((table) => table[name]),
+      root,
+    );
     return {
       name,
       required: required.has(name),
@@ -80,7 +82,8 @@ export function parametersOf(root: JsonObject): Parameter[] {
       default: parts.find((part) => 'default' in part)?.default,
       ...shapeOf(parts, root),
     };
-  });
+  };
+  return new Map(tables.flatMap(Object.keys).map((name) => [name, () => read(name)]));
 }
 
 /** The shape of a parameter that the schema does not name. Undefined when it allows none. */

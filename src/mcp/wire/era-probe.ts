@@ -15,6 +15,7 @@ export class EraProbe {
   wasAnsweredLate = false;
   /** Whether it was given up, and has had no answer since. */
   isOverdue = false;
+  isPingUnanswered = false;
   private isOpen = true;
   private readonly timers: NodeJS.Timeout[] = [];
 
@@ -28,13 +29,18 @@ export class EraProbe {
     // With the probe's _meta, since a server of both eras takes a bare request for the older one.
     const _meta = isObject(request.params?._meta) ? request.params._meta : undefined;
     const ping = { ...request, id: PING_ID, method: 'ping', params: { _meta } };
-    this.after(Math.min(PING_AFTER_MILLISECONDS, patience / 2), () => send(ping));
+    this.after(Math.min(PING_AFTER_MILLISECONDS, patience / 2), () => {
+      this.isPingUnanswered = true;
+      send(ping);
+    });
     this.after(patience, () => this.giveUp());
   }
 
   /** Takes the answers that no request is waiting for: the ping's, and the probe's once it is given up. */
   takes(answer: Answer): boolean {
-    if (answer.id === PING_ID) {
+    const answersPing = answer.id === PING_ID || (answer.id == null && this.isPingUnanswered && !this.isOpen);
+    if (answersPing) {
+      this.isPingUnanswered = false;
       this.after(GRACE_MILLISECONDS, () => this.giveUp());
       return true;
     }

@@ -208,8 +208,10 @@ export class StdioWire implements Wire {
     else if (exitCode !== null) how = `exited with code ${exitCode}`;
     const method = this.pending?.request.method;
     const cause = `the server ${how} before it answered${method ? ` ${method}` : ''}${this.lastWords()}`;
+    // A slow server may have been sent `initialize` by the time that it meets the probe or the ping.
+    const metProbe = method === PROBE || (method === 'initialize' && this.probe?.isPingUnanswered);
     return new Fault('process', cause, {
-      retry: method === PROBE && !this.partial ? 'process-exited' : undefined,
+      retry: metProbe && !this.partial ? 'process-exited' : undefined,
     });
   }
 

@@ -85,14 +85,14 @@ async function call(kind: Subject['kind'], all: string[], options: CallOptions):
   const request = await readCall({ kind, name }, given as string[], options);
   await assertPlaces(options);
 
-  const { verdict, observation } = await observe(target, request, await accessOf(options));
+  const { verdict, observation, unmasked } = await observe(target, request, await accessOf(options));
   await printAnswer(options, { ...verdict, ...observation }, () => [
     ...(observation ? [...receiptLines(observation.receipt), unforgeable(resultText(observation))] : []),
     ...(verdict.ok ? [] : [verdictLine(verdict)]),
   ]);
   if (observation && options.save) await writeReceiptFile(options.save, observation);
-  if (!observation || !verdict.ok || !options.output) return;
-  const written = await writeContent(observation, options.output);
+  if (!observation || !unmasked || !verdict.ok || !options.output) return;
+  const written = await writeContent({ ...observation, result: unmasked }, options.output);
   if (written.length === 0) printMessage(`The result has no contents, so ${options.output} was not written.`);
   for (const { file, bytes } of written) printMessage(`Wrote ${plural(bytes, 'byte')} to ${file}.`);
 }
