@@ -23,6 +23,8 @@ if (process.argv[2] === 'mcp') {
   // Only now, since the cache serves only the flags that it was made with. Later Nodes lack one of them.
   if (process.version.startsWith('v20.')) process.getBuiltinModule('v8').setFlagsFromString('${SHORT_RUN_FLAGS}');
   await script.runInThisContext()(import.meta.url);
+  // Once all is written, without the time that Node takes to free its heap.
+  process.stdout.write('', () => process.stderr.write('', () => process.exit()));
 } else await import('./main.js');
 `;
 

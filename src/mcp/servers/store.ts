@@ -9,37 +9,43 @@ import { firstIssue, readOwnFile } from '../user-file.js';
 
 export const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 
-// Editors accept `"PORT": 3000`, and people write it.
-const text = z.union([z.string(), z.number(), z.boolean()], 'expected a string').transform(String);
-const common = { disabled: z.boolean().optional(), envFile: z.string().optional() };
+/** Made on demand: a visit to a URL needs none, and they take a while to build. */
+function entrySchemas() {
+  // Editors accept `"PORT": 3000`, and people write it.
+  const text = z.union([z.string(), z.number(), z.boolean()], 'expected a string').transform(String);
+  const common = { disabled: z.boolean().optional(), envFile: z.string().optional() };
+  const http = z.object({
+    url: z.string().trim().min(1),
+    /** `sse` is the HTTP+SSE transport of 2024-11-05. */
+    type: z.literal('sse').optional().catch(undefined),
+    headers: z.record(z.string().regex(HEADER_NAME), text).optional(),
+    /** The server needs a stored login. */
+    oauth: z.boolean().optional().catch(undefined),
+    ...common,
+  });
+  const stdio = z.object({
+    command: z.string('expected a command or a url').trim().min(1),
+    args: z.array(text).optional(),
+    env: z.record(z.string(), text).optional(),
+    cwd: z.string().optional(),
+    /** The server writes other lines than messages to stdout. */
+    allowBanner: z.boolean().optional().catch(undefined),
+    ...common,
+  });
+  return { http, stdio };
+}
 
-const httpEntry = z.object({
-  url: z.string().trim().min(1),
-  /** `sse` is the HTTP+SSE transport of 2024-11-05. */
-  type: z.literal('sse').optional().catch(undefined),
-  headers: z.record(z.string().regex(HEADER_NAME), text).optional(),
-  /** The server needs a stored login. */
-  oauth: z.boolean().optional().catch(undefined),
-  ...common,
-});
+type EntrySchemas = ReturnType<typeof entrySchemas>;
+let schemas: EntrySchemas | undefined;
 
-const stdioEntry = z.object({
-  command: z.string('expected a command or a url').trim().min(1),
-  args: z.array(text).optional(),
-  env: z.record(z.string(), text).optional(),
-  cwd: z.string().optional(),
-  /** The server writes other lines than messages to stdout. */
-  allowBanner: z.boolean().optional().catch(undefined),
-  ...common,
-});
-
-export type HttpEntry = z.infer<typeof httpEntry>;
+export type HttpEntry = z.infer<EntrySchemas['http']>;
 /** A saved server, in the shape of an `mcpServers` entry. Its texts may hold `${VARIABLE}`. */
-export type ServerEntry = HttpEntry | z.infer<typeof stdioEntry>;
+export type ServerEntry = HttpEntry | z.infer<EntrySchemas['stdio']>;
 
 /** Checks one entry. `where` names it in the error. */
 export function parseEntry(value: unknown, where: string): ServerEntry {
-  const parsed = (isObject(value) && 'url' in value ? httpEntry : stdioEntry).safeParse(value);
+  schemas ??= entrySchemas();
+  const parsed = (isObject(value) && 'url' in value ? schemas.http : schemas.stdio).safeParse(value);
   if (parsed.success) return parsed.data;
   throw new TrvsError('MCP_CONFIG_INVALID', `${where}: ${firstIssue(parsed.error)}. Mend that entry.`);
 }
