@@ -4,7 +4,7 @@ const { resolve } = require('node:path');
 const { saw } = require('./canary.cjs');
 
 const RUNNER = /\/node_modules\/(?:mocha|tape|jest(?:-[\w-]+)?|@jest\/[\w-]+)\//;
-const CONFIGURATION = /(?:config|rc)\b[^/]*$/;
+const CONFIGURATION = /\/(?:jest[\w.-]*\.config|\.mocharc)(?!.*\.(?:test|spec)\.)[\w.-]*$/;
 const LOADS_A_FILE =
   /^(?:-r|--(?:require|import|(?:experimental-)?loader|env-file.*|test-(?:reporter|global-setup)))$/;
 const configurations = new Set();
