@@ -14,6 +14,8 @@ import type { SurveyedTest } from './survey.js';
 export interface Runs {
   solved: TestRun[];
   untouched: TestRun[];
+  /** The subject without its hidden files. No test that it reports is the solution's. */
+  bare?: TestRun;
 }
 
 export interface Expectations {
@@ -49,9 +51,10 @@ function hindranceOf(
   report: TestReport,
   { passing, excused }: Record<'passing' | 'excused', string[]>,
 ): (name: string) => boolean {
-  const isUnexplained = run?.outcome.exitCode !== 0 && failuresIn(report).length === 0;
   const failures = failuresIn(report).filter((name) => !excused.includes(name));
   const known = RUNNERS.find(({ name }) => name === runner?.name);
+  const foundNoTest = report.results.size === 0 && known?.lastWords.some((kind) => run?.canaries.get(kind));
+  const isUnexplained = run?.outcome.exitCode !== 0 && failuresIn(report).length === 0 && !foundNoTest;
   const tests = new Set(guard && known && !known.reportsAssertions ? passing : []);
   if (report.problem !== null || isUnexplained || failures.some((name) => !tests.has(name)))
     return () => true;
@@ -87,8 +90,8 @@ function expectationsOf(
     (name) => !isUnsteady(name) && statuses(solved, name).every((one) => one === 'pass'),
   );
 
-  const absent =
-    untouched.length > 0 ? passing.filter((name) => !statuses(untouched, name).some(Boolean)) : [];
+  const before = [...untouched, runs.bare?.commands[index]?.report ?? NOT_RUN];
+  const absent = untouched.length > 0 ? passing.filter((name) => !statuses(before, name).some(Boolean)) : [];
   const hindrances = untouched.map((report, at) =>
     hindranceOf(test, commands(runs.untouched)[at], report, { passing, excused: unsteady }),
   );

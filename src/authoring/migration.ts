@@ -42,7 +42,7 @@ export interface MigrationOptions {
 }
 
 type MigrationResult = { document: TaskDocument; toolchain: ProvedToolchain } | { refused: RefusedTask };
-type Migrated = Remembered<MigrationResult>;
+type Migrated = Remembered<MigrationResult> & { mayPassLater?: boolean };
 
 /** A task's trees, with its dependencies as one. */
 function treesOf({ subject, hidden, dependencies }: Task, id?: string | null): TaskTrees {
@@ -95,12 +95,11 @@ async function migrateTask(old: Package, entry: TaskEntry, executor: Executor): 
   } catch (error) {
     if (!(error instanceof TaskRefusal)) throw error;
     const fails = error.kind === 'solution_fails' || error.kind === 'over_limit';
-    // The whole solution passed where it was packed, so this is the host's doing and must not be remembered.
-    if (fails && applySolution(draft).dropped.length === 0) {
-      const differences = toolchainDifferences(old.provedOn(entry).facts, old.toolchain(entry).facts);
-      throw unfitToolchain(entry, differences, error.message);
-    }
-    return { value: { refused: await refusedTask(entry.name, error) }, data: NO_FILES };
+    // The whole solution passed where it was packed, so the host or the day is the cause.
+    const mayPassLater = fails && applySolution(draft).dropped.length === 0;
+    const differences = toolchainDifferences(old.provedOn(entry).facts, old.toolchain(entry).facts);
+    if (mayPassLater && differences.length > 0) throw unfitToolchain(entry, differences, error.message);
+    return { value: { refused: await refusedTask(entry.name, error) }, data: NO_FILES, mayPassLater };
   }
 }
 
@@ -129,7 +128,7 @@ async function migrateAll(
   try {
     await forEachInParallel(left, pool.jobs, async ([at, entry]) => {
       const result = await migrateTask(old, entry, pool);
-      await remember(memoOf(entry), result.value, result.data);
+      if (!result.mayPassLater) await remember(memoOf(entry), result.value, result.data);
       results[at] = result;
       options.onMigration?.(++done, left.length);
     });
@@ -158,7 +157,13 @@ export async function migrate(old: Package, options: MigrationOptions): Promise<
   if (tasks.size === 0) throw allRefused("Today's rules refuse every task of this package.", refused);
   for (const task of refused) options.onLeftOut?.(task);
 
-  const listed = [...tasks].map(([task_id, { entry }]) => ({ ...entry, ...old.labelOf(entry), task_id }));
+  // The other splits' tasks are never served. They stay listed, so that a prediction for one is known as such.
+  const chosen = new Set(entries);
+  const others = old.bundle.tasks.filter((entry) => !chosen.has(entry));
+  const listed = [
+    ...[...tasks].map(([task_id, { entry }]) => ({ ...entry, ...old.labelOf(entry), task_id })),
+    ...others.map((entry) => ({ ...entry, ...old.labelOf(entry) })),
+  ];
   const toolchains = toolchainsOf([...tasks].map(([id, { toolchain }]) => [id, toolchain]));
   const inventory = { ...old.inventory, sandbox: options.sandbox ?? 'bubblewrap', toolchains };
   return new Package(old.folder, bundleOf(old.label, listed), inventory, (id) => tasks.get(id)?.task as Task);

@@ -12,6 +12,7 @@ import {
   SUBSTRATE_PROFILES,
   type TaskLabel,
 } from '../package/format.js';
+import { assertOutsidePackages, realLocation } from '../package/outside.js';
 import { looksLikePackage, openPackage } from '../package/read.js';
 import { describePackage, type PackageSummary } from '../package/summary.js';
 import { assertReplaceable, installPackage, writePackage } from '../package/write.js';
@@ -138,7 +139,8 @@ export async function pack(
   packageFolder: string,
   options: PackOptions = {},
 ): Promise<PackResult> {
-  const target = fs.existsSync(packageFolder) ? fs.realpathSync(packageFolder) : path.resolve(packageFolder);
+  const target = realLocation(packageFolder);
+  assertOutsidePackages(path.dirname(target));
   const isPackage = looksLikePackage(from) && !fs.existsSync(path.join(from, SOURCE_FILE));
   const contents = isPackage ? await contentsOfPackage(from) : contentsOfSource(from, target);
   assertReplaceable(target);

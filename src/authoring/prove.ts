@@ -57,6 +57,7 @@ class Prover {
     const runs: Runs = { solved: [this.survey.run], untouched: [] };
     this.judge(runs);
     runs.untouched.push(await this.run([]));
+    runs.bare = await this.runBareIfInDoubt(runs);
     this.judge(runs);
     const baselines = runs.untouched[0]?.limit ? 1 : Math.min(proofs, MAX_BASELINES);
     const [solved, untouched] = await Promise.all([
@@ -64,6 +65,7 @@ class Prover {
       times(baselines - 1, () => this.run([])),
     ]);
     const found = this.judge({
+      ...runs,
       solved: [...runs.solved, ...solved],
       untouched: [...runs.untouched, ...untouched],
     });
@@ -78,6 +80,14 @@ class Prover {
 
   private run(changes: Change[]): Promise<TestRun> {
     return runTests({ ...this.draft, tests: this.survey.tests }, this.rig, changes);
+  }
+
+  /** A hidden file that fails to load can keep old tests from being reported, so that they look like the solution's. */
+  private async runBareIfInDoubt(runs: Runs): Promise<TestRun | undefined> {
+    const { draft, solution, survey } = this;
+    const { fromSolution } = expectationsFrom(draft, solution.changes, survey.tests, runs);
+    if (!draft.hidden || fromSolution.length === 0) return undefined;
+    return runTests({ ...draft, hidden: null, tests: survey.tests }, this.rig, []);
   }
 
   private refusal(kind: RefusalKind, reason: string, run?: Pick<TestRun, 'log'>): TaskRefusal {

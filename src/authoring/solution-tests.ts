@@ -1,5 +1,6 @@
 // A test that is missing from a failed run may have been kept from running, or may be the solution's own: one
 // inside a source file, or named after a value there. Only the solution could then have given it its name.
+import { posix } from 'node:path';
 import { decodeText } from '../core/text.js';
 import type { TestReport } from '../reports/read.js';
 import type { Change, FileContent } from '../tree/files.js';
@@ -10,7 +11,7 @@ const RUNNERS_OWN_WORD =
   /^(?:should|be|not|(?:strictly|deeply|loosely)|equal|equivalent|truthy|falsy|throw|null|undefined|None|True|False)$/;
 
 function wordsIn(text: string): string[] {
-  return text.match(/[\p{L}_][\p{L}\p{N}_]+/gu) ?? [];
+  return text.match(/[\p{L}_][\p{L}\p{N}_]+|\d{3,}/gu) ?? [];
 }
 
 function wordsOfFile(content: FileContent | null | undefined): string[] {
@@ -25,7 +26,12 @@ export function namesFromSolution(
   untouched: TestReport[],
 ): string[] {
   if (names.length === 0) return [];
-  const brought = new Set(solution.flatMap(({ content }) => wordsOfFile(content)));
+  const brought = new Set(
+    solution.flatMap(({ path, content }) => [
+      ...wordsOfFile(content),
+      ...(subject.modeOf(path) ? [] : wordsIn(posix.parse(path).name)),
+    ]),
+  );
   const forget = (words: string[]): void => {
     for (const word of words) brought.delete(word);
   };

@@ -73,6 +73,12 @@ export class SourceFiles {
     const absent = deletes.find((name) => !shown.modeOf(name));
     if (absent) throw invalidTask(task, field, `it deletes ${absent}, which is no file of its layers`);
     const tree = shown.without(deletes);
+    if (typeof given !== 'string' && given.id !== undefined && given.id !== tree.id) {
+      const advice =
+        'A file that is taken from a layer uncovers that of another commit, which may hold the fix';
+      const problem = `its layers have been edited. ${advice}. Undo that, or remove its id to accept the tree as it is`;
+      throw invalidTask(task, field, problem);
+    }
     this.trees.set(key, tree);
     return tree;
   }

@@ -71,6 +71,7 @@ export const sourceTree = z.union(
     z.strictObject({
       layers: z.array(hostPath).min(1).describe('Folders, each laid over those before it.'),
       deletes: z.array(workspacePath).default([]).describe('Files of those folders that the tree lacks.'),
+      id: z.string().optional().describe('The id that the tree must have.'),
     }),
   ],
   {

@@ -14,7 +14,7 @@ const BUILTINS = new Set(
   ),
 );
 const ASSIGNMENT = /^\w+=/;
-const NO_SCRIPT = /^(-[cep]|--eval|--print|--test|--run|-m.+|-)$/;
+const NO_SCRIPT = /^(-[cep]|--check|--eval|--print|--test|--run|-m.+|-)$/;
 const TAKES_A_VALUE = /^(-[WXr]|-[a-z]*o|--(require|import|loader|env-file))$/;
 
 export const SCRIPT_NAME = /\.([cm]?[jt]s|py|sh|bash|rb|pl|php)$/;
@@ -35,7 +35,7 @@ function operandOf(program: string, words: string[]): { index: number; role: Rol
   for (let index = 0; index < words.length; index++) {
     const word = words[index] as string;
     if (isShell(name) && /^-[a-z]*c[a-z]*$/.test(word)) return { index: index + 1, role: 'shell text' };
-    if (!isShell(name) && NO_SCRIPT.test(word)) return undefined;
+    if (isShell(name) ? word === '-n' : NO_SCRIPT.test(word)) return undefined;
     if (word === '-m' && name.startsWith('py')) return { index: index + 1, role: 'module' };
     if (TAKES_A_VALUE.test(word)) index++;
     else if (!word.startsWith('-') && word !== 'run') return { index, role: 'script' };

@@ -4,9 +4,9 @@ import { LocalPool } from '../execution/executor.js';
 import { openSandbox } from '../execution/sandbox.js';
 import type { Sandbox, SandboxKind } from '../execution/workspace.js';
 import { admit } from '../package/admission.js';
+import { assertOutsidePackages } from '../package/outside.js';
 import { openPackage, type Package } from '../package/read.js';
 import { Kernel, type KernelParts } from './kernel.js';
-import { assertOutsidePackage } from './output-folder.js';
 import { FrontToolchains } from './queue.js';
 
 export interface KernelOptions
@@ -53,7 +53,7 @@ export async function openPackageForScoring(
   options: Partial<OutputOptions> = {},
 ): Promise<Package> {
   const opened = typeof given === 'string' ? await openPackage(given) : given;
-  if (options.output !== undefined) assertOutsidePackage(opened, options.output);
+  if (options.output !== undefined) assertOutsidePackages(options.output);
   // A queue's workers take every task, and its front has to name the same package.
   return migrate(
     opened,

@@ -1,17 +1,32 @@
 // A test may be named after the day on which it runs. No clock is asked: such a name is known again by its shape.
 import type { TestReport } from '../reports/read.js';
 
-const HAS_YEAR = /(?:19|20)\d\d/;
-const PART_OF_A_DATE =
-  /\d+(?:st|nd|rd|th)?|\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*/g;
+const YEAR = /(?:19|20)\d\d/.source;
+const DAY = /\d\d?(?:st|nd|rd|th)?/.source;
+const MONTH =
+  /(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)/
+    .source;
+const WEEKDAY = /(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?/.source;
+const IN_WORDS = [`(?:${DAY}[ _-])?${MONTH}(?:[ _-]+${DAY}(?![\\d:]))?`, WEEKDAY];
+const IN_DIGITS = [
+  /\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[AP]M)?/.source,
+  `${YEAR}(?:[-/._]\\d\\d?){1,2}`,
+  `(?:\\d\\d?[-/._]){1,2}${YEAR}`,
+  /\d\d?\/\d\d?(?:\/\d\d)?|\d\d-\d\d-\d\d/.source,
+  `${YEAR}(?:[01]\\d[0-3]\\d)?`,
+];
+const DATE = new RegExp(
+  `(?<![A-Za-z\\d])(?:${IN_WORDS.join('|')})(?![a-z])|(?<!\\d)(?:${IN_DIGITS.join('|')})(?!\\d)`,
+  'g',
+);
 
 function shapeOf(name: string): string {
-  return name.replace(PART_OF_A_DATE, '#');
+  return name.replace(DATE, '\0');
 }
 
 /** The report, with each known name that it lacks given to a test that differs from that name in a date alone. */
 export function withKnownNames(report: TestReport, known: string[]): TestReport {
-  const absent = known.filter((name) => !report.results.has(name) && HAS_YEAR.test(name));
+  const absent = known.filter((name) => !report.results.has(name) && shapeOf(name) !== name);
   if (absent.length === 0) return report;
   const waiting = new Map<string, string[]>();
   for (const name of absent.toSorted().reverse()) {
@@ -22,7 +37,7 @@ export function withKnownNames(report: TestReport, known: string[]): TestReport 
   const taken = new Set(known);
   const results = new Map(report.results);
   for (const [name, status] of [...report.results].sort(([a], [b]) => (a < b ? -1 : 1))) {
-    const former = !taken.has(name) && HAS_YEAR.test(name) && waiting.get(shapeOf(name))?.pop();
+    const former = !taken.has(name) && waiting.get(shapeOf(name))?.pop();
     if (former) results.set(former, status).delete(name);
   }
   return { ...report, results };

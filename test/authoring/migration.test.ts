@@ -59,3 +59,21 @@ test('pack makes the same tasks of an old package, and the old ids still select 
   const { json } = await trvs(['score', pkg, `${folder}/p.jsonl`, '--output', scratch(), '--json']);
   expect(json.episodes).toMatchObject([{ task: old[0].name, reward: 1 }]);
 });
+
+test('a prediction for a task of another split is left out, and is no mistake', async () => {
+  const { environment, tasks } = JSON.parse(fs.readFileSync(`${OLD}/calc/bundle.json`, 'utf8'));
+  const [split] = Object.entries(environment.splits).find(([, ids]) => ids.length === 1);
+  const lines = tasks.map(({ name }) => JSON.stringify({ instance_id: name, model_patch: '' }));
+  const file = `${writeFiles(scratch(), { 'p.jsonl': lines.join('\n') })}/p.jsonl`;
+  const { json } = await trvs([
+    'score',
+    `${OLD}/calc`,
+    file,
+    '--split',
+    split,
+    '--output',
+    scratch(),
+    '--json',
+  ]);
+  expect(json).toMatchObject({ rejected: 0, outside_split: 1 });
+});

@@ -3,10 +3,11 @@ import { describe, expect, test } from 'vitest';
 import { expectedTries } from '../../src/authoring/importing/harvest.js';
 import { pack } from '../../src/authoring/pack.js';
 import { mine } from '../../src/authoring/sources/history.js';
+import { withKnownNames } from '../../src/scoring/dated-names.js';
 import { answer, FIX, packToy, toyTask, WRONG, writeSource } from '../support/environment.js';
 import { scratch, writeFiles } from '../support/files.js';
 import { kernelFor, scoreIn } from '../support/kernel.js';
-import { add, COMMAND, commit, fixedRepository, repository, version, wants } from './sources/support.js';
+import { add, COMMAND, commit, fixedRepository, git, repository, version, wants } from './sources/support.js';
 
 const packed = (source, options) => pack(source, `${scratch()}/pkg`, { proofs: 2, ...options });
 const rewardsOf = async (pkg, ...patches) => {
@@ -32,6 +33,26 @@ n=2; for name in $inline; do echo "ok - $name"; n=$((n + 1)); done; echo "1..$n"
   test('is not expected beside a real target', async () => {
     const pkg = await packToy({ files: runner('[ $answer = 2 ] || printf "not "; echo "ok - two"') });
     expect(await rewardsOf(pkg, FIX, answer('answer=3; inline=private_helper'))).toEqual([1, 0]);
+  });
+
+  test('is one that is named after a number or a file that the solution brings', async () => {
+    const script = `. ./answer.sh; echo "ok - takes $size"; [ $answer = 2 ] || printf "not "; echo "ok - two"; echo 1..2\n`;
+    const pkg = await packToy({
+      files: { 'hidden/test/run.sh': script, 'solution.patch': answer('answer=2; size=4096') },
+    });
+    expect(await rewardsOf(pkg, answer('answer=2; size=512'), WRONG)).toEqual([1, 0]);
+  });
+
+  test('is not one that the subject reports without the hidden files', async () => {
+    const old = `. ./answer.sh; [ -z "$broken" ] || printf "not "; echo "ok - $(echo zreg)ress"`;
+    const pkg = await packToy({
+      files: {
+        'subject/test/run.sh': `${old}; echo 1..1\n`,
+        'hidden/test/run.sh': `. ./answer.sh; [ $answer = 2 ] || exit 1; echo "ok - two"; ${old}; echo 1..2\n`,
+        'solution.patch': answer('answer=2 # see zregress'),
+      },
+    });
+    expect(await rewardsOf(pkg, FIX, answer('answer=2; broken=yes'))).toEqual([1, 0]);
   });
 
   test('is not one that a failure kept from running', async () => {
@@ -125,6 +146,45 @@ test('a source file that is hidden because the command names it is said to be', 
   const repo = fixedRepository({ 'helper.sh': 'a=1\n' }, { 'helper.sh': 'a=2\n' });
   const { warnings } = await add(repo, { command: [...COMMAND, 'helper.sh'] });
   expect(warnings).toContainEqual(expect.stringMatching(/since the command names them.*helper\.sh/));
+});
+
+test.each([
+  ['on 01/02/27 at 9:05', 'on 12/31/28 at 23:59', true],
+  ['test_20270102', 'test_20280229', true],
+  ['Saturday, January 2nd', 'Monday, March 30th', true],
+  ['2027-01-02T10:00:00.5Z', '2028-11-12T00:10:59.25Z', true],
+  ['case 1 of 2027', 'case 2 of 2027', false],
+  ['version 1.2.3', 'version 1.2.4', false],
+  ['Marker', 'Mayer', false],
+])('%s is known again as %s: %s', (known, reported, isSame) => {
+  const { results } = withKnownNames({ results: new Map([[reported, 'pass']]), problem: null }, [known]);
+  expect([...results.keys()]).toEqual([isSame ? known : reported]);
+});
+
+test('a source file whose syntax the command checks stays in the solution', async () => {
+  const test = (size) =>
+    `require('node:test')('size', () => require('node:assert').equal(require('../index.js').size, ${size}));`;
+  const files = (size) => ({ 'index.js': `exports.size = ${size};`, 'test/size.test.js': test(size) });
+  const repo = repository(files(1));
+  commit(repo, files(2));
+  const { solution } = await add(repo, { command: ['sh', '-c', 'node --check index.js && node --test'] });
+  expect(solution).toEqual(['index.js']);
+});
+
+test('of two commits that make the same task, mine keeps one', async () => {
+  const repo = fixedRepository();
+  git(repo, 'checkout', '--quiet', '-b', 'other', 'HEAD~');
+  commit(repo, { ...version(2), 'answer.sh': 'answer=2 # mended\n' });
+  git(repo, 'merge', '--quiet', '--strategy=ours', 'main', '--message=Merge');
+  const { added, refused } = await mine(scratch(), { repo, command: COMMAND, proofs: 2 });
+  expect(added).toHaveLength(1);
+  expect(refused).toContainEqual(expect.objectContaining({ kind: 'duplicate' }));
+});
+
+test('no package is written inside another, even through a link', async () => {
+  const [pkg, link] = [await packToy(), `${scratch()}/link`];
+  fs.symlinkSync(pkg, link);
+  await expect(pack(writeSource(), `${link}/inner`)).rejects.toMatchObject({ code: 'OUTPUT_INSIDE_PACKAGE' });
 });
 
 test('the estimate of what is left to try respects the limit', () => {

@@ -1,5 +1,6 @@
 import type { TestSetup } from '../../ecosystems/ecosystem.js';
 import { protectionFor, testSetup } from '../../ecosystems/protection.js';
+import { leadsToRunner } from '../../ecosystems/steps.js';
 import { allowedBy, type ChangeTest, protectedBy, reservedBy } from '../../task/protection.js';
 import type { Task } from '../../task/task.js';
 import { ancestorsOf, type Change, deletedPaths } from '../../tree/files.js';
@@ -62,7 +63,11 @@ function divide(
   const setup = testSetup([run], env, subject, Snapshot.writtenBy(changes));
   const tests = changesToTests(changes, setup);
   const byName = new Set(changesToTests(tests, { ...setup, steps: [] }));
-  const isRun = (path: string): boolean => setup.steps.some(({ script }) => script === path);
+  const scripted = setup.steps.filter(({ script, isInFile }) => script && !isInFile);
+  const isRun = (path: string): boolean =>
+    setup.steps.some(
+      (step) => step.script === path && (step.isInFile || scripted.length === 1 || leadsToRunner(step)),
+    );
   const doubtful = tests.filter((change) => !byName.has(change)).map(({ path }) => path);
   return { tests, takenFromCommand: doubtful.filter((path) => subject.modeOf(path) && !isRun(path)) };
 }

@@ -1,5 +1,5 @@
 // Tries many fixes, several at a time, and keeps those that prove to be tasks.
-import { type RefusedTask, refusedTask } from '../refusal.js';
+import { type RefusedTask, refusedTask, TaskRefusal } from '../refusal.js';
 import type { AddedTask, Importer, ProvedFix } from './importer.js';
 
 export interface Candidate {
@@ -50,14 +50,20 @@ export async function harvest(
 ): Promise<Harvest> {
   const result: Harvest = { added: [], present: [], refused: [] };
   const underWay: Promise<Attempt>[] = [];
+  const namesById = new Map<string, string>();
   const found = (): number => result.added.length + result.present.length;
   const tried = (): number => found() + result.refused.length;
   const settleOldest = async (): Promise<void> => {
     const { candidate, proved, error } = await (underWay.shift() as Promise<Attempt>);
-    if (proved) {
+    const twin = proved && namesById.get(proved.taskId);
+    const cause = twin
+      ? new TaskRefusal(candidate.name, 'duplicate', `it is the same task as ${twin}.`)
+      : error;
+    if (proved && !twin) {
+      namesById.set(proved.taskId, proved.name);
       source.keep(proved);
       result.added.push(proved.summary);
-    } else result.refused.push({ ...(await refusedTask(candidate.name, error)), line: candidate.line });
+    } else result.refused.push({ ...(await refusedTask(candidate.name, cause)), line: candidate.line });
     await source.saveIfDue();
     if (found() < limit && tried() < total)
       onProgress?.(tried(), expectedTries(tried(), found(), limit, total));

@@ -58,6 +58,7 @@ export interface AddedTask extends MeasuredTest, Pick<SealedTest, 'runner' | 'ta
 /** A fix that proved to be a task, and is yet to be written down. */
 export interface ProvedFix extends NewTask {
   summary: AddedTask;
+  taskId: string;
   /** Files of its solution that the runner was seen to load for itself. */
   runnersFiles: string[];
 }
@@ -67,6 +68,7 @@ interface Trial {
   milliseconds: number;
   draft: Draft;
   proof: Proof;
+  taskId: string;
   runnersFiles: string[];
   warnings: string[];
 }
@@ -159,6 +161,7 @@ export class Importer {
       files,
       entryAt: entryFor(fix, project, trial.test, this.options),
       summary: summaryOf(fix, project, built, trial),
+      taskId: trial.taskId,
       runnersFiles: trial.runnersFiles,
     };
   }
@@ -208,6 +211,7 @@ export class Importer {
       milliseconds,
       draft,
       proof,
+      taskId: task.id,
       runnersFiles: survey.checking.inSolution,
       warnings: fix.check?.(task, survey.run.log) ?? [],
     };

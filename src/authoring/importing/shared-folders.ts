@@ -29,7 +29,9 @@ export class SharedFolders {
     const layers = below.map(({ place }) => place).reverse();
     if (written.length > 0) layers.push(await this.write(tree.only(written), prefix));
     const stored =
-      layers.length === 1 && strays.length === 0 ? (layers[0] as string) : { layers, deletes: strays };
+      layers.length === 1 && strays.length === 0
+        ? (layers[0] as string)
+        : { layers, deletes: strays, id: tree.id };
     this.trees.push(stored);
     return stored;
   }

@@ -104,12 +104,13 @@ export class SourceWriter {
     try {
       const names = new Set(listedTasks(this.folder).map(({ name }) => name));
       const twin = tasks.find(({ task }) => names.has(task.name));
-      if (twin) throw nameTaken(twin.task.name, this.folder);
+      const free = tasks.filter(({ task }) => !names.has(task.name));
       const text = sourceWith(
         this.folder,
-        tasks.map((task) => this.install(task)),
+        free.map((task) => this.install(task)),
       );
       await writeFileAtomic(file, text, fs.statSync(file, { throwIfNoEntry: false })?.mode);
+      if (twin) throw nameTaken(twin.task.name, this.folder);
     } finally {
       await release().catch(() => {});
     }

@@ -46,12 +46,12 @@ export function surroundingsOf({ searchPath, hints }: Toolchain, kinds: Installa
   return digestOf([...names, ...others.flatMap((hint) => filesUnder(hint, list)).map(describeFile)]);
 }
 
-/** Every file that is mounted, and what has been installed in the system. */
+/** Every file that is mounted or was installed by hand, and what a package manager has installed. */
 export function lastChangeOf({ mounts }: Toolchain, kinds: InstallationKind[]): string {
   const list = listerFor(kinds);
   const installed = packageFolders(['/usr', '/usr/local'], kinds).flatMap((folder) =>
     list(folder).map(({ name }) => `${folder}/${name}`),
   );
-  const mounted = mounts.flatMap((mount) => filesUnder(mount, list));
+  const mounted = [...mounts, '/usr/local'].filter(fs.existsSync).flatMap((mount) => filesUnder(mount, list));
   return digestOf([...SYSTEM_RECORDS, ...installed, ...mounted].map(describeFile));
 }

@@ -88,3 +88,12 @@ test('a later add builds on the shared folders, and leaves one that was edited a
   expect([layers[0], listFolder(`${folder}/${layers[1]}`)]).toEqual([entry.subject, ['answer.sh']]);
   expect(fs.readFileSync(`${folder}/${entry.subject}/answer.sh`, 'utf8')).toBe('answer=edited\n');
 });
+
+test('pack refuses a tree whose layer has lost a file, and so would show that of a later commit', async () => {
+  const env = `${scratch()}/env`;
+  fs.cpSync(`${many.home}/env`, env, { recursive: true });
+  const { subject } = tasksOf(env).findLast(({ subject }) => subject.layers?.length > 1);
+  fs.rmSync(`${env}/${subject.layers.at(-1)}/answer.sh`);
+  const { code, stderr } = await trvs(['pack', env, `${scratch()}/pkg`]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining('its layers have been edited')]);
+});
