@@ -11,6 +11,7 @@ export type ErrorCode =
   | 'FILE_DAMAGED'
   | 'FILE_NOT_TEXT'
   | 'FILE_TOO_LARGE'
+  | 'HOST_TROUBLED'
   | 'INTERNAL_ERROR'
   | 'KERNEL_ARGUMENTS_FIELD'
   | 'KERNEL_ARGUMENTS_MALFORMED'
@@ -71,9 +72,9 @@ export type ErrorCode =
   | 'QUEUE_MESSAGE_INVALID'
   | 'QUEUE_NO_WORKER'
   | 'QUEUE_UNREACHABLE'
+  | 'QUEUE_UNSUPPORTED'
   | 'QUEUE_URL_INVALID'
   | 'QUEUE_WORKER_FAILED'
-  | 'QUEUE_WORKER_OVERLOADED'
   | 'REPOSITORY_COMMIT_MISSING'
   | 'REPOSITORY_NOT_FOUND'
   | 'REPOSITORY_UNREADABLE'
@@ -95,6 +96,7 @@ export type ErrorCode =
   | 'SOURCE_INVALID'
   | 'SOURCE_NOT_FOUND'
   | 'TASK_EXISTS'
+  | 'TASK_OUT_OF_ORDER'
   | 'TASK_REFUSED'
   | 'TASK_UNSUPPORTED'
   | 'TOOLCHAIN_MISSING'
@@ -148,6 +150,21 @@ export function messageOf(error: unknown): string {
 /** The code of a system error, such as ENOENT, or of a TrvsError. */
 export function codeOf(error: unknown): ErrorCode | ForeignCode | undefined {
   return (error as { code?: ErrorCode | ForeignCode } | undefined)?.code;
+}
+
+const SHORTAGES: ReturnType<typeof codeOf>[] = [
+  'EMFILE',
+  'ENFILE',
+  'ENOMEM',
+  'ENOBUFS',
+  'EAGAIN',
+  'EIO',
+  'ESTALE',
+];
+
+/** Whether a call failed for want of something on the host, and so says nothing of the file that it named. */
+export function isShortage(error: unknown): boolean {
+  return SHORTAGES.includes(codeOf(error));
 }
 
 /** Gives any thrown value a code, so that every interface reports errors in one form. */

@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { codeOf } from '../core/errors.js';
 import { MiB } from '../core/sizes.js';
 import { ancestorsOf, type Change, type ListedTree, pathProblem } from '../tree/files.js';
 import { isSameContent, readContent } from '../tree/folder.js';
@@ -8,11 +9,16 @@ const MAX_CHANGED_FILES = 50_000;
 
 type Listing = Map<string, fs.Dirent>;
 
+/** What code can do to its own files: take away the right to read them, or name them in bytes that are not UTF-8. */
+function assertIsUnreadable(error: unknown): void {
+  if (!['EACCES', 'ENOENT', 'ENOTDIR'].includes(codeOf(error) ?? '')) throw error;
+}
+
 function listingOf(folder: string): Listing | undefined {
   try {
     return new Map(fs.readdirSync(folder, { withFileTypes: true }).map((entry) => [entry.name, entry]));
-  } catch {
-    // A folder that was made unreadable counts as unchanged.
+  } catch (error) {
+    assertIsUnreadable(error);
     return undefined;
   }
 }
@@ -67,16 +73,16 @@ export function findChanges(
       if (!entry || pathProblem(path) || skip(entry.isDirectory() ? `${path}/` : path)) continue;
       if (entry.isDirectory()) prefixes.push(`${path}/`);
       if (!isFileOrLink(entry)) continue;
+      const before = base.read(path);
       try {
         const stat = fs.lstatSync(`${current}/${path}`);
-        const before = base.read(path);
         if (stat.size > MAX_CHANGED_BYTES && stat.size !== before?.bytes.length) return null;
         const content = readContent(`${current}/${path}`);
         if (isSameContent(before, content)) continue;
         bytes += stat.size;
         changes.push({ path, content });
-      } catch {
-        // Unreadable, or named in bytes that are not UTF-8: no patch can carry it.
+      } catch (error) {
+        assertIsUnreadable(error);
       }
       if (bytes > MAX_CHANGED_BYTES || changes.length > MAX_CHANGED_FILES) return null;
     }

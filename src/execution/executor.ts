@@ -1,7 +1,9 @@
 import os from 'node:os';
 import PQueue from 'p-queue';
 import { codeOf } from '../core/errors.js';
-import type { Command, CommandOutcome, Sandbox, SandboxKind, WorkspaceSpec } from './workspace.js';
+import type { ToolchainState } from '../toolchain/toolchain.js';
+import { type Trouble, troublesShownBy } from './trouble.js';
+import type { Command, CommandOutcome, Sandbox, SandboxKind, Workspace, WorkspaceSpec } from './workspace.js';
 
 /** Commands to run in order in one fresh workspace. */
 export interface Job extends Pick<WorkspaceSpec, 'trees' | 'hidden' | 'changes' | 'toolchain' | 'limits'> {
@@ -9,6 +11,16 @@ export interface Job extends Pick<WorkspaceSpec, 'trees' | 'hidden' | 'changes' 
   commands: Command[];
   /** Files of the trees to look at afterwards. */
   watch?: string[];
+  /** No other job runs beside it. */
+  alone?: boolean;
+}
+
+/** The host, as a job met it. Its two questions cost time, and are for a job that failed. */
+export interface Circumstances {
+  startedAt: number;
+  endedAt: number;
+  troubles(): Promise<Trouble[]>;
+  toolchainState(): Promise<ToolchainState>;
 }
 
 export interface JobResult {
@@ -16,47 +28,52 @@ export interface JobResult {
   outcomes: CommandOutcome[];
   /** The watched files that the commands wrote to, replaced or removed. */
   disturbed: string[];
+  circumstances: Circumstances;
 }
 
-/** Runs jobs somewhere. `run` rejects only for a fault of the host's. */
-export interface Executor {
+/** Where tests run: on this machine, or on a queue's workers. */
+export interface TestCapacity {
   readonly sandboxKind: SandboxKind;
-  /** True when a timeout is tried against the task's solution where it happened, before `run` answers. */
-  readonly runsControls?: boolean;
-  run(job: Job): Promise<JobResult>;
   load(): { running: number; waiting: number };
-  /** A service manager may send its stop signal to the tests too, so a run that fails across it is made again. */
+  /** A service manager may send its stop signal to the tests too, which is trouble for those under way. */
   noteStopSignal?(): void;
   close(): Promise<void>;
 }
 
-function isSound({ outcomes }: JobResult): boolean {
-  return outcomes.every(({ exitCode, limit }) => exitCode === 0 || limit !== null);
+/** Runs jobs on this machine. `run` rejects only for a fault of the host's. */
+export interface Executor extends TestCapacity {
+  run(job: Job): Promise<JobResult>;
 }
 
-async function runJob(sandbox: Sandbox, job: Job): Promise<JobResult> {
-  const workspace = await sandbox.open(job);
-  try {
-    const outcomes: CommandOutcome[] = [];
-    let outputLeft = job.limits.output;
-    for (const command of job.commands) {
-      const outcome = await workspace.run(command);
-      // The limit is the job's, or a thousand cases could each hold that much here.
-      outputLeft -= outcome.stdout.length + outcome.stderr.length;
-      outcomes.push(outputLeft < 0 ? { ...outcome, exitCode: null, limit: 'output' } : outcome);
-      if (outcomes.at(-1)?.limit || (command.mustSucceed && outcome.exitCode !== 0))
-        return { outcomes, disturbed: [] };
-    }
-    return { outcomes, disturbed: workspace.disturbed(job.watch ?? []) };
-  } finally {
-    workspace.release();
+async function runCommands(workspace: Workspace, job: Job): Promise<Omit<JobResult, 'circumstances'>> {
+  const outcomes: CommandOutcome[] = [];
+  let outputLeft = job.limits.output;
+  for (const command of job.commands) {
+    const outcome = await workspace.run(command);
+    // The limit is the job's, or a thousand cases could each hold that much here.
+    outputLeft -= outcome.stdout.length + outcome.stderr.length;
+    outcomes.push(outputLeft < 0 ? { ...outcome, exitCode: null, limit: 'output' } : outcome);
+    if (outcomes.at(-1)?.limit || (command.mustSucceed && outcome.exitCode !== 0))
+      return { outcomes, disturbed: [] };
   }
+  return { outcomes, disturbed: workspace.disturbed(job.watch ?? []) };
 }
 
-/** Runs jobs on this machine, a bounded number at a time. Closing it closes its sandbox. */
+/** A run that passed a limit on its own use would have passed it on any host. */
+function troublesOf(outcomes: CommandOutcome[]): Trouble[] {
+  if ((outcomes.at(-1)?.limit ?? 'time') !== 'time') return [];
+  return outcomes.flatMap(({ troubles, exitCode, stdout, stderr, collected }) => [
+    ...troubles,
+    ...troublesShownBy(exitCode, [stdout, stderr, collected]),
+  ]);
+}
+
+/** Runs a bounded number of jobs at a time. Closing it closes its sandbox. */
 export class LocalPool implements Executor {
   readonly sandboxKind: SandboxKind;
   private readonly queue: PQueue;
+  private readonly running = new Set<Promise<unknown>>();
+  private runningAlone: Promise<unknown> | undefined;
   private stopSignals = 0;
 
   constructor(
@@ -69,11 +86,18 @@ export class LocalPool implements Executor {
 
   run(job: Job): Promise<JobResult> {
     return this.queue.add(async () => {
-      const signalsBefore = this.stopSignals;
-      const attempt = runJob(this.sandbox, job);
-      const ending = await attempt.then((result) => (isSound(result) ? 'sound' : 'failed'), codeOf);
-      const wasSignalled = ending !== 'sound' && this.stopSignals > signalsBefore;
-      return wasSignalled || ending === 'SANDBOX_LAYER_LOST' ? runJob(this.sandbox, job) : attempt;
+      while (this.runningAlone) await this.runningAlone;
+      const result = job.alone
+        ? Promise.all(this.running).then(() => this.runOnWholeCache(job))
+        : this.runOnWholeCache(job);
+      const end = (): void => {
+        this.running.delete(ended);
+        if (job.alone) this.runningAlone = undefined;
+      };
+      const ended: Promise<void> = result.then(end, end);
+      this.running.add(ended);
+      if (job.alone) this.runningAlone = ended;
+      return result;
     });
   }
 
@@ -88,5 +112,25 @@ export class LocalPool implements Executor {
   async close(): Promise<void> {
     await this.queue.onIdle();
     await this.sandbox.close();
+  }
+
+  private runOnWholeCache(job: Job): Promise<JobResult> {
+    return this.runOnce(job).catch((error: unknown) =>
+      codeOf(error) === 'SANDBOX_LAYER_LOST' ? this.runOnce(job) : Promise.reject(error),
+    );
+  }
+
+  private async runOnce(job: Job): Promise<JobResult> {
+    const [startedAt, signalsBefore] = [Date.now(), this.stopSignals];
+    const workspace = await this.sandbox.open(job);
+    const result = await runCommands(workspace, job).finally(() => workspace.release());
+    const wasSignalled = this.stopSignals > signalsBefore;
+    const troubles = async (): Promise<Trouble[]> => [
+      ...troublesOf(result.outcomes),
+      ...(wasSignalled ? (['signalled'] as const) : []),
+      ...((await workspace.hadWholeTrees()) ? [] : (['cache_damaged'] as const)),
+    ];
+    const toolchainState = (): Promise<ToolchainState> => job.toolchain.state(this.sandbox.privateFolders);
+    return { ...result, circumstances: { startedAt, endedAt: Date.now(), troubles, toolchainState } };
   }
 }

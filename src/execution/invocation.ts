@@ -1,7 +1,9 @@
 // What every kind of workspace does around a command: its words, its environment, its files and its output.
 import fs from 'node:fs';
+import { isShortage } from '../core/errors.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import { removeIfThere } from './inputs.js';
+import { RunClock, type Trouble } from './trouble.js';
 import { type Command, type CommandOutcome, type LimitName, REPORT_FILE } from './workspace.js';
 
 /** Folders as the command sees them. */
@@ -44,7 +46,8 @@ function collectFile(file: string, maxBytes: number): Buffer | null {
     descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
     const stat = fs.fstatSync(descriptor);
     return stat.isFile() && stat.nlink === 1 && stat.size <= maxBytes ? fs.readFileSync(descriptor) : null;
-  } catch {
+  } catch (error) {
+    if (isShortage(error)) throw error;
     return null;
   } finally {
     if (descriptor !== undefined) fs.closeSync(descriptor);
@@ -56,8 +59,8 @@ export class Invocation {
   private limit: LimitName | null = null;
   private readonly chunks = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
   private outputBytes = 0;
-  private startedAt = performance.now();
-  private deadline: NodeJS.Timeout | undefined;
+  private readonly troubles = new Set<Trouble>();
+  private clock: RunClock | undefined;
 
   constructor(
     private readonly command: Command,
@@ -66,15 +69,19 @@ export class Invocation {
   ) {}
 
   startClock(): void {
-    this.startedAt = performance.now();
-    // The event loop may have been held up; an exit that is already waiting is read before the next turn ends.
-    const expire = (): void => void setImmediate(() => this.deadline && this.stop('time'));
-    this.deadline = setTimeout(expire, this.command.timeout * 1000);
+    this.clock = new RunClock(
+      this.command.timeout * 1000,
+      () => this.stop('time'),
+      (trouble) => this.note(trouble),
+    );
   }
 
   stopClock(): void {
-    clearTimeout(this.deadline);
-    this.deadline = undefined;
+    this.clock?.stop();
+  }
+
+  note(trouble: Trouble): void {
+    this.troubles.add(trouble);
   }
 
   /** Copies the chunk, so the caller may reuse its buffer. */
@@ -104,7 +111,8 @@ export class Invocation {
       stderr: Buffer.concat(this.chunks.stderr),
       collected: collect ? collectFile(`${exchange}/${collect}`, this.maxOutput) : null,
       logged: log && collectFile(`${exchange}/${log}`, this.maxOutput)?.toString(),
-      milliseconds: Math.round(performance.now() - this.startedAt),
+      milliseconds: Math.round(this.clock?.milliseconds ?? 0),
+      troubles: [...this.troubles],
     };
   }
 }

@@ -2,7 +2,8 @@ import { codeOf, messageOf } from '../core/errors.js';
 import { GiB, MiB } from '../core/sizes.js';
 import { Host } from '../toolchain/host/host.js';
 import { NO_FILES } from '../tree/snapshot.js';
-import { remedyForNamespaces, sandboxUnavailable } from './bubblewrap/host.js';
+import { sandboxUnavailable } from './bubblewrap/host.js';
+import { hostSigns, remedyFor } from './bubblewrap/remedies.js';
 import { BubblewrapSandbox } from './bubblewrap/sandbox.js';
 import { NoSandbox } from './unsandboxed.js';
 import type { Sandbox, SandboxKind, SandboxLimits } from './workspace.js';
@@ -26,11 +27,11 @@ async function tryOut(sandbox: Sandbox): Promise<void> {
     const outcome = await workspace.run({ run: ['/bin/sh', '-c', ': >written'], timeout: 60 });
     workspace.release();
     if (outcome.exitCode !== 0)
-      throw sandboxUnavailable(`A trial command failed: ${outcome.stderr}.`, remedyForNamespaces());
+      throw sandboxUnavailable(`A trial command failed: ${outcome.stderr}.`, remedyFor(hostSigns()));
   } catch (error) {
     await sandbox.close();
     throw codeOf(error) === 'SANDBOX_FAILED'
-      ? sandboxUnavailable(messageOf(error), remedyForNamespaces())
+      ? sandboxUnavailable(messageOf(error), remedyFor(hostSigns()))
       : error;
   }
 }
@@ -40,7 +41,7 @@ export async function openSandbox(
   kind: SandboxKind = 'bubblewrap',
   privateFolders: string[] = [],
 ): Promise<Sandbox> {
-  if (kind === 'none') return new NoSandbox();
+  if (kind === 'none') return new NoSandbox(privateFolders);
   const sandbox = new BubblewrapSandbox(privateFolders);
   await tryOut(sandbox);
   return sandbox;
@@ -51,6 +52,7 @@ export function lazySandbox(kind: SandboxKind = 'bubblewrap', privateFolders: st
   let opening: Promise<Sandbox> | undefined;
   return {
     kind,
+    privateFolders,
     async open(spec) {
       opening ??= openSandbox(kind, privateFolders);
       return (await opening).open(spec);

@@ -71,7 +71,7 @@ class CopiedWorkspace implements Workspace {
     this.filledAt = fs.statSync(`${this.root}/filled`).ctimeMs;
   }
 
-  run(command: Command): Promise<CommandOutcome> {
+  async run(command: Command): Promise<CommandOutcome> {
     const { run, env } = expandCommand(command, this.places, this.spec.toolchain);
     this.inputs.hold(command.files);
     clearExchange(this.places.exchange, command);
@@ -95,22 +95,20 @@ class CopiedWorkspace implements Workspace {
         OUTPUT_GRACE_MS,
       ).unref();
     });
-    return new Promise((resolve, reject) => {
+    const status = await new Promise<number>((resolve, reject) => {
       child.on('error', reject).on('close', (code, signal) => {
         invocation.stopClock();
         if (this.isReleased) return reject(new TrvsError('SANDBOX_FAILED', 'The workspace was released.'));
-        const outcome = invocation.outcome(
-          code ?? 128 + os.constants.signals[signal ?? 'SIGKILL'],
-          this.places.exchange,
-        );
-        // Some runners name tests by their path, which has to be the same in every run.
-        resolve({
-          ...outcome,
-          stdout: this.atFixedPath(outcome.stdout),
-          collected: outcome.collected && this.atFixedPath(outcome.collected),
-        });
+        resolve(code ?? 128 + os.constants.signals[signal ?? 'SIGKILL']);
       });
     });
+    const outcome = invocation.outcome(status, this.places.exchange);
+    // Some runners name tests by their path, which has to be the same in every run.
+    return {
+      ...outcome,
+      stdout: this.atFixedPath(outcome.stdout),
+      collected: outcome.collected && this.atFixedPath(outcome.collected),
+    };
   }
 
   async changes(skip: (path: string) => boolean): Promise<Change[] | null> {
@@ -123,6 +121,10 @@ class CopiedWorkspace implements Workspace {
       const file = `${this.places.workspace}/${name}`;
       return !fs.existsSync(file) || fs.lstatSync(file).ctimeMs > this.filledAt;
     });
+  }
+
+  async hadWholeTrees(): Promise<boolean> {
+    return true;
   }
 
   release(): void {
@@ -151,6 +153,8 @@ export class NoSandbox implements Sandbox {
   readonly kind = 'none';
   private readonly workspaces = new Set<Workspace>();
   private home: ReturnType<typeof selfRemovingFolder> | undefined;
+
+  constructor(readonly privateFolders: string[] = []) {}
 
   async open(spec: WorkspaceSpec): Promise<Workspace> {
     this.home ??= selfRemovingFolder();

@@ -1,6 +1,7 @@
 import type { Toolchain } from '../toolchain/toolchain.js';
 import type { Change } from '../tree/files.js';
 import type { Snapshot } from '../tree/snapshot.js';
+import type { Trouble } from './trouble.js';
 
 export const SANDBOX_KINDS = ['bubblewrap', 'none'] as const;
 export type SandboxKind = (typeof SANDBOX_KINDS)[number];
@@ -70,6 +71,8 @@ export interface CommandOutcome {
   collected: Buffer | null;
   logged?: string;
   milliseconds: number;
+  /** What was seen beside it, and may have made it fail. */
+  troubles: Trouble[];
 }
 
 /**
@@ -82,6 +85,8 @@ export interface Workspace {
   changes(skip: (path: string) => boolean): Promise<Change[] | null>;
   /** Those of the trees' files that were written to, replaced or removed, even if they were put back. */
   disturbed(paths: string[]): string[];
+  /** False when its trees were damaged in the cache, which is then mended. It may be asked after `release`. */
+  hadWholeTrees(): Promise<boolean>;
   /** Frees everything, and ends a command that is still running. */
   release(): void;
 }
@@ -93,6 +98,8 @@ export function treesOf({ hidden, trees }: WorkspaceSpec): Snapshot[] {
 
 export interface Sandbox {
   readonly kind: SandboxKind;
+  /** Host folders that are no part of any toolchain. */
+  readonly privateFolders: string[];
   open(spec: WorkspaceSpec): Promise<Workspace>;
   close(): Promise<void>;
 }
@@ -100,5 +107,13 @@ export interface Sandbox {
 /** The outcome of a command that could not be set up, because earlier code left the workspace unusable. */
 export function wreckedOutcome(limit: LimitName | null, reason: string): CommandOutcome {
   const [stdout, stderr] = [Buffer.alloc(0), Buffer.from(reason)];
-  return { exitCode: limit ? null : 126, limit, stdout, stderr, collected: null, milliseconds: 0 };
+  return {
+    exitCode: limit ? null : 126,
+    limit,
+    stdout,
+    stderr,
+    collected: null,
+    milliseconds: 0,
+    troubles: [],
+  };
 }

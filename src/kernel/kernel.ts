@@ -3,14 +3,16 @@ import PQueue from 'p-queue';
 import { TrvsError } from '../core/errors.js';
 import type { Episode } from '../evidence/episode.js';
 import type { EvidenceStore, Published } from '../evidence/store.js';
-import type { Executor, Job, JobResult } from '../execution/executor.js';
+import type { TestCapacity } from '../execution/executor.js';
 import type { Sandbox, SandboxKind } from '../execution/workspace.js';
 import type { TaskEntry } from '../package/format.js';
 import type { Package } from '../package/read.js';
+import type { Attribution } from '../scoring/attribution/attribution.js';
 import { type RunResult, submittedRun } from '../scoring/candidate.js';
-import { liveExaminer, withSecondRun } from '../scoring/examiner.js';
+import { type Examiner, withSecondRun } from '../scoring/examiner.js';
 import { score } from '../scoring/score.js';
 import { sessionRun } from '../scoring/transcript.js';
+import { keptChanges } from '../scoring/verifiers/versions.js';
 import { requiredSignals, type Signal, unrunnableSignals } from '../task/rubric.js';
 import type { Task } from '../task/task.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
@@ -62,7 +64,10 @@ export interface KernelParts {
   package: Package;
   /** The admitted tasks, in the source's order. */
   entries: TaskEntry[];
-  executor: Executor;
+  executor: TestCapacity;
+  examinerOf(entry: TaskEntry): Examiner;
+  /** None where the tests run on other machines. */
+  attribution?: Attribution;
   toolchainOf(entry: TaskEntry): Toolchain;
   /** `exec` runs each candidate's tests a second time. */
   recheck?: 'read' | 'exec';
@@ -133,13 +138,24 @@ export class Kernel {
   }
 
   /** How many test runs are under way, and how many wait. */
-  load(): ReturnType<Executor['load']> {
+  load(): ReturnType<TestCapacity['load']> {
     return this.parts.executor.load();
   }
 
-  /** Runs tests for another machine's session, as a queue's worker does. */
-  runJob(job: Job): Promise<JobResult> {
-    return this.parts.executor.run(job);
+  /** How many checks of candidates were made here, and how many more runs it took to rule on their failures. */
+  runCounts(): Attribution['counts'] | undefined {
+    return this.parts.attribution?.counts;
+  }
+
+  /** Runs a task's checks outside any session, as a queue's worker does for another machine's. */
+  examiner(nameOrId: string): Examiner {
+    return this.parts.examinerOf(this.entry(nameOrId));
+  }
+
+  /** Whether a task's solution passes its tests now. No session is involved, and nothing is published. */
+  async solutionPasses(nameOrId: string): Promise<boolean> {
+    const changes = keptChanges(this.task(nameOrId), this.solution(nameOrId));
+    return (await this.examiner(nameOrId).tests(changes)).verdict.state === 'pass';
   }
 
   tools(): ToolDescription[] {
@@ -346,7 +362,7 @@ export class Kernel {
     const task = opened.task(entry);
     const run = (await this.liveSessionOf(session)?.conclude(given)) ?? given;
     const toolchain = this.parts.toolchainOf(entry);
-    const once = liveExaminer(task, toolchain, executor, () => opened.solution(entry));
+    const once = this.parts.examinerOf(entry);
     const examiner = this.parts.recheck === 'exec' ? withSecondRun(once) : once;
     const scored = await score(task, run, examiner, {
       sandbox: executor.sandboxKind,

@@ -5,9 +5,10 @@ import { openSandbox } from '../execution/sandbox.js';
 import type { Sandbox, SandboxKind } from '../execution/workspace.js';
 import { admit } from '../package/admission.js';
 import { openPackage, type Package } from '../package/read.js';
+import { attributionOn, liveExaminer } from '../scoring/examiner.js';
 import { Kernel, type KernelParts } from './kernel.js';
 import { assertOutsidePackage } from './output-folder.js';
-import { FrontToolchains } from './queue.js';
+import { FrontToolchains, queueExaminer } from './queue.js';
 
 export interface KernelOptions
   extends Pick<KernelParts, 'recheck'>,
@@ -106,6 +107,9 @@ export async function openKernel(given: string | Package, options: KernelOptions
       package: opened,
       entries,
       executor,
+      examinerOf: (entry) =>
+        liveExaminer(opened.task(entry), opened.toolchain(entry), executor, () => opened.solution(entry)),
+      attribution: attributionOn(executor),
       toolchainOf: (entry) => opened.toolchain(entry),
       recheck: options.recheck,
       sandbox: async () => sandbox,
@@ -144,6 +148,7 @@ async function openFront(
       package: opened,
       entries,
       executor,
+      examinerOf: (entry) => queueExaminer(executor, opened.task(entry), front.of(entry)),
       toolchainOf: (entry) => front.of(entry),
       recheck: options.recheck,
       sandbox,

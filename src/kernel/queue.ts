@@ -1,16 +1,17 @@
 // A package's part in a queue: what a front and its workers must agree on, and what a worker supplies itself.
-import { codeOf, TrvsError } from '../core/errors.js';
+import { codeOf, messageOf, TrvsError } from '../core/errors.js';
 import { sha256 } from '../core/ids.js';
 import { trvsVersion } from '../core/locations.js';
+import type { Order, OrderResult } from '../execution/queue/messages.js';
 import type { Profile } from '../execution/queue/profile.js';
-import type { LocalTask } from '../execution/queue/worker.js';
 import type { SandboxKind } from '../execution/workspace.js';
 import type { TaskEntry } from '../package/format.js';
 import type { Package } from '../package/read.js';
-import { workspaceChangesOf } from '../scoring/test-run.js';
-import { keptChanges } from '../scoring/verifiers/versions.js';
-import { visibleTrees } from '../task/task.js';
-import { remoteToolchain, type Toolchain } from '../toolchain/toolchain.js';
+import type { Examiner } from '../scoring/examiner.js';
+import { hostFault } from '../scoring/verdict.js';
+import type { Task } from '../task/task.js';
+import { remoteToolchain, type Toolchain, toolchainDifferences } from '../toolchain/toolchain.js';
+import type { Change } from '../tree/files.js';
 import type { Kernel } from './kernel.js';
 
 const MAX_LISTED_VALUES = 3;
@@ -81,13 +82,29 @@ export function workerProfile(opened: Package, sandbox: SandboxKind): Profile {
   );
 }
 
-export function localTask(kernel: Kernel, id: string): LocalTask {
-  const task = kernel.task(id);
-  return {
-    trees: visibleTrees(task),
-    hidden: task.hidden,
-    toolchain: kernel.toolchain(id),
-    limits: task.document.limits,
-    solutionChanges: () => workspaceChangesOf(task, keptChanges(task, kernel.solution(id))),
-  };
+/** Has a task's checks run by whichever worker takes them. */
+export function queueExaminer(
+  queue: { run(order: Order): Promise<OrderResult> },
+  task: Task,
+  { facts }: Toolchain,
+): Examiner {
+  const ask = (check: Order['check']) => (changes: Change[]) =>
+    queue
+      .run({ taskId: task.id, check, facts, changes })
+      .catch((error: unknown) => ({ verdict: hostFault(messageOf(error), codeOf(error)) }));
+  return { tests: ask('tests'), engines: ask('engines') };
+}
+
+/** A worker's side of that. */
+export async function carryOut(
+  kernel: Kernel,
+  { taskId, check, facts, changes }: Order,
+): Promise<OrderResult> {
+  const differences = toolchainDifferences(facts, kernel.toolchain(taskId).facts);
+  if (differences.length > 0)
+    throw new TrvsError('TOOLCHAIN_UNFIT', `It asks for another toolchain (${differences.join('; ')}).`);
+  const { verdict, log } = await kernel.examiner(taskId)[check](changes);
+  if (verdict.state === 'pass' || verdict.state === 'fail')
+    return { verdict: { ...verdict, state: verdict.state }, log };
+  throw new TrvsError('QUEUE_WORKER_FAILED', [verdict.reason, ...(verdict.details ?? [])].join(' '));
 }

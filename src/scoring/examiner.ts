@@ -1,11 +1,10 @@
-import { codeOf, messageOf } from '../core/errors.js';
-import { runWithControl, TOO_SLOW } from '../execution/control.js';
-import type { Executor, Job, JobResult } from '../execution/executor.js';
+import type { Executor } from '../execution/executor.js';
 import type { Task } from '../task/task.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import type { Change } from '../tree/files.js';
-import { type TestRig, workspaceChangesOf } from './test-run.js';
-import { type Examination, hostFault } from './verdict.js';
+import { Attempt, type LiveCheck } from './attribution/attempt.js';
+import { Attribution } from './attribution/attribution.js';
+import type { Evidence, Examination } from './verdict.js';
 import { keptChanges, verifiersOf } from './verifiers/versions.js';
 
 type Check = (changes: Change[]) => Promise<Examination>;
@@ -16,36 +15,51 @@ export interface Examiner {
   engines: Check;
 }
 
-/** Sets apart what an executor throws, which is the host's doing, from a fault in trvs. */
-class HostFailure extends Error {}
+const attributions = new WeakMap<Executor, Attribution>();
 
-/** Runs the checks. With the task's solution at hand, a timeout is tried against it before it is blamed on the candidate. */
+/** What is known of the host that an executor runs on. */
+export function attributionOn(executor: Executor): Attribution {
+  const attribution = attributions.get(executor) ?? new Attribution();
+  attributions.set(executor, attribution);
+  return attribution;
+}
+
+/** Whether a run missed the targets and nothing else, as the unfixed subject does. */
+function missedOnlyTargets({ document }: Task, { code, missed, missed_count }: Evidence): boolean {
+  const targets = document.tests.flatMap((test) => test.targets);
+  return (
+    code === 'tests_missed' &&
+    missed_count === targets.length &&
+    (missed as string[]).every((name) => targets.includes(name))
+  );
+}
+
+/** Runs the checks here. With the task's solution at hand, a failure stands only if the host was sound. */
 export function liveExaminer(
   task: Task,
   toolchain: Toolchain,
   executor: Executor,
   solution?: () => Buffer,
 ): Examiner {
-  const run = async (job: Job): Promise<JobResult> => {
-    const running =
-      solution && !executor.runsControls
-        ? runWithControl(executor, job, () => workspaceChangesOf(task, keptChanges(task, solution())))
-        : executor.run(job);
-    const result = await running.catch((cause: unknown) => {
-      throw new HostFailure(messageOf(cause), { cause });
-    });
-    if (!result) throw new HostFailure(`${TOO_SLOW}: the host is overloaded.`);
-    return result;
-  };
-  const rig: TestRig = { toolchain, executor: { run } };
-  const asHostFault = (error: unknown): Examination => {
-    if (!(error instanceof HostFailure)) throw error;
-    return { verdict: hostFault(error.message, codeOf(error.cause)) };
-  };
+  const checkOf =
+    (name: keyof Examiner, verify: LiveCheck['verify']): Check =>
+    async (changes) => {
+      const check = { toolchain, executor, verify };
+      if (!solution) return (await Attempt.make(check, changes)).examination;
+      return attributionOn(executor).examine(
+        {
+          ...check,
+          key: [task.id, name, executor.sandboxKind],
+          solution: () => keptChanges(task, solution()),
+          isLikeUnfixed: (evidence) => missedOnlyTargets(task, evidence),
+        },
+        changes,
+      );
+    };
   const { tests, identity } = verifiersOf(task);
   return {
-    tests: (changes) => tests(task, rig, changes).catch(asHostFault),
-    engines: (changes) => identity.engines(task, rig, changes).catch(asHostFault),
+    tests: checkOf('tests', (rig, changes) => tests(task, rig, changes)),
+    engines: checkOf('engines', (rig, changes) => identity.engines(task, rig, changes)),
   };
 }
 

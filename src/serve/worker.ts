@@ -4,7 +4,7 @@ import { QueueServer } from '../execution/queue/server.js';
 import { QueueWorker, type WorkerOptions } from '../execution/queue/worker.js';
 import type { Kernel } from '../kernel/kernel.js';
 import { type KernelOptions, openKernel, openPackageForScoring } from '../kernel/open.js';
-import { localTask, workerProfile } from '../kernel/queue.js';
+import { carryOut, workerProfile } from '../kernel/queue.js';
 
 export interface WorkerSettings
   extends Pick<KernelOptions, 'jobs' | 'sandbox' | 'onAdmission' | 'onMigration' | 'onLeftOut'> {
@@ -21,15 +21,8 @@ export interface WorkerReport {
   faults: number;
 }
 
-function workerParts(kernel: Kernel): Pick<WorkerOptions, 'executor' | 'task'> {
-  return {
-    executor: {
-      run: (job) => kernel.runJob(job),
-      load: () => kernel.load(),
-      noteStopSignal: () => kernel.noteStopSignal(),
-    },
-    task: (id) => localTask(kernel, id),
-  };
+function workerParts(kernel: Kernel): Pick<WorkerOptions, 'executor' | 'carryOut'> {
+  return { executor: kernel, carryOut: (order) => carryOut(kernel, order) };
 }
 
 /** Admits a package as a server would, then runs its tests for the fronts on a queue. */

@@ -10,6 +10,14 @@ export interface ToolchainRecord {
   facts: ToolchainFacts;
 }
 
+/** A toolchain's files at one moment. */
+export interface ToolchainState {
+  /** When one of them last changed, in milliseconds since 1970. */
+  changedAt: number;
+  /** Differs after any change. */
+  mark: string;
+}
+
 /** The programs and libraries that a task's commands run on. */
 export interface Toolchain extends ToolchainRecord {
   /** Host paths that the sandbox shows, beyond the system's. */
@@ -20,6 +28,8 @@ export interface Toolchain extends ToolchainRecord {
   surroundings(): string;
   /** Changes with any file of it. It is slow to find, and the same on no two hosts. */
   lastChange(): string;
+  /** Follows changes while this process runs, but for those in `hidden`, which no sandbox shows. */
+  state(hidden: string[]): Promise<ToolchainState>;
 }
 
 /** A toolchain of another host's, which can be named in a job and not used here. */
@@ -33,6 +43,7 @@ export function remoteToolchain({ programs, hints, facts }: ToolchainRecord): To
     withPrograms: () => remote,
     surroundings: () => '',
     lastChange: () => '',
+    state: async () => ({ changedAt: 0, mark: '' }),
   };
   return remote;
 }

@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { codeOf, TrvsError } from '../core/errors.js';
+import { codeOf, isShortage, TrvsError } from '../core/errors.js';
 import { formatSize, GiB, MiB } from '../core/sizes.js';
 import { ancestorsOf, type FileContent, pathProblem } from './files.js';
 
@@ -18,7 +18,8 @@ function unsupported(file: string, problem: string): TrvsError {
 export function entriesOf(folder: string): fs.Dirent[] {
   try {
     return fs.readdirSync(folder, { withFileTypes: true });
-  } catch {
+  } catch (error) {
+    if (isShortage(error)) throw error;
     return [];
   }
 }

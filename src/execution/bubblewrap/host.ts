@@ -2,8 +2,12 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { TrvsError } from '../../core/errors.js';
 import { findProgram, pathFolders } from '../../toolchain/host/programs.js';
+import { canDropRoot, SANDBOX_OWNER } from './privileges.js';
 
 const WAY_ROUND = 'Where the candidates are your own, --sandbox none runs them with no sandbox.';
+
+const NEWER =
+  "It needs 0.8 or later, which Ubuntu 22.04 and RHEL 9 do not ship. Take conda-forge's: micromamba create -p /opt/bubblewrap -c conda-forge bubblewrap, and put /opt/bubblewrap/bin first on PATH.";
 
 export interface Bubblewrap {
   program: string;
@@ -14,21 +18,6 @@ export interface Bubblewrap {
 
 export function sandboxUnavailable(problem: string, remedy: string): TrvsError {
   return new TrvsError('SANDBOX_UNAVAILABLE', `${problem} ${remedy} ${WAY_ROUND}`, { problem, remedy });
-}
-
-/** What to do when bubblewrap is there and cannot start. */
-export function remedyForNamespaces(): string {
-  const setting = (name: string): string | undefined => {
-    const file = `/proc/sys/${name.replace('.', '/')}`;
-    return fs.existsSync(file) ? fs.readFileSync(file, 'utf8').trim() : undefined;
-  };
-  const needed = [
-    ['kernel.apparmor_restrict_unprivileged_userns', '1', '0'],
-    ['kernel.unprivileged_userns_clone', '0', '1'],
-    ['user.max_user_namespaces', '0', '15000'],
-  ].find(([name, blocking]) => setting(name as string) === blocking);
-  if (needed) return `Allow user namespaces: sudo sysctl -w ${needed[0]}=${needed[2]}.`;
-  return 'It needs Linux 5.11 or later, util-linux, and user namespaces; a container must be allowed to make them (docker run --privileged).';
 }
 
 export function findBubblewrap(): Bubblewrap {
@@ -47,7 +36,12 @@ export function findBubblewrap(): Bubblewrap {
   }
   const [version = 'of an unknown version', major = 0, minor = 0] = /(\d+)\.(\d+)\S*/.exec(banner) ?? [];
   const release = Number(major) * 100 + Number(minor);
-  if (release < 8) throw sandboxUnavailable(`bubblewrap ${version} cannot set every limit.`, install);
+  if (release < 8) throw sandboxUnavailable(`bubblewrap ${version} cannot set every limit.`, NEWER);
+  if (SANDBOX_OWNER !== undefined && !canDropRoot())
+    throw sandboxUnavailable(
+      'This root cannot hand the tests to another user: it lacks capabilities, or is the only user here.',
+      'Run trvs as an ordinary user, who needs none: docker run --user 1000, or runAsUser in Kubernetes.',
+    );
   return { program, version, mountsOverlays: release >= 11 };
 }
 

@@ -5,6 +5,7 @@ import path from 'node:path';
 import { SYSTEM_FOLDERS } from '../../toolchain/host/installation.js';
 import { isWithin, WORKSPACE } from '../../tree/files.js';
 import type { Places } from '../invocation.js';
+import { SANDBOX_OWNER } from './privileges.js';
 
 export const PLACES: Places = {
   workspace: WORKSPACE,
@@ -13,24 +14,23 @@ export const PLACES: Places = {
   temporary: '/tmp',
 };
 
-/** Started by root, tests would be root on the host, with no process limit. They run as nobody instead. */
-export const SANDBOX_OWNER = process.getuid?.() === 0 ? 65534 : undefined;
-
 export const ETC_FILES = {
   hosts: '127.0.0.1 localhost sandbox\n::1 localhost\n',
-  passwd: 'user:x:1000:1000::/tmp:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/false\n',
-  group: 'user:x:1000:\nnogroup:x:65534:\n',
+  hostname: 'sandbox\n',
+  passwd:
+    'root:x:0:0:root:/root:/bin/sh\nuser:x:1000:1000::/tmp:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/false\n',
+  group: 'root:x:0:\nuser:x:1000:\nnogroup:x:65534:\n',
 };
-const HOST_ETC = ['ld.so.cache', 'alternatives'];
-const NETWORK_ETC = [
-  'resolv.conf',
-  'nsswitch.conf',
-  'hosts',
-  'ssl/certs',
-  'pki/tls/certs',
-  'pki/ca-trust',
-  'ca-certificates',
+/** What the launcher's own programs need. */
+const LOADER_ETC = ['ld.so.cache', 'alternatives'];
+/** Public tables that come with the system. Keys lie beside the certificates, so those folders are named one by one. */
+const HOST_ETC = [
+  ...LOADER_ETC,
+  ...['os-release', 'debian_version', 'services', 'protocols', 'mime.types', 'shells', 'fonts'],
+  ...['ssl/certs', 'ssl/cert.pem', 'ssl/openssl.cnf', 'ca-certificates', 'crypto-policies'],
+  ...['pki/ca-trust', 'pki/tls/cert.pem', 'pki/tls/certs', 'pki/tls/openssl.cnf'],
 ];
+const NETWORK_ETC = ['resolv.conf', 'nsswitch.conf', 'hosts'];
 
 /** Everything that is fixed when a launcher starts. */
 export interface Shape {
@@ -41,6 +41,7 @@ export interface Shape {
   network: boolean;
   disk: number;
   memory: number;
+  processes: number;
 }
 
 const system = SYSTEM_FOLDERS.filter((folder) => fs.existsSync(folder)).map((folder) => ({
@@ -98,7 +99,7 @@ export function outerArguments(shape: Shape, bubblewrap: string): string[] {
       ...systemMounts.flatMap((folder) => ['--ro-bind', folder, folder]),
       ...systemLinks,
     ],
-    ...['--dir', '/etc', ...HOST_ETC.flatMap((name) => ['--ro-bind-try', `/etc/${name}`, `/etc/${name}`])],
+    ...['--dir', '/etc', ...LOADER_ETC.flatMap((name) => ['--ro-bind-try', `/etc/${name}`, `/etc/${name}`])],
     // A build from outside the system finds its libraries relative to itself.
     ...(isWithin(bubblewrap, '/usr') ? [] : bindReadOnly(prefix, prefix)),
     ...['--bind', '/proc', '/proc', '--dev', '/dev', '--remount-ro', '/dev', '--dir', '/tmp'],
@@ -128,6 +129,7 @@ export function innerArguments({ mounts, network }: Shape): string[] {
     ...[...systemMounts.flatMap(shown), ...systemLinks, ...shown('/etc')],
     ...['--proc', '/proc', '--dev-bind', '/dev', '/dev', '--bind', '/scratch/run/shm', '/dev/shm'],
     ...['--bind', '/scratch/run/tmp', PLACES.temporary, '--bind', '/scratch/run/exchange', PLACES.exchange],
+    ...['--dir', '/var', '--bind', '/scratch/run/var-tmp', '/var/tmp'],
     ...['--ro-bind', '/control/inputs', PLACES.inputs],
     ...outermost(mounts).flatMap(shown),
   ];

@@ -1,19 +1,28 @@
+import fs from 'node:fs';
 import os from 'node:os';
 import { userFolder } from '../../core/locations.js';
+import { inSlices } from '../../core/slices.js';
 import { CacheFolders } from '../../tree/cache/folders.js';
 import { TreeCache, type UnpackedTree } from '../../tree/cache/tree-cache.js';
 import { RepositoryCache } from '../git-view.js';
 import type { Sandbox, Workspace, WorkspaceSpec } from '../workspace.js';
 import { findBubblewrap } from './host.js';
 import { Launcher } from './launcher.js';
-import { masksFor, SANDBOX_OWNER, type Shape } from './layout.js';
+import { masksFor, type Shape } from './layout.js';
+import { SANDBOX_OWNER } from './privileges.js';
 import { SandboxedWorkspace } from './workspace.js';
 
 const MAX_IDLE_LAUNCHERS = 4 * os.availableParallelism();
 
+function identityOf(folder: string): string {
+  const stat = fs.existsSync(folder) ? fs.statSync(folder) : undefined;
+  return `${stat?.ino}:${stat?.birthtimeMs}`;
+}
+
 /** Hands out workspaces, and keeps the emptied launchers of finished ones for the next of the same shape. */
 export class BubblewrapSandbox implements Sandbox {
   readonly kind = 'bubblewrap';
+  readonly privateFolders: string[];
   private readonly bubblewrap = findBubblewrap();
   private readonly cache = new CacheFolders(SANDBOX_OWNER);
   private readonly trees = new TreeCache(this.cache);
@@ -23,7 +32,9 @@ export class BubblewrapSandbox implements Sandbox {
   private readonly stopping = new Set<Promise<void>>();
 
   /** `privateFolders` stay out of sight even under a toolchain folder. */
-  constructor(private readonly privateFolders: string[]) {}
+  constructor(privateFolders: string[]) {
+    this.privateFolders = [...privateFolders, userFolder('CACHE')];
+  }
 
   async open(spec: WorkspaceSpec): Promise<Workspace> {
     const lower = await this.unpack(spec);
@@ -34,8 +45,10 @@ export class BubblewrapSandbox implements Sandbox {
       network: spec.network ?? false,
       disk: spec.limits.disk,
       memory: spec.limits.memory,
+      processes: spec.limits.processes,
     };
-    const key = JSON.stringify(shape);
+    // A mount or a mask stays with the folder that it was made for, and not with one that takes its name.
+    const key = JSON.stringify([shape, [...shape.mounts, ...this.privateFolders].map(identityOf)]);
     const launcher = this.takeIdle(key) ?? (await this.startLauncher(shape));
     const workspace = new SandboxedWorkspace(launcher, this.bubblewrap, spec, lower, (clean) => {
       clean().then(
@@ -44,7 +57,7 @@ export class BubblewrapSandbox implements Sandbox {
       );
     });
     try {
-      workspace.fill();
+      await inSlices(workspace.fill());
     } catch (error) {
       this.stop(launcher);
       throw error;
@@ -66,7 +79,7 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   private async startLauncher(shape: Omit<Shape, 'masks'>): Promise<Launcher> {
-    const masks = masksFor(shape.mounts, [...this.privateFolders, userFolder('CACHE')]);
+    const masks = masksFor(shape.mounts, this.privateFolders);
     const launcher = await Launcher.start({ ...shape, masks }, this.bubblewrap.program);
     this.launchers.add(launcher);
     return launcher;

@@ -1,5 +1,7 @@
 // An overlay's upper folder holds all that differs from the layers, so its cost owes nothing to their size.
 import fs from 'node:fs';
+import { isShortage } from '../../core/errors.js';
+import type { Steps } from '../../core/slices.js';
 import { ancestorsOf, type Change, countByFolder, deletedPaths, type TreeView } from '../../tree/files.js';
 import type { FolderWriter } from '../../tree/folder.js';
 
@@ -23,15 +25,16 @@ function pathsToHide(changes: Change[], strays: string[], base: TreeView): Set<s
 }
 
 /** `strays` are files of the lower folders that are no part of `base`. */
-export function writeUpper(
+export function* writeUpper(
   writer: FolderWriter,
   changes: Change[],
   strays: string[],
   base: TreeView,
   whiteout: string,
-): void {
-  for (const { path, content } of changes) if (content) writer.write(`upper/${path}`, content, null);
-  for (const path of pathsToHide(changes, strays, base)) fs.linkSync(whiteout, writer.place(`upper/${path}`));
+): Steps {
+  for (const { path, content } of changes) if (content) yield writer.write(`upper/${path}`, content, null);
+  for (const path of pathsToHide(changes, strays, base))
+    yield fs.linkSync(whiteout, writer.place(`upper/${path}`));
 }
 
 /** Whether the upper folder has this file, or something other than a folder above it. No symlink is followed. */
@@ -41,7 +44,8 @@ export function isCopiedUp(upper: string, path: string): boolean {
       const stat = fs.lstatSync(`${upper}/${step}`, { throwIfNoEntry: false });
       if (!stat?.isDirectory()) return stat !== undefined;
     }
-  } catch {
+  } catch (error) {
+    if (isShortage(error)) throw error;
     // A folder above it was made unreadable.
   }
   return true;

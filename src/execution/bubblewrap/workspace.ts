@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { codeOf, TrvsError } from '../../core/errors.js';
+import { codeOf, isShortage, TrvsError } from '../../core/errors.js';
 import { killNow } from '../../core/processes.js';
-import { GiB, KiB } from '../../core/sizes.js';
+import type { Steps } from '../../core/slices.js';
 import { shellWord } from '../../core/text.js';
 import type { UnpackedTree } from '../../tree/cache/tree-cache.js';
 import { type Change, type ListedTree, stackTrees } from '../../tree/files.js';
@@ -20,10 +20,12 @@ import {
   wreckedOutcome,
 } from '../workspace.js';
 import type { Bubblewrap } from './host.js';
-import type { Launcher } from './launcher.js';
-import { PLACES, SANDBOX_OWNER } from './layout.js';
+import { type Launcher, SPARE_PROCESSES } from './launcher.js';
+import { PLACES } from './layout.js';
+import { OutputPipe } from './output-pipe.js';
+import { SANDBOX_OWNER } from './privileges.js';
 import { isCopiedUp, writeUpper } from './upper.js';
-import { limitReached, scratchUse, WATCH_INTERVAL_MS } from './watchdog.js';
+import { scratchUse, Watchdog } from './watchdog.js';
 
 const RUN = '/scratch/run';
 const WORK = '/scratch/work';
@@ -33,12 +35,12 @@ const MAX_FILES_TO_DELETE = 300;
 
 /**
  * The sandbox's first process. It signals the start on a descriptor that it then closes, and stays as the
- * command's parent. The limits set here are backstops above the watchdog's, which names the limit reached.
+ * command's parent. No limit is set on addresses, of which some programs reserve terabytes and touch few.
  */
-function initScript({ memory, processes }: SandboxLimits): string {
-  const [data, tasks] = [Math.ceil((2 * memory + GiB) / KiB), processes + 64];
+function initScript({ processes }: SandboxLimits): string {
+  const tasks = processes + SPARE_PROCESSES;
   return [
-    `ulimit -c 0; ulimit -d ${data}; ulimit -u ${tasks} 2>/dev/null || ulimit -p ${tasks}`,
+    `ulimit -c 0; { ulimit -u ${tasks} || ulimit -p ${tasks}; } 2>/dev/null`,
     'echo 1000 >/proc/self/oom_score_adj; echo started >&3 || exit; exec 3>&-',
     `cd ${PLACES.workspace} && unset OLDPWD && (exec "$@"); exit`,
   ].join('\n');
@@ -52,6 +54,10 @@ function removeTree(folder: string): void {
   fs.rmdirSync(folder);
 }
 
+function layerLost(): TrvsError {
+  return new TrvsError('SANDBOX_LAYER_LOST', 'The layer cache was cleared or damaged during a run.');
+}
+
 export class SandboxedWorkspace implements Workspace {
   private readonly folder: string;
   /** Once the candidate's code has run, a workspace that no longer works is the candidate's doing. */
@@ -61,7 +67,6 @@ export class SandboxedWorkspace implements Workspace {
   private isReusable = true;
   private isBusy = false;
   private isReleased = false;
-  private memoryKills = 0;
 
   constructor(
     private readonly launcher: Launcher,
@@ -73,12 +78,12 @@ export class SandboxedWorkspace implements Workspace {
     this.folder = launcher.root + RUN;
   }
 
-  fill(): void {
+  *fill(): Steps {
     const writer = new FolderWriter(this.folder, SANDBOX_OWNER);
-    for (const name of ['', 'upper', 'tmp', 'shm', 'exchange']) writer.makeFolder(name);
+    for (const name of ['', 'upper', 'tmp', 'var-tmp', 'shm', 'exchange']) writer.makeFolder(name);
     try {
       const whiteout = `${this.launcher.root}/scratch/whiteout`;
-      writeUpper(writer, this.spec.changes, this.lower.strays, this.base(), whiteout);
+      yield* writeUpper(writer, this.spec.changes, this.lower.strays, this.base(), whiteout);
     } catch (error) {
       if (codeOf(error) !== 'ENOSPC') throw error;
       this.isOverfull = true;
@@ -97,11 +102,12 @@ export class SandboxedWorkspace implements Workspace {
     } catch (error) {
       // The changes alone can fill the disk, before any code has run.
       const isFull = codeOf(error) === 'ENOSPC';
-      if (!(this.hasRun || isFull) || !this.launcher.alive) throw error;
+      if (!(this.hasRun || isFull) || isShortage(error)) throw error;
+      this.assertLauncherIsThere();
       return wreckedOutcome(isFull ? 'disk' : null, `The workspace is unusable: ${codeOf(error)}.`);
     }
     const outcome = await this.launch(command, script);
-    if (outcome.limit) this.isReusable = false;
+    if (outcome.limit || outcome.troubles.includes('out_of_memory')) this.isReusable = false;
     this.assertLayersAreThere();
     // An agent's workspace can outlive the time for which a layer is safe from eviction.
     for (const folder of this.lower.folders) folder.markInUse();
@@ -109,7 +115,8 @@ export class SandboxedWorkspace implements Workspace {
   }
 
   async changes(skip: (path: string) => boolean): Promise<Change[] | null> {
-    this.assertLayersAreThere();
+    // A file that the cache has lost would look as if it had been deleted.
+    if (!(await this.hadWholeTrees())) throw layerLost();
     // Only a mounted overlay shows that a folder was removed and made again.
     try {
       await this.mount();
@@ -117,11 +124,17 @@ export class SandboxedWorkspace implements Workspace {
       if (this.launcher.group.ranOutOfMemory()) return null;
       throw error;
     }
-    return findChanges(this.launcher.root + MERGED, `${this.folder}/upper`, this.base(), skip);
+    const changes = findChanges(this.launcher.root + MERGED, `${this.folder}/upper`, this.base(), skip);
+    this.assertLauncherIsThere();
+    return changes;
   }
 
   disturbed(paths: string[]): string[] {
     return paths.filter((file) => isCopiedUp(`${this.folder}/upper`, file));
+  }
+
+  async hadWholeTrees(): Promise<boolean> {
+    return (await Promise.all(this.lower.folders.map((folder) => folder.isUntouched()))).every(Boolean);
   }
 
   release(): void {
@@ -131,6 +144,7 @@ export class SandboxedWorkspace implements Workspace {
       if (
         this.isBusy ||
         !this.isReusable ||
+        !this.launcher.isAsNew ||
         scratchUse(this.folder, this.spec.limits).files > MAX_FILES_TO_DELETE + 2 * this.lower.strays.length
       )
         return false;
@@ -141,8 +155,12 @@ export class SandboxedWorkspace implements Workspace {
   }
 
   private assertLayersAreThere(): void {
-    if (!this.lower.folders.every((folder) => folder.isStillThere()))
-      throw new TrvsError('SANDBOX_LAYER_LOST', 'The layer cache was cleared during a run.');
+    if (!this.lower.folders.every((folder) => folder.isStillThere())) throw layerLost();
+  }
+
+  /** Its files are reached through it, so they all look missing once it has ended. */
+  private assertLauncherIsThere(): void {
+    if (!fs.existsSync(`${this.launcher.root}/control/filter`)) throw this.launcher.fault();
   }
 
   private base(): ListedTree {
@@ -195,46 +213,59 @@ export class SandboxedWorkspace implements Workspace {
       'sh',
       ...run,
     ];
-    return `${words.map(shellWord).join(' ')} 3>&1 4>&1 5</control/options <${command.stdin ? `${RUN}/stdin` : '/dev/null'} >/control/stdout 2>/control/stderr`;
+    return `${words.map(shellWord).join(' ')} 3>&1 4>&1 5</control/options 6</control/filter <${command.stdin ? `${RUN}/stdin` : '/dev/null'}`;
   }
 
   private async launch(command: Command, script: string): Promise<CommandOutcome> {
     const { launcher, folder } = this;
     const { limits } = this.spec;
+    const before = launcher.group.events();
     let init: number | undefined;
-    let watchdog: NodeJS.Timeout | undefined;
-    let ended = false;
-    const kill = (): void => void (init && watchdog && !ended && killNow(init));
-    const invocation = new Invocation(command, limits.output, kill);
-    const watch = (): void => {
-      const limit = init && limitReached(init, folder, limits);
-      if (limit) invocation.stop(limit);
-    };
+    let watchdog: Watchdog | undefined;
+    const invocation = new Invocation(command, limits.output, () => void (init && watchdog && killNow(init)));
     const onLine = (line: string): void => {
       init ??= Number(/"child-pid": *(\d+)/.exec(line)?.[1]) || undefined;
-      if (!line.endsWith('started')) return;
+      if (!line.endsWith('started') || !init) return;
       this.hasRun = true;
       invocation.startClock();
-      watchdog = setInterval(watch, WATCH_INTERVAL_MS);
+      watchdog = new Watchdog(init, launcher, this.spec, invocation);
     };
-    for (const stream of ['stdout', 'stderr'] as const)
-      launcher[stream].listen((chunk) => invocation.record(stream, chunk));
+    const pipes: OutputPipe[] = [];
+    let failure: unknown;
+    let status: number | undefined;
     this.isBusy = true;
-    const status = await launcher.run(script, onLine).catch((error: unknown) => ({ error }));
+    try {
+      let redirected = script;
+      for (const [index, stream] of (['stdout', 'stderr'] as const).entries()) {
+        const pipe = await launcher.takePipe();
+        pipes.push(new OutputPipe(launcher.root + pipe, (chunk) => invocation.record(stream, chunk)));
+        redirected += ` ${index + 1}>${pipe}`;
+      }
+      status = await launcher.run(redirected, onLine);
+    } catch (error) {
+      failure = error;
+    }
     this.isBusy = false;
-    ended = true;
-    clearInterval(watchdog);
+    const hasStarted = watchdog !== undefined;
+    watchdog?.stop();
+    watchdog = undefined;
     invocation.stopClock();
-    launcher.stdout.finish();
-    launcher.stderr.finish();
+    for (const pipe of pipes) pipe.finish();
+    if (this.isReleased) throw failure ?? new TrvsError('SANDBOX_FAILED', 'The workspace was released.');
 
     const exchange = `${folder}/exchange`;
-    const killsBefore = this.memoryKills;
-    if (!this.isReleased) this.memoryKills = launcher.group.memoryKills();
-    if (this.memoryKills > killsBefore) return invocation.outcome(null, exchange, 'memory');
-    if (typeof status !== 'number') throw status.error;
+    const after = launcher.group.events();
+    if (after.memoryKills > before.memoryKills) {
+      if (launcher.group.ranOutOfMemory()) return invocation.outcome(null, exchange, 'memory');
+      invocation.note('out_of_memory');
+    }
+    if (after.refusedForks > before.refusedForks) invocation.note('refused');
+    if (status === undefined) throw failure;
     const outcome = invocation.outcome(status, exchange, scratchUse(folder, limits).full ? 'disk' : null);
-    if (this.hasRun) return outcome;
+    this.assertLauncherIsThere();
+    if (hasStarted) return outcome;
+    // Earlier code may have left the workspace unfit to start in. That is for a rerun to tell.
+    if (this.hasRun) return { ...outcome, troubles: [...outcome.troubles, 'complained'] };
     this.isReusable = false;
     throw launcher.fault(outcome.stderr.toString());
   }

@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TrvsError } from '../../core/errors.js';
 import { printableLine } from '../../core/text.js';
-import type { Executor, Job, JobResult } from '../executor.js';
+import type { TestCapacity } from '../executor.js';
 import type { SandboxKind } from '../workspace.js';
 import { JobChannel } from './job-channel.js';
-import { encode, orderOf, type Reply } from './messages.js';
+import { encode, type Order, type OrderResult, type Reply } from './messages.js';
 import { QueuePeers } from './peers.js';
 import { type Profile, queueNameOf } from './profile.js';
 import { QueueServer } from './server.js';
@@ -39,7 +39,7 @@ interface Pending {
   fault?: string;
   /** Why Redis last refused it. */
   refusal?: string;
-  resolve(result: JobResult): void;
+  resolve(result: OrderResult): void;
   reject(error: TrvsError): void;
 }
 
@@ -47,15 +47,14 @@ interface Pending {
  * Hands jobs to workers. It holds each job until its first reply, so Redis may lose everything, and a job that
  * ran twice still counts once.
  */
-export class QueueExecutor implements Executor {
+export class QueueExecutor implements TestCapacity {
   readonly sandboxKind: SandboxKind;
-  readonly runsControls = true;
   private readonly wait: number;
   private readonly peers: QueuePeers;
   private readonly channel: JobChannel;
   private readonly waiting = new Set<Pending>();
   private readonly sent = new Map<string, Pending>();
-  private readonly unsettled = new Set<Promise<JobResult>>();
+  private readonly unsettled = new Set<Promise<OrderResult>>();
   private slotCount = 0;
   private isChecking = false;
 
@@ -99,7 +98,7 @@ export class QueueExecutor implements Executor {
     }
   }
 
-  run(job: Job): Promise<JobResult> {
+  run(job: Order): Promise<OrderResult> {
     const result = this.submit(job).finally(() => this.unsettled.delete(result));
     this.unsettled.add(result);
     return result;
@@ -131,9 +130,9 @@ export class QueueExecutor implements Executor {
     return new TrvsError('QUEUE_NO_WORKER', [message, ...this.peers.mismatches.slice(0, 3)].join(' '));
   }
 
-  private async submit(job: Job): Promise<JobResult> {
+  private async submit(job: Order): Promise<OrderResult> {
     if (this.isStranded) throw this.outage();
-    const order = await encode(orderOf(job));
+    const order = await encode(job);
     return new Promise((resolve, reject) => {
       this.waiting.add({ id: randomUUID(), order, missing: 0, losses: 0, failedOn: [], resolve, reject });
       this.dispatch();

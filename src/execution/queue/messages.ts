@@ -1,4 +1,4 @@
-// What passes through Redis. Fields that are not named here pass as they are, since both sides run one version.
+// What passes through Redis. What to run, and under which limits, is in the worker's own copy of the package.
 import { promisify } from 'node:util';
 import zlib from 'node:zlib';
 import { pack, unpack } from 'msgpackr/pack';
@@ -7,7 +7,6 @@ import { describeIssue } from '../../core/documents.js';
 import { messageOf, TrvsError } from '../../core/errors.js';
 import { GiB, KiB } from '../../core/sizes.js';
 import { pathProblem } from '../../tree/files.js';
-import type { Job } from '../executor.js';
 
 export const KEY_PREFIX = 'trvs';
 /** How long an order or a reply stays in Redis once nobody asks for it. */
@@ -18,18 +17,17 @@ export const repliesKey = (front: string): string => `${KEY_PREFIX}:replies:${fr
 
 const COMPRESS_ABOVE = 64 * KiB;
 const GZIP_START = 0x1f;
-const MAX_TIMER_SECONDS = 2_000_000;
 
 const bytes = z.instanceof(Buffer);
 const texts = z.record(z.string(), z.string());
 const workspacePath = z.string().refine((text) => !pathProblem(text), 'is no path inside the workspace');
-const fileName = workspacePath.refine((text) => !text.includes('/'), 'is no plain file name');
 
 /** BullMQ's job says who waits, and which workers have failed. The order lies under its own key, which can expire. */
 export const ticketSchema = z.object({ front: z.uuid(), failedOn: z.array(z.string()) });
 
-export const orderSchema = z.looseObject({
+export const orderSchema = z.object({
   taskId: z.string(),
+  check: z.enum(['tests', 'engines']),
   facts: texts,
   changes: z.array(
     z.object({
@@ -37,32 +35,17 @@ export const orderSchema = z.looseObject({
       content: z.object({ mode: z.enum(['file', 'executable', 'symlink']), bytes }).nullable(),
     }),
   ),
-  commands: z.array(
-    z.looseObject({
-      run: z.array(z.string()).min(1),
-      timeout: z.number().positive().max(MAX_TIMER_SECONDS),
-      env: texts.optional(),
-      stdin: z.string().optional(),
-      files: z.record(fileName, z.string()).optional(),
-      collect: fileName.optional(),
-      log: fileName.optional(),
-    }),
-  ),
-  watch: z.array(workspacePath).optional(),
 });
 
-const resultSchema = z.looseObject({
-  outcomes: z.array(
-    z.looseObject({
-      exitCode: z.int().nullable(),
-      limit: z.enum(['time', 'memory', 'processes', 'output', 'disk']).nullable(),
-      stdout: bytes,
-      stderr: bytes,
-      collected: bytes.nullable(),
-      milliseconds: z.number(),
-    }),
-  ),
-  disturbed: z.array(z.string()),
+/** A worker runs a whole check, so that the host which saw a failure is the one that rules on it. */
+const resultSchema = z.object({
+  verdict: z.object({
+    state: z.enum(['pass', 'fail']),
+    evidence: z.object({ code: z.string() }).catchall(z.json()),
+    reason: z.string(),
+    details: z.array(z.string()).optional(),
+  }),
+  log: z.string().optional(),
 });
 
 export const replySchema = z.union([
@@ -72,18 +55,8 @@ export const replySchema = z.union([
 ]);
 
 export type Order = z.infer<typeof orderSchema>;
+export type OrderResult = z.infer<typeof resultSchema>;
 export type Reply = z.infer<typeof replySchema>;
-
-/** A job without what belongs to a host. The worker takes those parts from its own copy of the package. */
-export function orderOf({
-  trees: _trees,
-  hidden: _hidden,
-  limits: _limits,
-  toolchain,
-  ...rest
-}: Job): object {
-  return { ...rest, facts: toolchain.facts };
-}
 
 export async function encode(message: object): Promise<Buffer> {
   const packed = pack(message);

@@ -2,15 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job as Ticket, Worker } from 'bullmq';
 import { TrvsError, toTrvsError } from '../../core/errors.js';
 import { printableLine } from '../../core/text.js';
-import { toolchainDifferences } from '../../toolchain/toolchain.js';
-import type { Change } from '../../tree/files.js';
-import { runWithControl, TOO_SLOW } from '../control.js';
-import type { Executor, Job, JobResult } from '../executor.js';
+import type { TestCapacity } from '../executor.js';
 import {
   decode,
   encode,
   KEY_LIFE_MS,
   KEY_PREFIX,
+  type Order,
+  type OrderResult,
   orderKey,
   orderSchema,
   repliesKey,
@@ -28,20 +27,16 @@ const REPORT_GAP_MS = 30_000;
 // Or a broken worker, which fails faster than the others succeed, would take most of the jobs.
 const REST_AFTER_FAULT_MS = 1000;
 
-/** What a worker knows of a task from its own copy of the package. */
-export interface LocalTask extends Pick<Job, 'trees' | 'hidden' | 'toolchain' | 'limits'> {
-  solutionChanges(): Change[];
-}
-
 export interface WorkerOptions {
   profile: Profile;
-  executor: Pick<Executor, 'run' | 'load' | 'noteStopSignal'>;
+  executor: Pick<TestCapacity, 'load' | 'noteStopSignal'>;
   jobs: number;
-  task(id: string): LocalTask;
+  /** Rejects for a fault of this host's, and the front then tries another worker. */
+  carryOut(order: Order): Promise<OrderResult>;
   onNotice(message: string): void;
 }
 
-/** Takes jobs from the queue of its profile, and runs them on a local executor. */
+/** Takes jobs from the queue of its profile, and has them run here. */
 export class QueueWorker {
   readonly counts = { completed: 0, faults: 0 };
   private readonly peers: QueuePeers;
@@ -127,7 +122,7 @@ export class QueueWorker {
     if ('fault' in answer) await sleep(REST_AFTER_FAULT_MS);
   }
 
-  private async answer(order: Buffer, stalls: number): Promise<{ result: JobResult } | { fault: string }> {
+  private async answer(order: Buffer, stalls: number): Promise<{ result: OrderResult } | { fault: string }> {
     try {
       const result = await this.execute(order, stalls);
       this.counts.completed++;
@@ -141,18 +136,9 @@ export class QueueWorker {
     }
   }
 
-  private async execute(order: Buffer, stalls: number): Promise<JobResult> {
+  private async execute(order: Buffer, stalls: number): Promise<OrderResult> {
     if (stalls >= MAX_STALLS)
       throw new TrvsError('QUEUE_JOB_LOST', `${stalls} workers died or froze on it. Check their memory.`);
-    const { facts, ...asked } = await decode(order, orderSchema);
-    const { solutionChanges, ...own } = this.options.task(asked.taskId);
-    const differences = toolchainDifferences(facts, own.toolchain.facts);
-    if (differences.length > 0)
-      throw new TrvsError('TOOLCHAIN_UNFIT', `It asks for another toolchain (${differences.join('; ')}).`);
-    // What a sandbox may see is never the queue's to say.
-    const job = { ...asked, ...own, network: false, mounts: [] };
-    const result = await runWithControl(this.options.executor, job, solutionChanges);
-    if (!result) throw new TrvsError('QUEUE_WORKER_OVERLOADED', `${TOO_SLOW}. Lower --jobs.`);
-    return result;
+    return this.options.carryOut(await decode(order, orderSchema));
   }
 }

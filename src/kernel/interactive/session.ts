@@ -162,7 +162,7 @@ export class WorkspaceSession implements LiveSession {
     try {
       return (await workspacePatch(this.task, this.workspace)).patch;
     } catch (error) {
-      if (!codeOf(error)?.startsWith('SANDBOX_')) throw error;
+      if (!codeOf(error)) throw error;
       this.isLost = true;
       return null;
     }

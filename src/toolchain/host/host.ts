@@ -6,7 +6,7 @@ import { isWithin } from '../../tree/files.js';
 import type { Toolchain, ToolchainFacts } from '../toolchain.js';
 import { type InstallationKind, isInstallation, isSystem, SYSTEM_PATH } from './installation.js';
 import { findProgram, interpreterOf, linkChain, pathFolders } from './programs.js';
-import { lastChangeOf, surroundingsOf } from './surroundings.js';
+import { lastChangeOf, stateOf, surroundingsOf } from './surroundings.js';
 
 const SHIM_FOLDER = /\/(shims|\.volta\/bin)$/;
 
@@ -166,6 +166,7 @@ export class Host {
       withPrograms: (more) => this.toolchain([...names, ...more], hints),
       surroundings: once(() => surroundingsOf(toolchain, this.kinds)),
       lastChange: once(() => lastChangeOf(toolchain, this.kinds)),
+      state: (hidden) => stateOf(toolchain, this.kinds, hidden),
     };
     return toolchain;
   }

@@ -2,7 +2,8 @@
 import fs from 'node:fs';
 import { sha256 } from '../../core/ids.js';
 import { entriesOf } from '../../tree/folder.js';
-import type { Toolchain } from '../toolchain.js';
+import { lastChangeUnder } from '../../tree/last-change.js';
+import type { Toolchain, ToolchainState } from '../toolchain.js';
 import { type InstallationKind, isInstallation, isSystem } from './installation.js';
 
 const MAX_FILES_LOOKED_AT = 200_000;
@@ -54,4 +55,22 @@ export function lastChangeOf({ mounts }: Toolchain, kinds: InstallationKind[]): 
   );
   const mounted = mounts.flatMap((mount) => filesUnder(mount, list));
   return digestOf([...SYSTEM_RECORDS, ...installed, ...mounted].map(describeFile));
+}
+
+/** Mounted folders are followed file by file, and the system by its records and its folders of programs and packages. */
+export async function stateOf(
+  { mounts, searchPath }: Toolchain,
+  kinds: InstallationKind[],
+  hidden: string[],
+): Promise<ToolchainState> {
+  const times = await Promise.all(mounts.map((mount) => lastChangeUnder(mount, hidden)));
+  const tops = [
+    ...mounts,
+    ...searchPath,
+    ...SYSTEM_RECORDS,
+    ...packageFolders(['/usr', '/usr/local'], kinds),
+  ];
+  const stats = tops.map((file) => (fs.existsSync(file) ? fs.statSync(file) : undefined));
+  const changedAt = Math.floor(Math.max(...times, ...stats.map((stat) => stat?.ctimeMs ?? 0)));
+  return { changedAt, mark: digestOf(stats.map((stat, at) => `${at} ${stat?.ino} ${changedAt}`)) };
 }

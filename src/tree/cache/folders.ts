@@ -6,6 +6,7 @@ import { codeOf, TrvsError } from '../../core/errors.js';
 import { userFolder } from '../../core/locations.js';
 import { GiB, parseSize } from '../../core/sizes.js';
 import { diskUse, entriesOf, FolderWriter, type Owner } from '../folder.js';
+import { lastChangeUnder } from '../last-change.js';
 
 const DEFAULT_MAX_BYTES = 20 * GiB;
 const ENTRY_NAME = /^[a-z]+-[0-9a-f]{64}$/;
@@ -52,6 +53,16 @@ export class CachedFolder {
   /** False when it was evicted or cleared, so that whatever ran on it proves nothing. */
   isStillThere(): boolean {
     return this.identity !== undefined && identityOf(this.content) === this.identity;
+  }
+
+  /** False when a file in it was changed or removed since it was made. It is then discarded, to be made anew. */
+  async isUntouched(): Promise<boolean> {
+    const lastChange = await lastChangeUnder(this.content);
+    if (!this.isStillThere()) return false;
+    // Its home was renamed into place last of all.
+    if (lastChange <= fs.statSync(this.home).ctimeMs) return true;
+    discardFolder(this.home);
+    return false;
   }
 
   /** Keeps it from eviction for a while more. */
