@@ -23,6 +23,17 @@ await build({
   banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
   logLevel: 'warning',
 });
+// The helper thread loads only what it runs.
+await build({
+  entryPoints: { helper: 'src/scoring/helper/main.ts' },
+  outdir: 'dist',
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  minifyWhitespace: true,
+  logLevel: 'warning',
+});
 // The evidence browser's script and style, which `trvs view` puts inside its page.
 await build({
   entryPoints: ['src/viewer/page/main.tsx', 'src/viewer/page/styles/index.css'].map((file) => ({

@@ -6,11 +6,11 @@ import http from 'node:http';
 import path from 'node:path';
 import { json } from 'node:stream/consumers';
 import { forEachInParallel } from '../../src/core/parallel.js';
-import type { JobResult } from '../../src/execution/executor.js';
+import type { OrderResult } from '../../src/execution/queue/messages.js';
 import { QueueServer } from '../../src/execution/queue/server.js';
 import { QueueWorker } from '../../src/execution/queue/worker.js';
 import { openKernel, openPackageForScoring } from '../../src/kernel/open.js';
-import { localTask, workerProfile } from '../../src/kernel/queue.js';
+import { carryOut, workerProfile } from '../../src/kernel/queue.js';
 import { freePort } from '../../test/execution/queue/ports.js';
 import { answer, packToy, submission } from '../../test/support/environment.js';
 import { CLI, milliseconds, type Row } from '../measure.js';
@@ -95,12 +95,12 @@ async function ceiling(rig: Rig): Promise<Row[]> {
   const opened = await openPackageForScoring(rig.folder);
   const kernel = await openKernel(opened);
   const server = await QueueServer.open(rig.queue);
-  let first: Promise<JobResult> | undefined;
+  let first: Promise<OrderResult> | undefined;
   const worker = await QueueWorker.open(server, {
     profile: workerProfile(opened, kernel.sandboxKind),
-    executor: { run: (job) => (first ??= kernel.runJob(job)), load: () => kernel.load() },
+    executor: kernel,
     jobs: CEILING.clients,
-    task: (id) => localTask(kernel, id),
+    carryOut: (order) => (first ??= carryOut(kernel, order)),
     onNotice: () => {},
   });
   const measured = (async (): Promise<[number, ...number[]]> => {

@@ -41,6 +41,7 @@ export interface PackResult extends PackageSummary {
 
 /** What there is to pack. */
 interface Contents {
+  folder: string;
   label: EnvironmentLabel;
   privateFolders: string[];
   tasks: { label: TaskLabel; draft(): Draft }[];
@@ -52,6 +53,7 @@ function contentsOfSource(folder: string, target: string): Contents {
   const { name, description = null, mode } = source;
   return {
     label: { name, description, substrate_profile: SUBSTRATE_PROFILES[mode] },
+    folder: source.folder,
     privateFolders: [source.folder],
     tasks: source.tasks.map((task) => ({
       label: { name: task.name, description: task.description ?? null, splits: task.splits, former_ids: [] },
@@ -67,6 +69,7 @@ function contentsOfSource(folder: string, target: string): Contents {
 async function contentsOfPackage(folder: string): Promise<Contents> {
   const opened = await openPackage(folder);
   return {
+    folder: opened.folder,
     label: opened.label,
     privateFolders: opened.privateFolders,
     tasks: opened.bundle.tasks.map((entry) => ({
@@ -160,6 +163,7 @@ export async function pack(
       label: contents.label,
       tasks,
       privateFolders,
+      source: contents.folder,
       sandbox: pool.sandboxKind,
     });
     await installPackage(staged, target);

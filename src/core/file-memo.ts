@@ -23,15 +23,21 @@ export class FileMemo<T> {
   }
 
   get(file: string, derive: () => T): T {
+    const { value, remember } = this.look(file);
+    return value ?? remember(derive());
+  }
+
+  /** For a value that takes a while to derive. It is remembered for the file as that is now. */
+  look(file: string): { value: T | undefined; remember(value: T): T } {
     const stat = fs.statSync(file);
     const key = `${stat.dev}:${stat.ino}:${stat.birthtimeMs}`;
     const known = this.known.get(key);
-    if (known && isUnchanged(known.stat, stat)) {
-      known.stat = stat;
-      return known.value;
-    }
-    const value = derive();
-    this.known.set(key, { value, stat });
-    return value;
+    const holds = known && isUnchanged(known.stat, stat);
+    if (holds) known.stat = stat;
+    const remember = (value: T): T => {
+      this.known.set(key, { value, stat });
+      return value;
+    };
+    return { value: holds ? known.value : undefined, remember };
   }
 }

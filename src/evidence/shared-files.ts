@@ -4,6 +4,7 @@ import path from 'node:path';
 import { renderDocument } from '../core/documents.js';
 import { FileMemo } from '../core/file-memo.js';
 import { sha256 } from '../core/ids.js';
+import { inSlices } from '../core/slices.js';
 import { layerListsOf } from '../task/stored-trees.js';
 import type { Task } from '../task/task.js';
 import { writeArchive } from '../tree/archive.js';
@@ -17,7 +18,7 @@ export interface SharedFile {
   copy: string;
   write(file: string): Promise<unknown>;
   /** Throws unless the copy is whole. */
-  check(): void;
+  check(): Promise<void>;
 }
 
 const digests = new FileMemo<string>(200_000);
@@ -29,7 +30,7 @@ function sharedDocument(member: string, document: object, nameFor: (digest: stri
     member,
     copy,
     write: (file) => fs.promises.writeFile(file, renderDocument(document)),
-    check() {
+    async check() {
       if (digests.get(copy, () => sha256(fs.readFileSync(copy))) !== digest)
         throw new Error(`${copy} has changed`);
     },
@@ -45,7 +46,7 @@ function sharedLayer(layer: Snapshot, folder: string): SharedFile {
       layer instanceof Layer
         ? fs.promises.copyFile(layer.file, file, fs.constants.COPYFILE_FICLONE)
         : writeArchive(file, layer.contents()),
-    check: () => own.verify(),
+    check: () => inSlices(own.verify()),
   };
 }
 

@@ -9,10 +9,14 @@ import {
   withStagingPath,
 } from '../core/atomic.js';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
+import { MiB } from '../core/sizes.js';
 import type { Task } from '../task/task.js';
+import { closeLike } from '../tree/readers.js';
 import { type Episode, ownFiles } from './episode.js';
 import { replayEpisode } from './replay.js';
 import { type SharedFile, sharedFilesOf } from './shared-files.js';
+
+const STICKY = 0o1000;
 
 export interface Published {
   /** The episode's folder, and its name inside the output folder. */
@@ -23,6 +27,8 @@ export interface Published {
 /** An output folder. An episode appears in it whole, checked and on the disk, or not at all. */
 export class EvidenceStore {
   private readonly shared: string;
+  /** The most that a folder with evidence in it may allow. */
+  private mode = 0o777;
   private readonly copying = new Map<string, Promise<void>>();
 
   private readonly sharedFiles = new WeakMap<Task, SharedFile[]>();
@@ -31,27 +37,33 @@ export class EvidenceStore {
     this.shared = path.join(folder, '.shared');
   }
 
-  /** Proves by a real write that the folder can hold evidence. */
-  static async open(folder: string): Promise<EvidenceStore> {
+  /** Proves by a real write that the folder can hold evidence. That is open to no one who cannot read `packageFolder`. */
+  static async open(folder: string, packageFolder?: string): Promise<EvidenceStore> {
     const store = new EvidenceStore(path.resolve(folder));
     try {
       makeFolders(store.folder);
       sweepStaging(store.folder);
-      await withStagingPath(path.join(store.folder, 'probe'), async (staged) => {
-        fs.mkdirSync(staged);
-        fs.writeFileSync(`${staged}/probe`, 'probe');
-        fs.linkSync(`${staged}/probe`, `${staged}/link`);
-        await Promise.all([
-          flush(`${staged}/probe`),
-          flush(store.folder),
-          flush(path.dirname(store.folder)).catch(() => {}),
-        ]);
-      });
+      await store.probe();
+      if (packageFolder) await store.closeLike(packageFolder);
     } catch (error) {
       const message = `Cannot write evidence to ${folder} (${codeOf(error) ?? messageOf(error)}). Give --output a writable folder, with free space, on a filesystem with hard links.`;
       throw new TrvsError('OUTPUT_UNWRITABLE', message, { folder }, { cause: error });
     }
     return store;
+  }
+
+  /** Writes, links and flushes as a publication does. */
+  probe(): Promise<void> {
+    return withStagingPath(path.join(this.folder, 'probe'), async (staged) => {
+      fs.mkdirSync(staged);
+      fs.writeFileSync(`${staged}/probe`, 'probe');
+      fs.linkSync(`${staged}/probe`, `${staged}/link`);
+      await Promise.all([
+        flush(`${staged}/probe`),
+        flush(this.folder),
+        flush(path.dirname(this.folder)).catch(() => {}),
+      ]);
+    });
   }
 
   /** Throws OUTPUT_PUBLISH_FAILED, whose cause alone holds host paths. */
@@ -77,14 +89,29 @@ export class EvidenceStore {
     return { folder, member };
   }
 
+  /** A folder that has other uses, as /tmp has, keeps its mode. Only what is put in it is closed. */
+  private async closeLike(packageFolder: string): Promise<void> {
+    const { uid, mode } = fs.statSync(this.folder);
+    const isOurs = uid === process.getuid?.() && !(mode & STICKY);
+    if (isOurs && (fs.existsSync(this.shared) || fs.readdirSync(this.folder).length === 0))
+      closeLike(this.folder, [packageFolder]);
+    await withStagingPath(path.join(this.folder, 'probe'), async (staged) => {
+      fs.mkdirSync(staged);
+      closeLike(staged, [packageFolder]);
+      this.mode = fs.statSync(staged).mode & 0o777;
+    });
+  }
+
   private async stage(episode: Episode, staged: string): Promise<string[]> {
     // On ext4 this is the slowest call of all, so it is kept off the event loop.
-    await fs.promises.mkdir(staged);
+    await fs.promises.mkdir(staged, this.mode);
     for (const file of this.sharedFilesOf(episode.task)) await this.link(file, `${staged}/${file.member}`);
-    return ownFiles(episode).map(([name, content]) => {
-      fs.writeFileSync(`${staged}/${name}`, content);
-      return `${staged}/${name}`;
-    });
+    const files = ownFiles(episode);
+    for (const [name, content] of files) {
+      if (content.length > MiB) await fs.promises.writeFile(`${staged}/${name}`, content);
+      else fs.writeFileSync(`${staged}/${name}`, content);
+    }
+    return files.map(([name]) => `${staged}/${name}`);
   }
 
   private async readBack(folder: string): Promise<void> {
@@ -116,7 +143,7 @@ export class EvidenceStore {
   private async link(file: SharedFile, target: string): Promise<void> {
     try {
       await this.copying.get(file.copy);
-      file.check();
+      await file.check();
       fs.linkSync(file.copy, target);
     } catch {
       const work =
@@ -127,14 +154,16 @@ export class EvidenceStore {
     }
   }
 
-  private copyIn({ write, copy }: SharedFile): Promise<void> {
+  private copyIn({ write, copy, check }: SharedFile): Promise<void> {
     // It is staged in the output folder itself, which is the one that is swept.
     return withStagingPath(path.join(this.folder, path.basename(copy)), async (staged) => {
-      makeFolders(this.shared);
+      if (!fs.existsSync(this.shared)) fs.mkdirSync(this.shared, { recursive: true, mode: this.mode });
       await write(staged);
       fs.chmodSync(staged, 0o444);
       await flush(staged);
       await renameDurably(staged, copy);
+      // Reading an episode back would hash it in one go.
+      await check();
     });
   }
 }

@@ -1,10 +1,14 @@
 // What every kind of workspace does around a command: its words, its environment, its files and its output.
 import fs from 'node:fs';
 import { isShortage } from '../core/errors.js';
+import { MiB } from '../core/sizes.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import { removeIfThere } from './inputs.js';
 import { RunClock, type Trouble } from './trouble.js';
 import { type Command, type CommandOutcome, type LimitName, REPORT_FILE } from './workspace.js';
+
+/** A log is read on the server's own thread. */
+const MAX_LOG_BYTES = 4 * MiB;
 
 /** Folders as the command sees them. */
 export interface Places {
@@ -110,7 +114,7 @@ export class Invocation {
       stdout: Buffer.concat(this.chunks.stdout),
       stderr: Buffer.concat(this.chunks.stderr),
       collected: collect ? collectFile(`${exchange}/${collect}`, this.maxOutput) : null,
-      logged: log && collectFile(`${exchange}/${log}`, this.maxOutput)?.toString(),
+      logged: log && collectFile(`${exchange}/${log}`, Math.min(this.maxOutput, MAX_LOG_BYTES))?.toString(),
       milliseconds: Math.round(this.clock?.milliseconds ?? 0),
       troubles: [...this.troubles],
     };

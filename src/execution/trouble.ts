@@ -97,7 +97,7 @@ export class RunClock {
   private read(): void {
     const at = performance.now();
     const late = at - this.last.at - TICK_MS;
-    const busy = this.timer || late > LATE_MS ? ownBusyTime() : 0;
+    const busy = ownBusyTime();
     const asleep = late - (busy - this.last.busy);
     this.last = { at, busy };
     if (asleep > LATE_MS) {

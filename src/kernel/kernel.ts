@@ -16,6 +16,7 @@ import { keptChanges } from '../scoring/verifiers/versions.js';
 import { requiredSignals, type Signal, unrunnableSignals } from '../task/rubric.js';
 import type { Task } from '../task/task.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
+import { loadTrees } from '../tree/layer.js';
 import { interactive } from './interactive/substrate.js';
 import { oneShot } from './one-shot.js';
 import {
@@ -87,6 +88,7 @@ export class Kernel {
   readonly name: string;
   readonly envId: string;
   private readonly substrate: Substrate;
+  private readonly releasePackage: () => void;
   private readonly served: Set<TaskEntry>;
   private readonly sessions = new Map<string, Session>();
   private readonly publishing = new PQueue({ concurrency: PUBLISHING_AT_ONCE });
@@ -104,6 +106,7 @@ export class Kernel {
     this.name = name;
     this.envId = environment.env_id;
     this.served = new Set(parts.entries);
+    this.releasePackage = parts.package.hold();
   }
 
   describe(): KernelDescription {
@@ -154,6 +157,7 @@ export class Kernel {
 
   /** Whether a task's solution passes its tests now. No session is involved, and nothing is published. */
   async solutionPasses(nameOrId: string): Promise<boolean> {
+    await loadTrees(this.task(nameOrId).trees);
     const changes = keptChanges(this.task(nameOrId), this.solution(nameOrId));
     return (await this.examiner(nameOrId).tests(changes)).verdict.state === 'pass';
   }
@@ -301,6 +305,7 @@ export class Kernel {
   async shutDown(): Promise<void> {
     await this.parts.executor.close();
     for (const session of this.sessions.values()) session.live?.close();
+    this.releasePackage();
   }
 
   /** The claim is made before anything is awaited, so a racing call is refused. */
@@ -360,6 +365,7 @@ export class Kernel {
     const { package: opened, executor } = this.parts;
     const { entry } = session;
     const task = opened.task(entry);
+    await loadTrees(task.trees);
     const run = (await this.liveSessionOf(session)?.conclude(given)) ?? given;
     const toolchain = this.parts.toolchainOf(entry);
     const once = this.parts.examinerOf(entry);

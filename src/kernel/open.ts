@@ -71,7 +71,7 @@ export async function openKernelAndStore(
   // An unknown split must leave no output folder behind.
   opened.split(options.split ?? 'all');
   // The output folder has to exist before a sandbox starts, or it could not be masked.
-  const store = await EvidenceStore.open(options.output);
+  const store = await EvidenceStore.open(options.output, opened.folder);
   const kernel = await openKernel(opened, {
     ...options,
     secrets: [store.folder, ...(options.secrets ?? [])],

@@ -4,8 +4,8 @@ import path from 'node:path';
 import type * as z from 'zod';
 import { checksumOf, hasOwnId, parseDocument } from '../core/documents.js';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
+import { holdFiles, readablePath } from '../core/held-files.js';
 import { Memo } from '../core/memo.js';
-import { MiB } from '../core/sizes.js';
 import { host } from '../ecosystems/registry.js';
 import { patchId } from '../scoring/receipt.js';
 import { openTaskV1 } from '../scoring/v1/task.js';
@@ -13,6 +13,7 @@ import { storedTrees } from '../task/stored-trees.js';
 import { Task } from '../task/task.js';
 import { readTaskFile } from '../task/task-file.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
+import { borrowPieces } from '../tree/folder.js';
 import { verifiedLayers } from '../tree/layer.js';
 import {
   BUNDLE_FILE,
@@ -88,6 +89,11 @@ export class Package {
     };
   }
 
+  /** Keeps its files readable even if another package takes its place, until the result is called. */
+  hold(): () => void {
+    return holdFiles(Object.keys(this.inventory.files).map((name) => path.join(this.folder, name)));
+  }
+
   entry(nameOrId: string): TaskEntry | undefined {
     return this.entries.get(nameOrId);
   }
@@ -127,7 +133,7 @@ export class Package {
   }
 
   solution({ solution }: TaskEntry): Buffer {
-    const patch = fs.readFileSync(path.join(this.folder, solutionMember(solution)));
+    const patch = fs.readFileSync(readablePath(path.join(this.folder, solutionMember(solution))));
     if (patchId(patch) !== solution)
       throw damaged(solutionMember(solution), 'is not the patch that its id names');
     return patch;
@@ -140,28 +146,22 @@ function readDocument<T>(folder: string, name: string, schema: z.ZodType<T>): T 
   return parseDocument(fs.readFileSync(file), schema, name, 'PACKAGE_DAMAGED');
 }
 
-function digestOfFile(file: string, buffer: Buffer): string {
+function digestOfFile(file: string): string {
   const digest = createHash('sha256');
-  const descriptor = fs.openSync(file, 'r');
-  for (let length = fs.readSync(descriptor, buffer); length > 0; length = fs.readSync(descriptor, buffer)) {
-    digest.update(buffer.subarray(0, length));
-  }
-  fs.closeSync(descriptor);
+  for (const piece of borrowPieces(file)) digest.update(piece);
   return digest.digest('hex');
 }
 
 function checkFiles(folder: string, { files }: Inventory): void {
   const unseen = new Set([INVENTORY_FILE, ...Object.keys(files)]);
   const folders = new Set([...unseen].map((name) => path.dirname(name)));
-  const buffer = Buffer.allocUnsafe(MiB);
   for (const entry of fs.readdirSync(folder, { recursive: true, withFileTypes: true })) {
     const file = path.join(entry.parentPath, entry.name);
     const name = path.relative(folder, file);
     if (entry.isDirectory() && folders.has(name)) continue;
     if (!unseen.delete(name)) throw damaged(name, 'does not belong to the package');
     if (!entry.isFile()) throw damaged(name, 'is not a regular file');
-    if (name !== INVENTORY_FILE && digestOfFile(file, buffer) !== files[name])
-      throw damaged(name, 'has changed');
+    if (name !== INVENTORY_FILE && digestOfFile(file) !== files[name]) throw damaged(name, 'has changed');
   }
   for (const name of unseen) throw damaged(name, 'is missing');
 }
@@ -196,7 +196,7 @@ function taskOpener(folder: string, bundle: Bundle, { layers = {} }: Inventory):
   const layerFolder = path.join(folder, LAYER_FOLDER);
   const treeOf = storedTrees(layers, layerFolder);
   return (id) => {
-    const file = path.join(folder, taskMember(id));
+    const file = readablePath(path.join(folder, taskMember(id)));
     return bundle.bundle_version === BUNDLE_VERSION
       ? Task.open(readTaskFile(file, id, 'PACKAGE_DAMAGED'), treeOf)
       : openTaskV1(layerFolder, file, id, 'PACKAGE_DAMAGED');

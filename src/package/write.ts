@@ -12,6 +12,7 @@ import { patchId } from '../scoring/receipt.js';
 import { layerListsOf } from '../task/stored-trees.js';
 import type { Task } from '../task/task.js';
 import { writeArchive } from '../tree/archive.js';
+import { closeLike } from '../tree/readers.js';
 import { shareFiles } from '../tree/sharing.js';
 import type { Snapshot } from '../tree/snapshot.js';
 import {
@@ -39,6 +40,8 @@ export interface PackageContents {
   label: EnvironmentLabel;
   tasks: PackedTask[];
   privateFolders: string[];
+  /** The package is closed to whoever cannot read all of this folder. */
+  source: string;
   sandbox: SandboxKind;
 }
 
@@ -76,6 +79,7 @@ export async function writePackage(staged: string, contents: PackageContents): P
     fs.writeFileSync(path.join(staged, name), content);
     files[name] = sha256(content);
   };
+  closeLike(staged, [contents.source], true);
   for (const folder of FOLDERS) fs.mkdirSync(path.join(staged, folder));
   const layers = layersByTree(contents.tasks.map(({ task }) => task));
   for (const layer of [...layers.values()].flat()) {
@@ -114,6 +118,7 @@ export function assertReplaceable(target: string): void {
 export function installPackage(staged: string, target: string): Promise<void> {
   return withStaging(target, async (aside) => {
     assertReplaceable(target);
+    closeLike(staged, [target]);
     if (fs.existsSync(target)) fs.renameSync(target, aside);
     await renameDurably(staged, target);
   });

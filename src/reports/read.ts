@@ -4,8 +4,20 @@ import { readTap } from './tap.js';
 
 export type { TestReport, TestStatus } from './results.js';
 
+const MAX_RESULTS = 250_000;
+/** Whatever either reader may keep something for. */
+const RESULT_START = /^ *(?:not )?ok\b|ok \d|<(?:test|failure|error)/gm;
+
+function hasTooManyResults(text: string): boolean {
+  let count = 0;
+  for (const _ of text.matchAll(RESULT_START)) if (++count > MAX_RESULTS) return true;
+  return false;
+}
+
 /** Reads a report test by test, from among whatever else was printed. Never throws. */
 export function readReport(format: 'tap' | 'junit', text: string): TestReport {
+  if (text.length > 3 * MAX_RESULTS && hasTooManyResults(text))
+    return { results: new Map(), problem: 'malformed' };
   return format === 'tap' ? readTap(text) : readJunit(text);
 }
 

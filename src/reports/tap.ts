@@ -30,7 +30,7 @@ interface Level {
 
 export function readTap(text: string): TestReport {
   const reader = new TapReader();
-  for (const line of text.replace(/^\uFEFF/, '').split('\n')) reader.read(line.trimEnd());
+  for (const [line] of text.replace(/^\uFEFF/, '').matchAll(/[^\n]+/g)) reader.read(line.trimEnd());
   return reader.finish();
 }
 

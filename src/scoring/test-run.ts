@@ -1,12 +1,13 @@
 // The one way from some changes to what the tests said of them: plan a job, run it, read the reports.
 import type { Executor, Job } from '../execution/executor.js';
 import { type Command, type CommandOutcome, type LimitName, REPORT_FILE } from '../execution/workspace.js';
-import { readReport, type TestReport } from '../reports/read.js';
+import type { TestReport } from '../reports/read.js';
 import type { TestCommand } from '../task/data.js';
 import { type Runnable, visibleTrees } from '../task/task.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import type { Change } from '../tree/files.js';
 import { GUARD_LOG, readGuardLog } from './guard-log.js';
+import { readAnyReport } from './helper/work.js';
 import { testLog } from './test-log.js';
 
 /** The one test that an `exit-code` command has. */
@@ -82,12 +83,12 @@ function commandOf(test: TestCommand): Command {
   return { run, timeout, env, collect, ...(guard && { log: GUARD_LOG, files: guard.files }) };
 }
 
-function reportOf(test: TestCommand, outcome: CommandOutcome): TestReport {
+async function reportOf(test: TestCommand, outcome: CommandOutcome): Promise<TestReport> {
   if (test.report === 'exit-code') {
     return { results: new Map([[EXIT_CODE_TEST, outcome.exitCode === 0 ? 'pass' : 'fail']]), problem: null };
   }
   const bytes = writesReportFile(test) ? outcome.collected : outcome.stdout;
-  return readReport(test.report, bytes?.toString() ?? '');
+  return readAnyReport(test.report, bytes);
 }
 
 /** Runs the task's tests and cases, or else `only` these tests. The cases' expected values never enter the sandbox. */
@@ -106,10 +107,12 @@ export async function runTests(
   const { outcomes, ...run } = await runCommands(task, rig, changes, commands, task.document.watched);
   return {
     ...run,
-    commands: outcomes.slice(0, tests.length).map((outcome, index) => {
-      const report = reportOf(tests[index] as TestCommand, outcome);
-      return { outcome, report, canaries: readGuardLog(outcome.logged ?? '', report) };
-    }),
+    commands: await Promise.all(
+      outcomes.slice(0, tests.length).map(async (outcome, index) => {
+        const report = await reportOf(tests[index] as TestCommand, outcome);
+        return { outcome, report, canaries: readGuardLog(outcome.logged ?? '', report) };
+      }),
+    ),
     casesMatched: outcomes.slice(tests.length).map(({ stdout, exitCode }, index) => {
       const expected = cases[index];
       return exitCode === expected?.exit_code && stdout.equals(Buffer.from(expected.stdout));

@@ -43,11 +43,19 @@ export function checkCaller({ host = '', origin }: IncomingHttpHeaders, { allowR
     );
 }
 
-export function checkToken(headers: IncomingHttpHeaders, { token }: Access): void {
-  if (!token) return;
-  const digest = (text: string): Buffer => hash('sha256', text, 'buffer');
+/** It takes as long whichever character differs. */
+export function isSameSecret(offered: string, secret: string): boolean {
+  return timingSafeEqual(hash('sha256', offered, 'buffer'), hash('sha256', secret, 'buffer'));
+}
+
+/** True too where the server has none. */
+export function hasToken(headers: IncomingHttpHeaders, { token }: Access): boolean {
   const offered = [/^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1], headers['x-api-key']];
-  if (offered.some((one) => typeof one === 'string' && timingSafeEqual(digest(one), digest(token)))) return;
+  return !token || offered.some((one) => typeof one === 'string' && isSameSecret(one, token));
+}
+
+export function checkToken(headers: IncomingHttpHeaders, access: Access): void {
+  if (hasToken(headers, access)) return;
   throw new TrvsError(
     'ORS_UNAUTHORIZED',
     'Send the server\'s token, as "Authorization: Bearer TOKEN" or as "X-API-Key: TOKEN".',

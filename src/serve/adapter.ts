@@ -7,6 +7,7 @@ import type { EvidenceStore } from '../evidence/store.js';
 import type { FinalRun, Kernel } from '../kernel/kernel.js';
 import type { Action, Call } from '../kernel/substrate.js';
 import { assertTakesCalls, publicError } from './faults.js';
+import { Health } from './health.js';
 import { DEFAULT_LIMITS, type ServerLimits } from './limits.js';
 import { type AcceptedCall, type ClientSession, SessionTable } from './sessions.js';
 import { finishedOutput, stepOutput, type ToolOutput } from './tool-output.js';
@@ -58,6 +59,7 @@ function earlierCall(
 /** What every transport shares: sessions, bounds, retries, and the way from a tool call to published evidence. */
 export class Adapter {
   readonly workload: Workload;
+  readonly health: Health;
   private readonly sessions: SessionTable;
   private readonly prompts = new LRUCache<string, string>({
     maxSize: 32 * MiB,
@@ -68,12 +70,16 @@ export class Adapter {
 
   constructor(
     readonly kernel: Kernel,
-    private readonly store: Pick<EvidenceStore, 'publish'>,
+    private readonly store: Pick<EvidenceStore, 'publish' | 'probe'>,
     private readonly observer: Observer,
     limits: Partial<ServerLimits> = {},
   ) {
     const idleMs = 1000 * (limits.sessionTimeout ?? DEFAULT_LIMITS.sessionTimeout);
     this.workload = new Workload(limits.maxQueue ?? DEFAULT_LIMITS.maxQueue);
+    this.health = new Health({
+      solutionPasses: (task) => kernel.solutionPasses(task),
+      canPublish: () => store.probe(),
+    });
     this.sessions = new SessionTable(limits.maxSessions ?? DEFAULT_LIMITS.maxSessions, (session) =>
       this.release(session),
     );
@@ -160,7 +166,7 @@ export class Adapter {
   /** Refuses new work, finishes what was accepted, then frees every workspace and sandbox. */
   async shutDown(): Promise<void> {
     this.kernel.noteStopSignal();
-    await this.workload.drain();
+    await Promise.all([this.workload.drain(), this.health.stop()]);
     clearInterval(this.sweeper);
     await this.kernel.shutDown();
   }
@@ -208,7 +214,12 @@ export class Adapter {
     try {
       const { episode, member } = await this.kernel.finalizeAndPublish(session.kernelId, run, this.store);
       this.observer.published(episode, (performance.now() - startedAt) / 1000);
+      this.health.published(episode);
       return finishedOutput(episode, member);
+    } catch (error) {
+      if (this.kernel.stateOf(session.kernelId) === 'finalize_failed')
+        this.health.failed(this.kernel.entry(session.taskId).name, error);
+      throw error;
     } finally {
       this.sessions.markEnded(session);
     }

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { finished } from 'node:stream/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import PQueue from 'p-queue';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
@@ -13,6 +14,9 @@ import type { Telemetry } from './telemetry.js';
 const MAX_BODY_BYTES = 8 * MiB;
 const SMALL_BODY_BYTES = 64 * KiB;
 const MAX_LARGE_UPLOADS = 64;
+const HUGE_BODY_BYTES = 2 * MiB;
+const MAX_HUGE_UPLOADS = 1;
+const HUGE_TURN_MS = 3000;
 
 interface RouteConfig {
   isPublic?: boolean;
@@ -57,18 +61,23 @@ function refuseUnrouted(app: FastifyInstance, { url }: FastifyRequest, reply: Fa
   throw new TrvsError('ORS_METHOD_NOT_ALLOWED', `This route takes ${allowed.join(' or ')}.`);
 }
 
-/** A body is held whole before the queue can count it, so large ones are read a few at a time. The rest wait in their sockets. */
+/**
+ * A body is held whole before the queue can count it, so large ones are read a few at a time. The rest wait in their
+ * sockets. A huge one is copied several times on its way, and keeps its turn until it is answered, or for a while.
+ */
 function boundUploads(app: FastifyInstance): void {
-  const uploads = new PQueue({ concurrency: MAX_LARGE_UPLOADS });
+  const large = new PQueue({ concurrency: MAX_LARGE_UPLOADS });
+  const huge = new PQueue({ concurrency: MAX_HUGE_UPLOADS });
   app.addHook('preParsing', ({ headers, raw }, reply, _, done) => {
-    const isSmall =
-      !headers['transfer-encoding'] && Number(headers['content-length'] ?? 0) <= SMALL_BODY_BYTES;
-    if (isSmall) return done();
-    void uploads.add(async () => {
+    const bytes = Number(headers['content-length'] ?? 0);
+    if (!headers['transfer-encoding'] && bytes <= SMALL_BODY_BYTES) return done();
+    const isHuge = bytes > HUGE_BODY_BYTES;
+    void (isHuge ? huge : large).add(async () => {
       if (raw.destroyed) return;
       done();
+      const turn = isHuge ? sleep(HUGE_TURN_MS, undefined, { ref: false }) : finished(raw);
       // A body that is refused unread may never end.
-      await Promise.race([finished(raw), finished(reply.raw)]).catch(() => {});
+      await Promise.race([turn, finished(reply.raw)]).catch(() => {});
     });
   });
 }

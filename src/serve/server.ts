@@ -79,7 +79,7 @@ export async function startServer(folder: string, options: ServerOptions): Promi
   const { kernel } = adapter;
   const wires = options.ors ? [submissionWire(adapter), standardWire(adapter)] : [];
   if (options.mcp) wires.push((await import('./mcp/wire.js')).mcpWire({ adapter, telemetry }));
-  const app = buildApp([...wires, operationsWire(adapter, telemetry, wires)], options, telemetry);
+  const app = buildApp([...wires, operationsWire(adapter, telemetry, wires, options)], options, telemetry);
   const closePort = closerOf(app);
   // The port stays open while work drains, because a client whose pings fail abandons its call.
   const stop = (): Promise<void> => adapter.shutDown().finally(closePort);

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { TrvsError } from '../core/errors.js';
 import type { Action } from '../kernel/substrate.js';
 import { archiveOf, archiveSize } from '../tree/archive.js';
-import { verifiedLayers } from '../tree/layer.js';
+import { loadTrees, verifiedLayers } from '../tree/layer.js';
 import type { Adapter } from './adapter.js';
 import { profileOf } from './profile.js';
 import { type Request, type Route, route, type Wire } from './route.js';
@@ -61,8 +61,9 @@ function taskRoutes(adapter: Adapter): Route[] {
       paths: [`${PREFIX}/tasks/:task_id/subject`],
       summary: 'The repository as the agent sees it',
       mediaType: 'application/x-tar',
-      handle(_, request, reply) {
+      async handle(_, request, reply) {
         const { subject } = kernel.task(taskOf(request));
+        await loadTrees([subject]);
         verifiedLayers([subject]);
         reply.type('application/x-tar').header('content-length', archiveSize(subject));
         return Readable.from(archiveOf(subject.contents()), { objectMode: false });

@@ -46,6 +46,20 @@ export class Telemetry implements Observer {
     this.gauge('trvs_calls_in_progress', 'Calls accepted and not answered.', () => adapter.workload.count);
     this.gauge('trvs_test_runs_running', 'Test runs under way.', () => kernel.load().running);
     this.gauge('trvs_test_runs_waiting', 'Test runs in the queue.', () => kernel.load().waiting);
+    this.gauge('trvs_tasks_out_of_order', 'Tasks that answer null.', () => adapter.health.outOfOrder.size);
+    this.gauge('trvs_publishing_fails', '1 while evidence cannot be written.', () =>
+      Number(!adapter.health.canPublish),
+    );
+    const checks: Counter = new Counter({
+      name: 'trvs_checks_total',
+      help: "Checks run on this host: first attempts, reruns, and controls with a task's solution.",
+      labelNames: ['kind'],
+      registers: [this.registry],
+      collect() {
+        checks.reset();
+        for (const [kind, count] of Object.entries(kernel.runCounts() ?? {})) checks.inc({ kind }, count);
+      },
+    });
     this.gauge('process_resident_memory_bytes', 'Resident memory.', () => process.memoryUsage.rss());
   }
 

@@ -22,13 +22,24 @@ export interface ToolOutput {
   };
 }
 
-/** A verdict's reason is written for the candidate. Its details and evidence may name hidden tests. */
+/** Code that runs beside the hidden tests chooses how it fails, and could spell them out by that choice. */
+const FAILED_RUN: Record<string, string> = {
+  tests: 'The tests did not pass.',
+  identity: 'A pinned command did not give its output.',
+};
+const DECIDED_BY_THE_PATCH = ['patch_failed', 'not_editable', 'pinned_path_moved'];
+
+function reasonOf(signal: string, { state, reason, evidence }: Episode['verdicts']['tests']): string {
+  return (state === 'fail' && !DECIDED_BY_THE_PATCH.includes(evidence.code) && FAILED_RUN[signal]) || reason;
+}
+
+/** A verdict's details and evidence may name hidden tests, and stay with the operator. */
 function verdictText({ receipt, verdicts }: Episode): string {
   const outcome =
     receipt.reward === null ? `No reward: the status is ${receipt.status}.` : `Reward: ${receipt.reward}`;
   const lines = Object.entries(verdicts)
     .filter(([, { state }]) => state !== 'not_applicable' || receipt.status === 'invalid')
-    .map(([signal, { state, reason }]) => `${signal}: ${state}. ${reason}`);
+    .map(([signal, verdict]) => `${signal}: ${verdict.state}. ${reasonOf(signal, verdict)}`);
   return [outcome, ...lines].join('\n').toWellFormed();
 }
 

@@ -109,11 +109,11 @@ export function writeArchive(file: string, files: Iterable<[string, FileContent]
 export type ArchiveReader = (offset: number, length: number) => Buffer;
 
 /** Lends a reader that asks the disk for at least `readAhead` bytes at a time. */
-export function withArchive<T>(
+export function* withArchive<T>(
   file: string,
   readAhead: number,
-  work: (read: ArchiveReader, size: number) => T,
-): T {
+  work: (read: ArchiveReader, size: number) => Iterable<T>,
+): Generator<T> {
   const descriptor = fs.openSync(file, 'r');
   const { size } = fs.fstatSync(descriptor);
   let window = NO_BYTES;
@@ -129,7 +129,7 @@ export function withArchive<T>(
     return window.subarray(offset - start, offset - start + length);
   };
   try {
-    return work(read, size);
+    yield* work(read, size);
   } finally {
     fs.closeSync(descriptor);
   }
@@ -171,15 +171,14 @@ function* listMembers(read: ArchiveReader, size: number): Generator<Member> {
   }
 }
 
-export function contentOf(
-  read: ArchiveReader,
-  { mode, target, offset, size }: Omit<Member, 'path'>,
-): FileContent {
-  return { mode, bytes: mode === 'symlink' ? target : read(offset, size) };
+/** A file's bytes, or a symlink's target, a little at a time. */
+export function* piecesOf(read: ArchiveReader, { mode, target, offset, size }: Member): Generator<Buffer> {
+  if (mode === 'symlink') yield target;
+  for (let done = 0; done < size; done += MiB) yield read(offset + done, Math.min(MiB, size - done));
 }
 
 /** Walks the files, and throws at any byte outside their contents that the writer would not have put there. */
-export function* checkedFiles(read: ArchiveReader, size: number): Generator<[Member, FileContent]> {
+export function* checkedFiles(read: ArchiveReader, size: number): Generator<Member> {
   let offset = 0;
   let previous = '';
   const expect = (bytes: Buffer, what: string): void => {
@@ -191,7 +190,7 @@ export function* checkedFiles(read: ArchiveReader, size: number): Generator<[Mem
     const problem = member.path > previous ? pathProblem(member.path) : 'is out of order';
     if (problem) throw new Error(`the path ${JSON.stringify(member.path)} ${problem}`);
     previous = member.path;
-    yield [member, contentOf(read, member)];
+    yield member;
     offset += member.size;
     expect(padding(member.size), 'the padding');
   }

@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import { codeOf, isShortage, TrvsError } from '../core/errors.js';
 import { formatSize, GiB, MiB } from '../core/sizes.js';
-import { ancestorsOf, type FileContent, pathProblem } from './files.js';
+import { atOnce, type Steps } from '../core/slices.js';
+import { ancestorsOf, type FileContent, type FileMode, pathProblem } from './files.js';
 
 export const MAX_FILE_BYTES = GiB;
 // One time for every file, so that no build tool sees an order among them.
@@ -32,24 +33,23 @@ export function isFile(file: string): boolean {
   return fs.existsSync(file) && fs.statSync(file).isFile();
 }
 
-/** Every file and symlink under a folder, outside `.git`, sorted. */
+/** Every file and symlink under a folder, outside `.git`. */
+export function* walkFolder(root: string, prefix = ''): Generator<string> {
+  for (const entry of fs.readdirSync(`${root}/${prefix}`, { withFileTypes: true })) {
+    if (entry.name === '.git') continue;
+    const path = prefix + entry.name;
+    const garbled =
+      entry.name.includes('\ufffd') && !fs.lstatSync(`${root}/${path}`, { throwIfNoEntry: false });
+    const problem = garbled ? 'has a name that is not UTF-8' : pathProblem(path);
+    if (problem) throw unsupported(`${root}/${path}`, problem);
+    if (entry.isDirectory()) yield* walkFolder(root, `${path}/`);
+    else if (entry.isFile() || entry.isSymbolicLink()) yield path;
+    else throw unsupported(`${root}/${path}`, 'is neither a file, a folder nor a symlink');
+  }
+}
+
 export function listFolder(root: string): string[] {
-  const paths: string[] = [];
-  const visit = (prefix: string): void => {
-    for (const entry of fs.readdirSync(`${root}/${prefix}`, { withFileTypes: true })) {
-      if (entry.name === '.git') continue;
-      const path = prefix + entry.name;
-      const garbled =
-        entry.name.includes('\ufffd') && !fs.lstatSync(`${root}/${path}`, { throwIfNoEntry: false });
-      const problem = garbled ? 'has a name that is not UTF-8' : pathProblem(path);
-      if (problem) throw unsupported(`${root}/${path}`, problem);
-      if (entry.isDirectory()) visit(`${path}/`);
-      else if (entry.isFile() || entry.isSymbolicLink()) paths.push(path);
-      else throw unsupported(`${root}/${path}`, 'is neither a file, a folder nor a symlink');
-    }
-  };
-  visit('');
-  return paths.sort();
+  return [...walkFolder(root)].sort();
 }
 
 const reused = Buffer.allocUnsafe(MiB);
@@ -75,6 +75,17 @@ export function borrowContent(file: string): FileContent {
   }
 }
 
+/** A regular file's bytes, a little at a time. Each piece is valid until anything else is read here. */
+export function* borrowPieces(file: string): Generator<Buffer> {
+  const descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW);
+  try {
+    for (let length = fs.readSync(descriptor, reused); length > 0; length = fs.readSync(descriptor, reused))
+      yield reused.subarray(0, length);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
 export function readContent(file: string): FileContent {
   const { mode, bytes } = borrowContent(file);
   return { mode, bytes: Buffer.from(bytes) };
@@ -85,16 +96,19 @@ export function isSameContent(a: FileContent | undefined, b: FileContent | undef
 }
 
 /** The bytes that a folder takes on the disk. A file with several links in it counts once. */
+export function* measureDiskUse(file: string, seen = new Set<number>()): Steps<number> {
+  const stat = fs.lstatSync(file, { throwIfNoEntry: false });
+  if (!stat || seen.has(stat.ino)) return 0;
+  if (stat.nlink > 1) seen.add(stat.ino);
+  let bytes = stat.blocks * 512;
+  for (const { name } of stat.isDirectory() ? entriesOf(file) : [])
+    bytes += yield* measureDiskUse(`${file}/${name}`, seen);
+  yield;
+  return bytes;
+}
+
 export function diskUse(root: string): number {
-  const seen = new Set<number>();
-  const measure = (file: string): number => {
-    const stat = fs.lstatSync(file, { throwIfNoEntry: false });
-    if (!stat || seen.has(stat.ino)) return 0;
-    if (stat.nlink > 1) seen.add(stat.ino);
-    const inside = stat.isDirectory() ? entriesOf(file) : [];
-    return inside.reduce((sum, { name }) => sum + measure(`${file}/${name}`), stat.blocks * 512);
-  };
-  return measure(root);
+  return atOnce(measureDiskUse(root));
 }
 
 /** Fills an empty folder, with modes that owe nothing to the umask. It never writes through a symlink. */
@@ -122,15 +136,19 @@ export class FolderWriter {
   }
 
   write(path: string, { mode, bytes }: FileContent, time: Date | null = FILE_TIME): void {
+    atOnce(this.writePieces(path, mode, [bytes], time));
+  }
+
+  *writePieces(path: string, mode: FileMode, pieces: Iterable<Buffer>, time: Date | null = FILE_TIME): Steps {
     const file = this.place(path);
     if (mode === 'symlink') {
-      fs.symlinkSync(bytes, file);
+      fs.symlinkSync(Buffer.concat([...pieces]), file);
       if (this.owner !== undefined) fs.lchownSync(file, this.owner, this.owner);
       return;
     }
     const descriptor = fs.openSync(file, 'wx');
     try {
-      fs.writeFileSync(descriptor, bytes);
+      for (const piece of pieces) yield fs.writeFileSync(descriptor, piece);
       fs.fchmodSync(descriptor, mode === 'executable' ? 0o755 : 0o644);
       if (this.owner !== undefined) fs.fchownSync(descriptor, this.owner, this.owner);
       if (time) fs.futimesSync(descriptor, time, time);

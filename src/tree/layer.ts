@@ -1,12 +1,14 @@
 // How trees are stored: as layers, which are archives that several trees may share.
+import { createHash } from 'node:crypto';
 import path from 'node:path';
 import { LRUCache } from 'lru-cache';
-import { messageOf, TrvsError } from '../core/errors.js';
+import { isShortage, messageOf, TrvsError } from '../core/errors.js';
 import { FileMemo } from '../core/file-memo.js';
-import { sha256 } from '../core/ids.js';
+import { readablePath } from '../core/held-files.js';
 import { MiB } from '../core/sizes.js';
-import { checkedFiles, contentOf, type Member, withArchive } from './archive.js';
-import { entryOf, type FileEntry, inOrder, type Listing, Snapshot, snapshotId } from './snapshot.js';
+import { atOnce, inSlices, type Steps } from '../core/slices.js';
+import { type ArchiveReader, checkedFiles, type Member, piecesOf, withArchive } from './archive.js';
+import { entryOfPieces, type FileEntry, inOrder, type Listing, Snapshot, snapshotId } from './snapshot.js';
 
 const MAX_FILES_INDEXED = 1_000_000;
 
@@ -35,54 +37,78 @@ function damaged(id: string, problem: string): TrvsError {
   });
 }
 
+function joined(pieces: Iterable<Buffer>): Buffer {
+  const copies = Array.from(pieces, (piece) => Buffer.from(piece));
+  return copies.length === 1 ? (copies[0] as Buffer) : Buffer.concat(copies);
+}
+
 /** One archive, named by the id of the files in it. It is read in place; only running code needs it unpacked. */
 export class Layer extends Snapshot {
-  readonly file: string;
+  private readonly path: string;
 
   constructor(id: string, folder: string) {
     super(
       () => listings.get(id) ?? this.listing(),
-      (name) => this.readStored(this.files.get(name) as StoredFile),
+      (name) => joined(this.readStored(this.files.get(name) as StoredFile)),
       id,
     );
-    this.file = `${folder}/${layerFileName(id)}`;
+    this.path = `${folder}/${layerFileName(id)}`;
+  }
+
+  get file(): string {
+    return readablePath(this.path);
   }
 
   /** Throws unless the archive holds the files that the id names. Each file is hashed once per process. */
-  verify(): void {
-    this.reading(() => {
-      if (provenIds.get(this.file, () => this.index().id) !== this.id)
-        throw new Error('it holds other files than its id names');
-    });
-  }
-
-  listing(): Listing<StoredFile> {
-    this.verify();
-    return listings.get(this.id) ?? this.reading(() => this.index().listing);
-  }
-
-  readStored({ member, sha256: digest }: StoredFile): Buffer {
-    return this.reading(() => {
-      const { bytes } = withArchive(this.file, 0, (read) => contentOf(read, member));
-      if (sha256(bytes) !== digest) throw new Error(`${member.path} has changed`);
-      return bytes;
-    });
-  }
-
-  private reading<T>(work: () => T): T {
+  *verify(): Steps {
     try {
-      return work();
+      const { value, remember } = provenIds.look(this.file);
+      if ((value ?? remember((yield* this.index()).id)) !== this.id)
+        throw new Error('it holds other files than its id names');
     } catch (error) {
-      throw damaged(this.id, messageOf(error));
+      throw this.fault(error);
     }
   }
 
-  private index(): { id: string; listing: Listing<StoredFile> } {
+  *list(): Steps<Listing<StoredFile>> {
+    yield* this.verify();
+    return listings.get(this.id) ?? (yield* this.index()).listing;
+  }
+
+  listing(): Listing<StoredFile> {
+    return atOnce(this.list());
+  }
+
+  /** Throws after the last piece if they are not the file's. */
+  *readStored({ member, sha256: expected }: StoredFile): Generator<Buffer> {
+    const digest = createHash('sha256');
+    try {
+      for (const piece of withArchive(this.file, 0, (read) => piecesOf(read, member))) {
+        digest.update(piece);
+        yield piece;
+      }
+      if (digest.digest('hex') !== expected) throw new Error(`${member.path} has changed`);
+    } catch (error) {
+      throw this.fault(error);
+    }
+  }
+
+  private fault(error: unknown): unknown {
+    return isShortage(error) ? error : damaged(this.id, messageOf(error));
+  }
+
+  private *index(): Steps<{ id: string; listing: Listing<StoredFile> }> {
     const listing = new Map<string, StoredFile>();
-    withArchive(this.file, MiB, (read, size) => {
-      for (const [member, content] of checkedFiles(read, size))
-        listing.set(member.path, { ...entryOf(content), layer: this.id, member });
-    });
+    const layer = this.id;
+    function* hashFiles(read: ArchiveReader, size: number): Steps {
+      for (const member of checkedFiles(read, size))
+        listing.set(member.path, {
+          ...(yield* entryOfPieces(member.mode, piecesOf(read, member))),
+          layer,
+          member,
+        });
+    }
+    yield* withArchive(this.file, MiB, hashFiles);
     const id = snapshotId(listing);
     if (id === this.id) listings.set(id, listing);
     return { id, listing };
@@ -114,17 +140,17 @@ export class StoredTree extends Snapshot {
       listings.set(key, listing);
       return listing;
     };
-    const read = (name: string): Buffer => {
+    const pieces = (name: string): Iterable<Buffer> => {
       const file = list().get(name) as StoredFile;
       return (layers[layerIds.indexOf(file.layer)] as Layer).readStored(file);
     };
-    super(list, read, id);
+    super(list, (name) => joined(pieces(name)), id, pieces);
     this.layers = layers;
   }
 
   /** Throws unless these very archives are whole, and add up to the tree that the id names. */
   verify(): void {
-    for (const layer of this.layers) layer.verify();
+    for (const layer of this.layers) atOnce(layer.verify());
     void this.files;
   }
 }
@@ -139,4 +165,16 @@ export function verifiedLayers(trees: Snapshot[]): Layer[] {
   const stored = trees.filter((tree) => tree instanceof StoredTree);
   for (const tree of stored) tree.verify();
   return stored.flatMap(({ layers }) => layers);
+}
+
+const loading = new Map<string, Promise<unknown>>();
+
+/** Reads the listings of stored trees ahead of their use, so that the first use does not hold the thread up. */
+export async function loadTrees(trees: Snapshot[]): Promise<void> {
+  for (const layer of trees.flatMap(layersOf)) {
+    if (!(layer instanceof Layer) || listings.has(layer.id)) continue;
+    const work = loading.get(layer.id) ?? inSlices(layer.list()).finally(() => loading.delete(layer.id));
+    loading.set(layer.id, work);
+    await work;
+  }
 }

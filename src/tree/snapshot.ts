@@ -1,4 +1,6 @@
+import { createHash } from 'node:crypto';
 import { contentId, sha256 } from '../core/ids.js';
+import type { Steps } from '../core/slices.js';
 import {
   ancestorsOf,
   type Change,
@@ -20,6 +22,17 @@ export type Listing<Entry extends FileEntry = FileEntry> = ReadonlyMap<string, E
 
 export function entryOf({ mode, bytes }: FileContent): FileEntry {
   return { mode, size: bytes.length, sha256: sha256(bytes) };
+}
+
+export function* entryOfPieces(mode: FileMode, pieces: Iterable<Buffer>): Steps<FileEntry> {
+  const digest = createHash('sha256');
+  let size = 0;
+  for (const piece of pieces) {
+    digest.update(piece);
+    size += piece.length;
+    yield;
+  }
+  return { mode, size, sha256: digest.digest('hex') };
 }
 
 export function isSameEntry(a: FileEntry, b: FileEntry | undefined): boolean {
@@ -62,6 +75,8 @@ export class Snapshot implements ListedTree {
     private readonly list: () => Listing,
     private readonly bytesOf: (path: string) => Buffer,
     private knownId?: string,
+    /** A file's bytes a little at a time. Each piece is valid until the next. */
+    readonly piecesOf: (path: string) => Iterable<Buffer> = (path) => [bytesOf(path)],
   ) {}
 
   static of(files: Iterable<[string, FileContent]>): Snapshot {
@@ -82,10 +97,12 @@ export class Snapshot implements ListedTree {
   static overlay(trees: Snapshot[], id?: string): Snapshot {
     if (trees.length === 1) return trees[0] as Snapshot;
     let listing: Listing | undefined;
+    const holder = (path: string): Snapshot => trees.find(({ files }) => files.has(path)) as Snapshot;
     return new Snapshot(
       () => (listing ??= overlayListings(trees.map(({ files }) => files))),
-      (path) => (trees.find(({ files }) => files.has(path)) as Snapshot).bytesOf(path),
+      (path) => holder(path).bytesOf(path),
       id,
+      (path) => holder(path).piecesOf(path),
     );
   }
 
@@ -126,7 +143,7 @@ export class Snapshot implements ListedTree {
   only(paths: string[]): Snapshot {
     const { files } = this;
     const listing = new Map(paths.map((path) => [path, files.get(path) as FileEntry]));
-    return new Snapshot(() => listing, this.bytesOf);
+    return new Snapshot(() => listing, this.bytesOf, undefined, this.piecesOf);
   }
 
   without(paths: string[]): Snapshot {

@@ -1,10 +1,11 @@
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import PQueue from 'p-queue';
 import { codeOf, type ErrorCode, messageOf, TrvsError, toTrvsError } from '../core/errors.js';
 import { verifyEpisode } from '../evidence/verify.js';
-import { checkCaller } from '../serve/access.js';
+import { checkCaller, isSameSecret } from '../serve/access.js';
 import { Catalog } from './catalog.js';
 import { comparisonOf } from './comparison.js';
 import { pageDocument } from './document.js';
@@ -12,7 +13,7 @@ import type { Params } from './params.js';
 import { type Answerer, runOf } from './questions.js';
 
 const HOST = '127.0.0.1';
-/** The same port each time, so that links outlive the server. */
+/** The same port each time, so that a forwarded port outlives the server. */
 const USUAL_PORT = 7433;
 
 const STATUSES: Partial<Record<ErrorCode, number>> = {
@@ -59,7 +60,14 @@ function checkOwnPage(request: http.IncomingMessage): void {
   }
 }
 
-function handlerOf(catalogs: Catalog[]): http.RequestListener {
+/** Any process on this machine can reach the port, an agent with the network too, so each path starts with a token. */
+function pathBehind(token: string, url = ''): string {
+  const [, offered = '', rest = ''] = /^\/([^/]*)(\/.*)$/s.exec(url) ?? [];
+  if (isSameSecret(offered, token)) return rest;
+  throw new TrvsError('VIEW_FORBIDDEN', 'Open the whole address that trvs view printed. It holds a token.');
+}
+
+function handlerOf(catalogs: Catalog[], token: string): http.RequestListener {
   const { html, policy } = pageDocument();
   const routes = routesOf(catalogs);
   return async (request, response) => {
@@ -69,17 +77,18 @@ function handlerOf(catalogs: Catalog[]): http.RequestListener {
         'content-security-policy': `${policy}; frame-ancestors 'none'`,
         'cross-origin-resource-policy': 'same-origin',
         'x-content-type-options': 'nosniff',
+        'referrer-policy': 'no-referrer',
         'cache-control': 'no-store',
       });
       response.end(body);
     };
     try {
       checkOwnPage(request);
-      const [pathname, query] = (request.url ?? '').split('?');
+      const [pathname, query] = pathBehind(token, request.url).split('?');
       const name = `${request.method} ${pathname}`;
       if (name === 'GET /') return send(200, 'text/html', html);
       const route = routes.get(name);
-      if (!route) throw new TrvsError('VIEW_NOT_FOUND', 'There is nothing here. The page is at /.');
+      if (!route) throw new TrvsError('VIEW_NOT_FOUND', 'There is nothing here.');
       send(
         200,
         'application/json',
@@ -105,11 +114,12 @@ async function listen(server: http.Server, port: number | undefined): Promise<vo
 /** Serves the page over one or two output folders, on loopback. It answers while it is still reading them. */
 export async function startViewer(folders: string[], port?: number): Promise<Viewer> {
   const catalogs = folders.map((folder) => new Catalog(folder));
-  const server = http.createServer(handlerOf(catalogs));
+  const token = randomBytes(16).toString('hex');
+  const server = http.createServer(handlerOf(catalogs, token));
   await listen(server, port);
   for (const catalog of catalogs) catalog.refresh();
   return {
-    url: `http://${HOST}:${(server.address() as AddressInfo).port}/`,
+    url: `http://${HOST}:${(server.address() as AddressInfo).port}/${token}/`,
     async stop() {
       for (const catalog of catalogs) catalog.close();
       server.close().closeAllConnections();

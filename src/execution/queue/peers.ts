@@ -68,6 +68,11 @@ export class QueuePeers {
   ) {
     this.otherRole = options.role === 'front' ? 'worker' : 'front';
     this.subscriber = server.connect().on('message', (_, text) => this.hear(text));
+    // It never writes, so it would stay with a demoted primary.
+    server.commands.on(
+      'reconnecting',
+      () => this.subscriber.status === 'ready' && this.subscriber.disconnect(true),
+    );
   }
 
   async join(): Promise<void> {
@@ -158,7 +163,9 @@ export class QueuePeers {
     if (this.isAsking) return;
     this.isAsking = true;
     try {
-      await Promise.all([this.announce(), this.subscriber.ping()]);
+      // A primary that was demoted still publishes, and only a write shows what it has become.
+      const write = this.server.commands.unlink(`${KEY_PREFIX}:nothing`);
+      await Promise.all([this.announce(), this.subscriber.ping(), write]);
     } finally {
       this.isAsking = false;
     }

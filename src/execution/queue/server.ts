@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import { isIP } from 'node:net';
 import { Redis, type RedisOptions } from 'ioredis';
 import { messageOf, TrvsError } from '../../core/errors.js';
@@ -34,6 +35,20 @@ function parseUrl(given: string): URL {
   return url;
 }
 
+function clientCertificate(): { cert?: Buffer; key?: Buffer } {
+  const { TRVS_QUEUE_CERT: cert, TRVS_QUEUE_KEY: key = cert } = process.env;
+  return cert && key ? { cert: fs.readFileSync(cert), key: fs.readFileSync(key) } : {};
+}
+
+const UNSUPPORTED: [sign: RegExp, what: string][] = [
+  [
+    /^cluster_enabled:1/m,
+    'is part of a cluster, which trvs does not support. Give it a Redis or Valkey without cluster mode',
+  ],
+  [/^(redis|server)_mode:sentinel/m, 'is a sentinel. Give an address that always leads to the primary'],
+  [/^role:slave/m, 'is a replica, which takes no writes. Give an address that always leads to the primary'],
+];
+
 /** A Redis or Valkey server, and this process's connections to it. They reconnect until it is closed. */
 export class QueueServer {
   /** The address without its user and password: the only form that is ever shown. */
@@ -56,12 +71,14 @@ export class QueueServer {
       username: decodePart(url.username) || undefined,
       password: decodePart(url.password) || process.env.TRVS_QUEUE_PASSWORD || undefined,
       tls: /^(rediss|valkeys):/.test(url.protocol)
-        ? { servername: isIP(host) ? undefined : host }
+        ? { servername: isIP(host) ? undefined : host, ...clientCertificate() }
         : undefined,
       protocol: 2,
       maxRetriesPerRequest: null,
       // BullMQ's own copies of a connection get this too, so none outlives `close`.
       retryStrategy: () => (this.isClosed ? null : RETRY_MS),
+      // After a failover the address leads to the new primary, and an open connection still to the old one.
+      reconnectOnError: ({ message }) => /\b(READONLY|UNBLOCKED)\b/.test(message),
       socketTimeout: SILENCE_MS,
       disconnectTimeout: RETRY_MS,
     };
@@ -71,7 +88,7 @@ export class QueueServer {
   /** Fails at once when the server cannot be used, so that a wrong URL is never mistaken for an outage. */
   static async open(url: string): Promise<QueueServer> {
     const server = new QueueServer(parseUrl(url));
-    await server.starting(() => server.commands.ping());
+    await server.starting(() => server.assertIsUsable());
     return server;
   }
 
@@ -87,9 +104,16 @@ export class QueueServer {
       await Promise.race([step(), failure]);
     } catch (error) {
       this.close();
+      if (error instanceof TrvsError) throw error;
+      const cause = this.describe(error);
+      // Under TLS 1.3, a server that refuses a client may only hang up.
+      const mayWantCertificate = this.options.tls && /alert|ECONNRESET|EPIPE|does not answer/.test(cause);
+      const advice = mayWantCertificate
+        ? 'If it wants a client certificate, name the files in TRVS_QUEUE_CERT and TRVS_QUEUE_KEY.'
+        : 'Check the URL and the password, and that Redis or Valkey runs there.';
       throw new TrvsError(
         'QUEUE_UNREACHABLE',
-        `The queue at ${this.label} cannot be used: ${this.describe(error)}. Check the URL and the password, and that Redis or Valkey runs there.`,
+        `The queue at ${this.label} cannot be used: ${cause}. ${advice}`,
       );
     } finally {
       clearTimeout(timer);
@@ -110,6 +134,13 @@ export class QueueServer {
     const cause = error instanceof AggregateError ? error.errors[0] : error;
     const text = messageOf(cause).replace(/\.$/, '');
     return this.options.password ? text.replaceAll(this.options.password, '***') : text;
+  }
+
+  private async assertIsUsable(): Promise<void> {
+    await this.commands.ping();
+    const info = await this.commands.info();
+    const [, what] = UNSUPPORTED.find(([sign]) => sign.test(info)) ?? [];
+    if (what) throw new TrvsError('QUEUE_UNSUPPORTED', `The queue at ${this.label} ${what}.`);
   }
 
   close(): void {

@@ -1,8 +1,8 @@
 import { plural } from '../../core/text.js';
 import type { ChangeTest } from '../../task/protection.js';
-import { type TaskTrees, visibleTree } from '../../task/task.js';
+import type { TaskTrees } from '../../task/task.js';
 import { ancestorsOf, type Change, deletedPaths } from '../../tree/files.js';
-import { applyPatch } from '../../tree/patch/apply.js';
+import { outcomeOf } from '../helper/work.js';
 import { failed, mention, passed, sealedList, type Verdict } from '../verdict.js';
 
 export interface AppliedPatch {
@@ -47,7 +47,7 @@ export function verifyPatchWith(
   rules: () => PatchRules,
 ): AppliedPatch {
   if (patch === null) return { verdict: failed('no_patch', 'No patch was submitted.'), ...NOTHING };
-  const outcome = applyPatch(patch, visibleTree(task));
+  const outcome = outcomeOf(task, patch);
   if (!outcome.applied) return { verdict: failed(outcome.code, outcome.message), ...NOTHING };
 
   const { kept, dropped, litter } = splitChanges(outcome.changes, rules());

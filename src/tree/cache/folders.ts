@@ -5,7 +5,8 @@ import { makeFolders, stagingPath, sweepStaging, withStaging } from '../../core/
 import { codeOf, TrvsError } from '../../core/errors.js';
 import { userFolder } from '../../core/locations.js';
 import { GiB, parseSize } from '../../core/sizes.js';
-import { diskUse, entriesOf, FolderWriter, type Owner } from '../folder.js';
+import { inSlices } from '../../core/slices.js';
+import { diskUse, entriesOf, FolderWriter, measureDiskUse, type Owner } from '../folder.js';
 import { lastChangeUnder } from '../last-change.js';
 
 const DEFAULT_MAX_BYTES = 20 * GiB;
@@ -118,7 +119,7 @@ export class CacheFolders {
       const writer = new FolderWriter(staged, this.owner);
       for (const folder of ['', 'files']) writer.makeFolder(folder);
       await fill(writer);
-      const bytes = diskUse(staged);
+      const bytes = await inSlices(measureDiskUse(staged));
       this.makeRoom(bytes);
       fs.writeFileSync(`${home}.used`, String(bytes));
       try {

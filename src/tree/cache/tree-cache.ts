@@ -3,11 +3,13 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { LRUCache } from 'lru-cache';
 import PQueue from 'p-queue';
-import { TrvsError } from '../../core/errors.js';
+import { isShortage, TrvsError } from '../../core/errors.js';
 import { sha256 } from '../../core/ids.js';
+import { inSlices, type Steps } from '../../core/slices.js';
 import { textFile } from '../files.js';
-import { borrowContent, listFolder } from '../folder.js';
-import { entryOf, type FileEntry, isSameEntry, type Listing, Snapshot } from '../snapshot.js';
+import { borrowContent, borrowPieces, type FolderWriter, walkFolder } from '../folder.js';
+import { loadTrees } from '../layer.js';
+import { entryOf, entryOfPieces, type FileEntry, isSameEntry, type Listing, Snapshot } from '../snapshot.js';
 import { bestStacking, isWorthStacking, type StackLimits, stackOn } from '../stacking.js';
 import type { CachedFolder, CacheFolders } from './folders.js';
 
@@ -45,20 +47,32 @@ function sketchOf(files: Listing): string[] {
   return [...digests].sort().slice(0, SKETCH_LENGTH);
 }
 
-function checkFolder(name: string, folder: CachedFolder): CheckedFolder | undefined {
+function* entryOnDisk(file: string): Steps<FileEntry> {
+  const stat = fs.lstatSync(file);
+  if (stat.isSymbolicLink()) return entryOf(borrowContent(file));
+  return yield* entryOfPieces(stat.mode & 0o100 ? 'executable' : 'file', borrowPieces(file));
+}
+
+function* checkFolder(name: string, folder: CachedFolder): Steps<CheckedFolder | undefined> {
   try {
     const record: FolderRecord = JSON.parse(fs.readFileSync(`${folder.home}/${RECORD_FILE}`, 'utf8'));
     const files = new Map(record.files);
-    const names = listFolder(folder.content);
-    const holds = (file: string): boolean =>
-      isSameEntry(entryOf(borrowContent(`${folder.content}/${file}`)), files.get(file));
-    return names.length === files.size && names.every(holds)
-      ? { name, folder, files, below: record.below }
-      : undefined;
-  } catch {
+    let count = 0;
+    for (const file of walkFolder(folder.content)) {
+      if (!isSameEntry(yield* entryOnDisk(`${folder.content}/${file}`), files.get(file))) return undefined;
+      count++;
+    }
+    return count === files.size ? { name, folder, files, below: record.below } : undefined;
+  } catch (error) {
+    if (isShortage(error)) throw error;
     // Whatever cannot be read is unpacked again.
     return undefined;
   }
+}
+
+function* writeFiles(home: FolderWriter, tree: Snapshot): Steps {
+  for (const [file, { mode }] of tree.files)
+    yield* home.writePieces(`files/${file}`, mode, tree.piecesOf(file));
 }
 
 export class TreeCache {
@@ -84,8 +98,10 @@ export class TreeCache {
 
   private async once(kind: 'tree' | 'whole', trees: Snapshot[]): Promise<UnpackedTree> {
     const name = `${kind}-${sha256(trees.map(({ id }) => id).join())}`;
-    const restore = (): Promise<UnpackedTree> | UnpackedTree =>
-      this.recall(name) ?? this.restore(name, Snapshot.overlay(trees), kind === 'tree');
+    const restore = async (): Promise<UnpackedTree> => {
+      await loadTrees(trees);
+      return this.recall(name) ?? this.restore(name, Snapshot.overlay(trees), kind === 'tree');
+    };
     return this.recall(name) ?? (await this.turns.add(restore));
   }
 
@@ -98,42 +114,46 @@ export class TreeCache {
 
   private async restore(name: string, tree: Snapshot, mayStack: boolean): Promise<UnpackedTree> {
     const isThere = this.folders.find(name) !== undefined;
-    let found = isThere ? this.mountable(name, tree.files) : undefined;
+    let found = isThere ? await inSlices(this.mountable(name, tree.files)) : undefined;
     if (!found) {
       if (isThere) this.folders.discard(name);
       await this.extract(name, tree, mayStack && isWorthStacking(tree.files));
-      found = this.mountable(name, tree.files);
+      found = await inSlices(this.mountable(name, tree.files));
     }
     if (!found) throw new TrvsError('SANDBOX_LAYER_LOST', 'The cache was cleared while a tree was unpacked.');
     this.unpacked.set(name, found);
     return found;
   }
 
-  private mountable(name: string, files: Listing): UnpackedTree | undefined {
-    const stack = this.stackUnder(name);
+  private *mountable(name: string, files: Listing): Steps<UnpackedTree | undefined> {
+    const stack = yield* this.stackUnder(name);
     if (!stack) return undefined;
     const { written, strays } = stackOn(files, stack);
     return written.length > 0 ? undefined : { folders: stack.map(({ folder }) => folder), strays };
   }
 
-  private stackUnder(name: string): CheckedFolder[] | undefined {
-    const top = this.check(name);
-    const stack = top && [top, ...top.below.map((lower) => this.check(lower))];
-    return stack?.every((folder) => folder !== undefined) ? stack : undefined;
+  private *stackUnder(name: string): Steps<CheckedFolder[] | undefined> {
+    const stack = [yield* this.check(name)];
+    for (const lower of stack[0]?.below ?? []) stack.push(yield* this.check(lower));
+    return stack.every((folder) => folder !== undefined) ? stack : undefined;
   }
 
-  private check(name: string): CheckedFolder | undefined {
+  private *check(name: string): Steps<CheckedFolder | undefined> {
     const known = this.checked.get(name);
     if (known?.folder.isStillThere()) return known;
     const folder = this.folders.find(name);
-    const checked = folder && checkFolder(name, folder);
+    const checked = folder && (yield* checkFolder(name, folder));
     this.checked.set(name, checked);
     return checked;
   }
 
   private async extract(name: string, tree: Snapshot, isStacked: boolean): Promise<void> {
     const sketch = isStacked ? sketchOf(tree.files) : [];
-    const { below, written } = bestStacking(tree.files, isStacked ? this.stacksLike(sketch) : [], LIMITS);
+    const { below, written } = bestStacking(
+      tree.files,
+      isStacked ? await this.stacksLike(sketch) : [],
+      LIMITS,
+    );
     for (const { folder } of below) folder.markInUse();
     const own = tree.only(written);
     const files = Array.from(own.files, ([file, { mode, size, sha256: digest }]): [string, FileEntry] => [
@@ -141,8 +161,8 @@ export class TreeCache {
       { mode, size, sha256: digest },
     ]);
     const record: FolderRecord = { below: below.map((folder) => folder.name), files };
-    const isOurs = await this.folders.make(name, (home) => {
-      for (const [file, content] of own.contents()) home.write(`files/${file}`, content);
+    const isOurs = await this.folders.make(name, async (home) => {
+      await inSlices(writeFiles(home, own));
       home.write(RECORD_FILE, textFile(JSON.stringify(record)));
       if (isStacked) home.write(SKETCH_FILE, textFile(sketch.join()));
     });
@@ -151,7 +171,7 @@ export class TreeCache {
   }
 
   /** The few stacks that are most like a tree, and among equals the newest. */
-  private stacksLike(sketch: string[]): CheckedFolder[][] {
+  private async stacksLike(sketch: string[]): Promise<CheckedFolder[][]> {
     const alike = this.folders.entries().flatMap(({ name }) => {
       const file = path.join(this.folders.folder, name, SKETCH_FILE);
       const stat = fs.statSync(file, { throwIfNoEntry: false });
@@ -159,10 +179,13 @@ export class TreeCache {
       const likeness = sketch.filter((digest) => other.includes(digest)).length;
       return stat && likeness > 0 ? { name, likeness, madeAt: stat.ctimeMs } : [];
     });
-    return alike
+    const stacks: CheckedFolder[][] = [];
+    for (const { name } of alike
       .sort((a, b) => b.likeness - a.likeness || b.madeAt - a.madeAt)
-      .slice(0, CANDIDATES)
-      .map(({ name }) => this.stackUnder(name))
-      .filter((stack) => stack !== undefined);
+      .slice(0, CANDIDATES)) {
+      const stack = await inSlices(this.stackUnder(name));
+      if (stack) stacks.push(stack);
+    }
+    return stacks;
   }
 }

@@ -16,18 +16,21 @@ export type PatchOutcome =
  * The net changes that a patch makes to a tree, sorted by path, or why it does not apply whole. No patch makes
  * this throw. An error from `tree` passes through, because it is the host's fault and must not be scored.
  */
-export function applyPatch(patch: Buffer, tree: TreeView): PatchOutcome {
+export function applyPatch(patch: Buffer, tree: TreeView, shareOfLimits = 1): PatchOutcome {
   const repairs = new RepairLog();
   try {
-    return { applied: true, changes: changesOf(patch, tree, repairs), repairs: repairs.list() };
+    return {
+      applied: true,
+      changes: changesOf(patch, tree, new Budget(shareOfLimits), repairs),
+      repairs: repairs.list(),
+    };
   } catch (error) {
     if (error instanceof PatchRefusal) return { applied: false, code: error.code, message: error.message };
     throw error;
   }
 }
 
-function changesOf(patch: Buffer, tree: TreeView, repairs: RepairLog): Change[] {
-  const budget = new Budget();
+function changesOf(patch: Buffer, tree: TreeView, budget: Budget, repairs: RepairLog): Change[] {
   const sections = parseSections(patch, budget, repairs);
   if (sections.length === 0)
     throw new PatchRefusal('no_diff', `The patch holds no unified diff. ${adviceFor(patch)}`);

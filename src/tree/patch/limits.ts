@@ -32,10 +32,13 @@ export class Budget {
     steps: 0,
   };
 
+  /** `share` is the part of each limit that may be used. */
+  constructor(private readonly share = 1) {}
+
   spend(resource: Resource, amount: number): void {
     this.used[resource] += amount;
     const { most, excess } = LIMITS[resource];
-    if (this.used[resource] > most)
+    if (this.used[resource] > most * this.share)
       throw new PatchRefusal('too_large', `The patch ${excess}. Send a smaller change.`);
   }
 
