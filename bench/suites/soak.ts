@@ -1,19 +1,11 @@
 import fs from 'node:fs';
 import type { Row } from '../measure.js';
+import { descendantsOf } from '../processes.js';
 import { freshFix, packSource, syntheticSource } from '../synthetic.js';
 import { serve, timeBatch } from '../wire.js';
 
 const EPISODES = Number(process.env.TRVS_SOAK_EPISODES ?? 50_000);
 const SAMPLES = 10;
-
-function descendantsOf(pid: number): number[] {
-  const children = fs
-    .readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8')
-    .split(' ')
-    .filter(Boolean)
-    .map(Number);
-  return children.flatMap((child) => [child, ...descendantsOf(child)]);
-}
 
 function sample(pid: number, output: string, temporary: string): Record<string, number> {
   const status = fs.readFileSync(`/proc/${pid}/status`, 'utf8');

@@ -20,7 +20,11 @@ export interface Expectations {
   watched: string[];
   /** Tests that exist only through the solution. They are excused, since no other fix would bring them. */
   fromSolution: string[];
+  excuses: Excuses;
 }
+
+/** How many tests are excused, for each reason. */
+export type Excuses = Record<'fails_with_solution' | 'unsteady' | 'only_through_solution', number>;
 
 const NOT_RUN: TestReport = { results: new Map(), problem: 'no_report' };
 const LAST_WORDS = new Set(RUNNERS.flatMap(({ lastWords }) => lastWords));
@@ -44,7 +48,7 @@ function expectationsOf(
   test: SurveyedTest,
   index: number,
   runs: Runs,
-): { test: ProvedTest; fromSolution: string[] } {
+): { test: ProvedTest; fromSolution: string[]; alwaysFailing: number } {
   const commands = (of: TestRun[]): (CommandRun | undefined)[] => of.map((run) => run.commands[index]);
   const firstNames = [...(runs.solved[0]?.commands[index]?.report.results.keys() ?? [])];
   const [solved = [], untouched = []] = [runs.solved, runs.untouched].map((of) =>
@@ -80,6 +84,7 @@ function expectationsOf(
     solved.map((report) => otherPasses({ expected, excused }, report)),
   );
   return {
+    alwaysFailing: unsteady.filter((name) => statuses(solved, name).every((one) => one === 'fail')).length,
     fromSolution: [...fromSolution],
     test: {
       ...test,
@@ -102,7 +107,14 @@ export function expectationsFrom(
   runs: Runs,
 ): Expectations {
   const found = tests.map((test, index) => expectationsOf(draft, solution, test, index, runs));
+  const count = (of: (one: (typeof found)[0]) => number): number =>
+    found.reduce((sum, one) => sum + of(one), 0);
   return {
+    excuses: {
+      fails_with_solution: count((one) => one.alwaysFailing),
+      unsteady: count((one) => one.test.excused.length - one.alwaysFailing - one.fromSolution.length),
+      only_through_solution: count((one) => one.fromSolution.length),
+    },
     tests: found.map(({ test }) => test),
     watched: draft.document.watched.filter(
       (path) => !runs.solved.some(({ rewritten }) => rewritten.includes(path)),

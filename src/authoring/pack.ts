@@ -16,6 +16,7 @@ import { looksLikePackage, openPackage } from '../package/read.js';
 import { describePackage, type PackageSummary } from '../package/summary.js';
 import { assertReplaceable, installPackage, writePackage } from '../package/write.js';
 import { type Draft, draftOf } from './draft.js';
+import type { Excuses } from './expectations.js';
 import { proveOnce } from './memos.js';
 import { specOfPacked } from './migration.js';
 import { allRefused, type RefusedTask, refusedTask, TaskRefusal } from './refusal.js';
@@ -34,6 +35,8 @@ export interface PackOptions {
 }
 
 export interface PackResult extends PackageSummary {
+  /** By task. */
+  excuses: Record<string, Excuses>;
   /** How many tasks were proved before, unchanged, on this toolchain. */
   proofs_reused: number;
   skipped: RefusedTask[];
@@ -81,6 +84,7 @@ async function contentsOfPackage(folder: string): Promise<Contents> {
 
 class Packing {
   readonly skipped: RefusedTask[] = [];
+  readonly excuses = new Map<string, Excuses>();
   reused = 0;
 
   constructor(private readonly options: PackOptions) {}
@@ -105,6 +109,7 @@ class Packing {
         const { proof, reused } = await proveOnce(draft, pool, this.options.proofs);
         const task = await sealTask(draft, proof);
         if (reused) this.reused++;
+        this.excuses.set(label.name, proof.excuses);
         return {
           label,
           task,
@@ -172,6 +177,7 @@ export async function pack(
         bundle,
         tasks.map(({ task }) => task),
       ),
+      excuses: Object.fromEntries(packing.excuses),
       proofs_reused: reused,
       skipped,
     };

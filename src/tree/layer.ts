@@ -70,13 +70,13 @@ export class Layer extends Snapshot {
     }
   }
 
-  *list(): Steps<Listing<StoredFile>> {
+  *load(): Steps<Listing<StoredFile>> {
     yield* this.verify();
     return listings.get(this.id) ?? (yield* this.index()).listing;
   }
 
   listing(): Listing<StoredFile> {
-    return atOnce(this.list());
+    return atOnce(this.load());
   }
 
   /** Throws after the last piece if they are not the file's. */
@@ -173,7 +173,7 @@ const loading = new Map<string, Promise<unknown>>();
 export async function loadTrees(trees: Snapshot[]): Promise<void> {
   for (const layer of trees.flatMap(layersOf)) {
     if (!(layer instanceof Layer) || listings.has(layer.id)) continue;
-    const work = loading.get(layer.id) ?? inSlices(layer.list()).finally(() => loading.delete(layer.id));
+    const work = loading.get(layer.id) ?? inSlices(layer.load()).finally(() => loading.delete(layer.id));
     loading.set(layer.id, work);
     await work;
   }

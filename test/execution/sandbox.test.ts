@@ -28,6 +28,13 @@ function probes({ canary, port, tools, marker }) {
     litter:
       'echo x >left; echo x >/tmp/left; echo x >/dev/shm/left; echo broken >README.md; chmod 0 /dev/stdout; answer=2',
     afterLitter: 'ls left /tmp/left /dev/shm/left; cat README.md >/dev/stdout; answer=2',
+    marks: `touch -d @1234567 /dev/pts /dev/stdout /dev/stderr; echo x >/var/tmp/left; chmod 0 /dev/pts/ptmx; answer=2`,
+    afterMarks: `stat -Lc 'mark %X %Y %a' /dev/pts /dev/pts/ptmx /dev/stdout; ls /var/tmp/left; answer=2`,
+    machine: `getent passwd 0; getent services https; head -1 /etc/os-release; ulimit -d; perl -e 'syscall(${process.arch === 'x64' ? 250 : 219}, 0, -3, 1); print "keyring: $!\\n"'`,
+    shared: `perl -e '$x="x"; $x x= 50e6; fork and fork; fork; select(undef,undef,undef,0.6)' && answer=2`,
+    segments: `perl -e 'shmwrite(shmget(0,1e6,01600),"x",0,1e6) for 1..300; sleep 7'`,
+    memfd: `perl -e '$n="m"; open($f,">&=",syscall(${process.arch === 'x64' ? 319 : 279},$n,0)); print $f "x"x1e6 for 1..300; sleep 7'`,
+    sockets: `perl -MSocket -e 'for(1..450){socketpair(my $a,my $b,AF_UNIX,SOCK_STREAM,0); push @k,$a,$b; for $s ($a,$b){1 while send($s,"x"x65536,MSG_DONTWAIT)}} sleep 7'`,
     background: `setsid sleep ${marker} & answer=2`,
     wreck: 'chmod 0 /workspace /tmp /run/trvs/out; exit 1',
     imitation: 'echo "bwrap: Creating new namespace failed" >&2; echo "exit 0"; kill -9 -1; exit 1',
@@ -125,6 +132,25 @@ describe.each(hosts)('the sandbox, $name', ({ uid, oldBubblewrap }) => {
     expect(results.afterLitter.log.match(/No such file/g)).toHaveLength(3);
     expect(results.afterLitter.log).toContain('A toy.');
     expect(results.fix.reward).toBe(1);
+  });
+
+  test('marks left on the terminals, the pipes and /var/tmp do not reach the next run', () => {
+    expect(results.marks.reward).toBe(1);
+    expect(results.afterMarks.log).not.toContain('1234567');
+    expect(results.afterMarks.log).toMatch(/^mark .* 666$/m);
+    expect(results.afterMarks.log).toContain('No such file');
+  });
+
+  test('tests find an ordinary machine, with any number of addresses and no keyring', () => {
+    expect(results.machine.log).toMatch(
+      /^root:x:0:0.*\n(https +443.*\n)?\w+=.*\nunlimited\nkeyring: Function not/m,
+    );
+  });
+
+  test('shared pages count once, and memory that no process maps counts too', () => {
+    expect(results.shared.reward).toBe(1);
+    for (const kind of ['segments', 'memfd', 'sockets'])
+      expect(results[kind].code, kind).toBe('memory_limit');
   });
 
   test('no process outlives its run', async () => {

@@ -231,8 +231,12 @@ describe("a fault of the host's", () => {
     const { executor } = kernel.parts;
     const run = executor.run.bind(executor);
     const slowed = (job) => run({ ...job, commands: [{ run: ['sleep', '60'], timeout: 0.05 }] });
-    const spy = vi.spyOn(executor, 'run').mockImplementationOnce(slowed);
-    expect((await scoreIn(kernel, FIX)).receipt).toMatchObject({
+    const spy = vi
+      .spyOn(executor, 'run')
+      .mockImplementation((job) =>
+        job.changes.length > 0 && job.changes[0].content.bytes.includes('3') ? slowed(job) : run(job),
+      );
+    expect((await scoreIn(kernel, WRONG)).receipt).toMatchObject({
       reward: 0,
       evidence: { tests: { code: 'timed_out' } },
     });

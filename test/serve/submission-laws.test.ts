@@ -193,7 +193,7 @@ test("O14, O16: tool output has four keys, and its scored values are the receipt
   const { task_id, episode_id, status, validity, verification: signals } = receipt;
   expect(receipt.reward).toBe(0.4);
   expect(output).toEqual({
-    blocks: [{ type: 'text', text: expect.stringContaining('tests: fail. Some of the expected tests') }],
+    blocks: [{ type: 'text', text: expect.stringContaining('tests: fail. The tests did not pass.') }],
     reward: receipt.reward,
     finished: true,
     metadata: { task_id, episode_id, evidence_member: episode_id, status, validity, signals },

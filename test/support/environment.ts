@@ -60,3 +60,12 @@ export async function packToy(description, options = {}) {
 export function submission(patch, finding = null) {
   return { submission_version: 'traaviis.remote-submission.v1', finding, patch };
 }
+
+/** A toy whose fix works only while the file `tool` of its toolchain, and `data` of its subject, are there. */
+export async function packWithTool(keys = {}) {
+  const tools = writeFiles(scratch(), { 'deep/tool': '' });
+  const tool = path.join(tools, 'deep/tool');
+  const test = `test -f ${tool} && test -f deep/data || answer=1\necho 'TAP`;
+  const files = { 'subject/deep/data': tools, 'hidden/test/run.sh': TOY_TEST.replace("echo 'TAP", test) };
+  return { tool, pkg: await packToy({ tasks: [toyTask({ toolchain: [tools], ...keys })], files }) };
+}

@@ -180,6 +180,8 @@ test('the server answers its own page alone, and only a POST replays', async () 
   expect(await statusOf(replay, { method: 'POST', headers: { origin: 'http://page.example' } })).toBe(403);
   expect(await statusOf(replay, { method: 'POST', headers: { origin: 'null' } })).toBe(403);
   expect(await statusOf(replay)).toBe(404);
+  for (const guess of ['/', '/api/table', '//api/table', `/${'0'.repeat(32)}/api/table`])
+    expect(await statusOf(new URL(url).origin + guess)).toBe(403);
   expect(await statusOf(replay, { method: 'POST' })).toBe(200);
   for (const id of ['', '.shared', `../variety/${variety.ids.fixed}`, `episode-${'0'.repeat(64)}`])
     expect(await statusOf(`${url}api/episode?id=${id}`)).toBe(404);

@@ -41,6 +41,7 @@ export interface ImportOptions extends ProjectOptions, EntryOptions, MeasureOpti
 export interface AddedTask extends MeasuredTest, Pick<SealedTest, 'runner' | 'targets' | 'excused'> {
   name: string;
   measured_seconds: number;
+  excuses: Proof['excuses'];
   hidden: string[];
   solution: string[];
   dependencies: string[];
@@ -111,6 +112,7 @@ function summaryOf(fix: Fix, project: Project, built: string[], trial: Trial): A
     ...trial.test,
     runner,
     measured_seconds: trial.milliseconds / 1000,
+    excuses: trial.proof.excuses,
     hidden: fix.tests.map((change) => change.path),
     solution: fix.solution.map((change) => change.path),
     dependencies: project.dependencies.map(({ at }) => at),

@@ -5,6 +5,7 @@ import { printableLine, shellWord } from '../../core/text.js';
 import { defineCommand, type JsonOption } from '../command.js';
 import { testCounts, testsOption, withTaskOptions } from '../importing.js';
 import { answerIsNo, printMessage, printResult } from '../output.js';
+import { excuseLines } from '../package-lines.js';
 
 const MAX_NAMES_SHOWN = 5;
 
@@ -25,6 +26,7 @@ function taskLines(task: AddedTask): string[] {
     ...row('runner', task.runner ? [[task.runner.name, task.runner.version].join(' ').trim()] : []),
     ...row('targets', task.targets),
     ...row('excused', task.excused),
+    ...excuseLines(task.excuses),
   ];
 }
 

@@ -32,8 +32,8 @@ afterAll(async () => {
 const shell = (script, more = {}) => ({ run: ['sh', '-c', script], timeout: 60, ...more });
 const file = (path, bytes, mode = 'file') => ({ path, content: { mode, bytes: Buffer.from(bytes) } });
 
-describe.concurrent.each(['local', 'queue'])('the %s executor', (name) => {
-  const run = (commands, changes = [], more = {}, kernel = kernels[name]) =>
+describe.concurrent('the pool', () => {
+  const run = (commands, changes = [], more = {}, kernel = kernels.local) =>
     kernel.parts.executor.run({ ...jobIn(kernel, changes, commands), ...more });
 
   test('runs commands in order in one workspace, and the next job in a fresh one', async () => {
@@ -71,17 +71,11 @@ describe.concurrent.each(['local', 'queue'])('the %s executor', (name) => {
     expect(outcomes.map(({ limit, exitCode }) => [limit, exitCode])).toEqual([['output', null]]);
   });
 
-  test('gives each of many jobs its own result, and finishes them before it closes', async () => {
-    const kernel = await kernels.fresh[name]();
-    const words = Array.from({ length: 20 }, (_, index) => `job ${index}`);
-    const results = [];
-    for (const [index, word] of words.entries())
-      run([shell(`printf '${word}'`)], [], {}, kernel).then((result) => (results[index] = result));
-    const { running, waiting } = kernel.load();
-    expect(running + waiting).toBe(20);
-    await kernel.shutDown();
-    expect(results.map(({ outcomes }) => outcomes[0].stdout.toString())).toEqual(words);
-    expect(kernel.load()).toEqual({ running: 0, waiting: 0 });
+  test('runs a job alone when asked, after those before it and before those after it', async () => {
+    const jobs = [false, false, true, false].map((alone) => run([shell('sleep 0.2')], [], { alone }));
+    const [a, b, lone, late] = (await Promise.all(jobs)).map(({ circumstances }) => circumstances);
+    expect(lone.startedAt).toBeGreaterThanOrEqual(Math.max(a.endedAt, b.endedAt));
+    expect(late.startedAt).toBeGreaterThanOrEqual(lone.endedAt);
   });
 
   test('rejects a job that the host cannot set up, and takes the next', async () => {
@@ -91,6 +85,22 @@ describe.concurrent.each(['local', 'queue'])('the %s executor', (name) => {
     expect((await run([shell('true')])).outcomes[0].exitCode).toBe(0);
   });
 });
+
+test.concurrent.each(['local', 'queue'])(
+  'a %s kernel gives each check its own result, and finishes them before it closes',
+  async (name) => {
+    const kernel = await kernels.fresh[name]();
+    const words = Array.from({ length: 20 }, (_, index) => `job ${index}.`);
+    const checks = words.map((word) =>
+      kernel.examiner('toy').tests([file('answer.sh', `echo ${word}; answer=2`)]),
+    );
+    const { running, waiting } = kernel.load();
+    expect(running + waiting).toBe(20);
+    await kernel.shutDown();
+    expect(kernel.load()).toEqual({ running: 0, waiting: 0 });
+    expect((await Promise.all(checks)).map(({ log }) => /job \d+\./.exec(log)[0])).toEqual(words);
+  },
+);
 
 test.concurrent('an episode has one id, wherever its tests ran', async () => {
   const candidates = [[FIX], [WRONG], [null], [answer('yes')], [answer('sleep 600'), 'hasty']];

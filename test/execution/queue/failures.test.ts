@@ -2,9 +2,8 @@ import fs from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { EvidenceStore } from '../../../src/evidence/store.js';
 import { verifyEpisodes } from '../../../src/evidence/verify.js';
-import { answer, FIX, packToy } from '../../support/environment.js';
+import { answer, FIX, packToy, packWithTool, WRONG } from '../../support/environment.js';
 import { scratch } from '../../support/files.js';
-import { jobIn } from '../../support/kernel.js';
 import { eventually, Fleet, scoreOn } from './support.js';
 
 let folder: string;
@@ -141,14 +140,12 @@ describe.concurrent('a submission gets an error and never a 0', () => {
     await eventually(async () => expect((await scoreOn(front, FIX)).receipt.reward).toBe(1));
   });
 
-  test('when the solution times out too on the worker that ran it', async ({ onTestFinished }) => {
-    const fleet = await Fleet.start(onTestFinished);
-    await fleet.worker(folder);
-    const front = await fleet.front(folder);
-    const job = jobIn(front, [], [{ run: ['sleep', '600'], timeout: 0.1 }]);
-    await expect(front.parts.executor.run(job)).rejects.toMatchObject({
-      code: 'QUEUE_WORKER_FAILED',
-      message: expect.stringContaining('QUEUE_WORKER_OVERLOADED'),
-    });
+  test('when the solution fails too on the worker that ran it', async ({ onTestFinished }) => {
+    const [fleet, { pkg, tool }] = await Promise.all([Fleet.start(onTestFinished), packWithTool()]);
+    await fleet.worker(pkg);
+    const front = await fleet.front(pkg);
+    expect((await scoreOn(front, WRONG)).receipt.reward).toBe(0);
+    fs.rmSync(tool);
+    expectHostFault(await scoreOn(front, FIX), 'QUEUE_WORKER_FAILED', /TASK_OUT_OF_ORDER/);
   });
 });

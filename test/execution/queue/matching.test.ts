@@ -8,7 +8,6 @@ import { QueueServer } from '../../../src/execution/queue/server.js';
 import { trvs } from '../../support/cli.js';
 import { answer, FIX, packToy, toyTask } from '../../support/environment.js';
 import { scratch, writeFiles } from '../../support/files.js';
-import { jobIn } from '../../support/kernel.js';
 import { eventually, Fleet, scoreOn } from './support.js';
 
 let folder: string;
@@ -59,23 +58,26 @@ describe.concurrent('a worker', () => {
     expect(receipt.execution_facts.toolchain).toHaveProperty(['program rare-runner']);
   });
 
-  test('checks what it reads from Redis, and keeps its own limits and network', async (context) => {
+  test('checks what it reads from Redis, and keeps its own commands and limits', async (context) => {
     const fleet = await Fleet.start(context.onTestFinished);
     await fleet.worker(folder, { jobs: 5 });
     const front = await fleet.front(folder);
-    const job = jobIn(front, [], [{ run: ['true'], timeout: 60 }]);
-    const run = (more) => front.parts.executor.run({ ...job, ...more });
+    const order = {
+      taskId: front.task('toy').id,
+      check: 'tests',
+      facts: front.toolchain('toy').facts,
+      changes: [],
+    };
+    const run = (more) => front.parts.executor.run({ ...order, ...more });
     const faults = [
       [{ changes: [{ path: '../out', content: null }] }, 'changes.0.path'],
-      [{ commands: [{ run: ['true'], timeout: 60, collect: '../x' }] }, 'commands.0.collect'],
+      [{ check: 'constructor' }, 'check'],
       [{ taskId: 'task-unknown' }, 'KERNEL_TASK_UNKNOWN'],
-      [{ toolchain: { facts: { platform: 'other' } } }, 'TOOLCHAIN_UNFIT'],
+      [{ facts: { platform: 'other' } }, 'TOOLCHAIN_UNFIT'],
     ];
     await Promise.all(faults.map(([more, cause]) => expect(run(more)).rejects.toThrow(cause)));
-    const shown = scratch();
-    const commands = [{ run: ['sh', '-c', `test -e ${shown} || grep -c : /proc/net/dev`], timeout: 60 }];
-    const { outcomes } = await run({ commands, mounts: [shown], network: true, limits: { output: 1 } });
-    expect(outcomes[0].stdout.toString()).toBe('1\n');
+    const { verdict } = await run({ commands: [{ run: ['true'], timeout: 60 }], limits: { output: 1 } });
+    expect(verdict.evidence.code).toBe('tests_missed');
   });
 
   test('that is broken leaves its jobs to a sound one, however busy that is', async ({ onTestFinished }) => {
@@ -91,7 +93,7 @@ describe.concurrent('a worker', () => {
     const patch = answer('sleep 1.5; answer=2');
     const episodes = await Promise.all([1, 2, 3].map(() => scoreOn(front, patch)));
     expect(episodes.map(({ receipt }) => receipt.reward)).toEqual([1, 1, 1]);
-    expect(front.notices.join()).toContain('could not run a job: FILE_ACCESS');
+    expect(front.notices.join()).toMatch(/could not run a job: .*ENOTDIR/);
   });
 
   test('leaves no order, reply or job in Redis, even after a flood', async ({ onTestFinished }) => {
@@ -115,9 +117,9 @@ test('another trvs version has another queue', () => {
   expect(profileDifferences(here, there)).toEqual(['trvs: 1.0.1 there, 1.0.0 here']);
 });
 
-test('an order keeps fields that the queue does not know, and any other bytes are refused', async () => {
-  const later = { bytes: Buffer.from([0, 255]) };
-  const order = { taskId: 't', facts: {}, changes: [], commands: [{ run: ['a'], timeout: 1, later }], later };
+test('an order crosses byte for byte, and any other bytes are refused', async () => {
+  const changes = [{ path: 'nöise', content: { mode: 'file', bytes: Buffer.alloc(300_000, 255) } }];
+  const order = { taskId: 't', check: 'tests', facts: {}, changes };
   expect(await decode(await encode(order), orderSchema)).toEqual(order);
   const refused = (bytes) =>
     expect(decode(Buffer.from(bytes), orderSchema)).rejects.toMatchObject({ code: 'QUEUE_MESSAGE_INVALID' });

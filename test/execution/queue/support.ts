@@ -34,11 +34,12 @@ export class Fleet {
   endings = [];
   children = [];
 
-  static async start(onFinished, { password } = {}) {
+  static async start(onFinished, { password, settings = {} } = {}) {
     const fleet = new Fleet();
     onFinished(() => fleet.end());
     fleet.port = await freePort();
     fleet.password = password;
+    fleet.settings = settings;
     fleet.url = `redis://${password ? `:${encodeURIComponent(password)}@` : ''}127.0.0.1:${fleet.port}`;
     await fleet.startRedis();
     fleet.client = new Redis(fleet.url).on('error', () => {});
@@ -46,7 +47,13 @@ export class Fleet {
   }
 
   async startRedis() {
-    const settings = { bind: '127.0.0.1', port: this.port, save: '', requirepass: this.password ?? '' };
+    const settings = {
+      bind: '127.0.0.1',
+      port: this.port,
+      save: '',
+      requirepass: this.password ?? '',
+      ...this.settings,
+    };
     const words = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, String(value)]);
     const redis = watch(spawn(process.env.TRVS_TEST_REDIS ?? 'redis-server', words, { cwd: scratch() }));
     this.redis = redis;
