@@ -77,25 +77,25 @@ test('every byte of an archive counts', async () => {
   for (const [index, variant] of variants.entries()) {
     const copy = new Layer(layer.id, folder);
     fs.writeFileSync(copy.file, variant);
-    expect(() => copy.verify(), `variant ${index}`).toThrow(/is damaged/);
+    expect(() => copy.listing(), `variant ${index}`).toThrow(/is damaged/);
   }
 });
 
 test('a file that changes after it was hashed is noticed, even with its time put back', async () => {
   const layer = store(treeOf({ a: 'text' }));
   fs.utimesSync(layer.file, 5, 5);
-  layer.verify();
+  layer.listing();
   await new Promise((resolve) => setTimeout(resolve, 20));
   fs.writeFileSync(layer.file, fs.readFileSync(layer.file).fill('T', 512, 513));
   fs.utimesSync(layer.file, 5, 5);
   expect(() => layer.read('a')).toThrow(/is damaged/);
-  expect(() => layer.verify()).toThrow(/is damaged/);
+  expect(() => layer.listing()).toThrow(/is damaged/);
 });
 
 test.each(['../out', '/etc/x', 'a/.git/config'])('an archive with the path %s is refused', (path) => {
   const layer = new Layer('snap-0', scratch());
   writeArchive(layer.file, [[path, { mode: 'file', bytes: Buffer.alloc(1) }]]);
-  expect(() => layer.verify()).toThrow(/the path/);
+  expect(() => layer.listing()).toThrow(/the path/);
 });
 
 test("a tree's layers must hold its files, each once, and no other", () => {
