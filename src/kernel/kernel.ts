@@ -91,6 +91,8 @@ export class Kernel {
   private readonly releasePackage: () => void;
   private readonly served: Set<TaskEntry>;
   private readonly sessions = new Map<string, Session>();
+  /** A check may be between two of its runs, where the executor knows nothing of it. */
+  private readonly checks = new PQueue();
   private readonly publishing = new PQueue({ concurrency: PUBLISHING_AT_ONCE });
 
   constructor(private readonly parts: KernelParts) {
@@ -152,7 +154,11 @@ export class Kernel {
 
   /** Runs a task's checks outside any session, as a queue's worker does for another machine's. */
   examiner(nameOrId: string): Examiner {
-    return this.parts.examinerOf(this.entry(nameOrId));
+    const examiner = this.parts.examinerOf(this.entry(nameOrId));
+    return {
+      tests: (changes) => this.checks.add(() => examiner.tests(changes)),
+      engines: (changes) => this.checks.add(() => examiner.engines(changes)),
+    };
   }
 
   /** Whether a task's solution passes its tests now. No session is involved, and nothing is published. */
@@ -303,6 +309,7 @@ export class Kernel {
 
   /** Waits for the tests under way, then frees every workspace and sandbox. */
   async shutDown(): Promise<void> {
+    await this.checks.onIdle();
     await this.parts.executor.close();
     for (const session of this.sessions.values()) session.live?.close();
     this.releasePackage();
@@ -368,7 +375,7 @@ export class Kernel {
     await loadTrees(task.trees);
     const run = (await this.liveSessionOf(session)?.conclude(given)) ?? given;
     const toolchain = this.parts.toolchainOf(entry);
-    const once = this.parts.examinerOf(entry);
+    const once = this.examiner(entry.task_id);
     const examiner = this.parts.recheck === 'exec' ? withSecondRun(once) : once;
     const scored = await score(task, run, examiner, {
       sandbox: executor.sandboxKind,

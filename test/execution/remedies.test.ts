@@ -30,11 +30,11 @@ test.each([
   [
     "Docker's defaults",
     { ...FILTERED, ...RESTRICTED, '/proc/self/attr/current': 'docker-default (enforce)' },
-    { isProcMasked: true, makesUserNamespaces: false },
+    { isProcMasked: true, makesNamespaces: false },
     /seccomp=unconfined.*apparmor=unconfined.*systempaths=unconfined/,
   ],
 ])('%s has its own remedy', (_, files, signs, remedy) => {
   const all = { '/proc/sys/kernel/osrelease': '6.8.0', ...files };
-  const sound = { missingPrograms: [], makesUserNamespaces: true, isProcMasked: false };
+  const sound = { missingPrograms: [], makesNamespaces: true, isProcMasked: false };
   expect(remedyFor({ read: (file) => all[file] ?? '', ...sound, ...signs })).toMatch(remedy);
 });

@@ -30,14 +30,14 @@ export function packToys() {
   return packToy({ name: 'Toys', tasks, files });
 }
 
-/** A server in this process, stopped when the test ends. `runs` spies on its test runs. */
+/** A server in this process, stopped when the test ends. `runs` spies on its checks of candidates. */
 export async function serve(pkg, options = {}) {
   const output = scratch();
   const defaults = { ors: true, host: '127.0.0.1', port: 0, logLevel: 'silent', jobs: 2, output };
   const server = await startServer(pkg, { ...defaults, ...options });
   onTestFinished(() => server.stop());
   const { kernel } = server.adapter;
-  const runs = vi.spyOn(kernel.parts.executor, 'run');
+  const runs = vi.spyOn(kernel.parts.attribution, 'examine');
   return { ...server, ...wireClient(server.serving.url), kernel, output, runs };
 }
 

@@ -1,7 +1,15 @@
 // What this process may do on its host, and so how a launcher has to be started.
 import fs from 'node:fs';
 
-const CAPABILITIES = { CHOWN: 0, DAC_OVERRIDE: 1, FOWNER: 3, SETGID: 6, SETUID: 7, SYS_ADMIN: 21 };
+const CAPABILITIES = {
+  CHOWN: 0,
+  DAC_OVERRIDE: 1,
+  FOWNER: 3,
+  SETGID: 6,
+  SETUID: 7,
+  SYS_PTRACE: 19,
+  SYS_ADMIN: 21,
+};
 
 /** Started by root, tests would be root on the host, with no process limit. They run as nobody instead. */
 export const SANDBOX_OWNER = process.getuid?.() === 0 ? 65534 : undefined;
@@ -37,15 +45,16 @@ export interface Entry {
   needsOwners: boolean;
 }
 
-/** An ordinary user's bubblewrap makes its own user namespace. Root's makes none, and counts on CAP_SYS_ADMIN. */
+/**
+ * An ordinary user's bubblewrap makes its own user namespace. Root's makes none, so a root that lacks the rights to
+ * mount and to reach into the launcher, as in a container, first makes one in which it has them.
+ */
 export function launcherEntry(): Entry {
   if (SANDBOX_OWNER === undefined) return { words: [], needsOwners: false };
-  if (hasCapabilities('SYS_ADMIN'))
-    return { words: isProcMasked() ? ['unshare', '--mount-proc'] : [], needsOwners: false };
-  return {
-    words: ['unshare', '-U', 'sh', '-c', 'echo exit 0; read -r _; exec "$@"', 'sh'],
-    needsOwners: true,
-  };
+  const ownProc = hasCapabilities('SYS_ADMIN') && isProcMasked() ? ['unshare', '--mount-proc'] : [];
+  if (hasCapabilities('SYS_ADMIN', 'SYS_PTRACE')) return { words: ownProc, needsOwners: false };
+  const ownUsers = ['unshare', '-U', 'sh', '-c', 'echo exit 0; read -r _; exec "$@"', 'sh'];
+  return { words: [...ownProc, ...ownUsers], needsOwners: true };
 }
 
 /** Gives a new user namespace root, who mounts, and the owner, who runs the tests. */

@@ -11,7 +11,7 @@ export interface HostSigns {
   /** The text of a file, or '' when there is none. */
   read(file: string): string;
   missingPrograms: string[];
-  makesUserNamespaces: boolean;
+  makesNamespaces: boolean;
   isProcMasked: boolean;
 }
 
@@ -19,7 +19,7 @@ const PROGRAMS = ['unshare', 'mount', 'setpriv', 'mkfifo'];
 const MANUAL = 'docs/deployment.md has the options for each runtime.';
 
 export function hostSigns(): HostSigns {
-  const env = { PATH: SYSTEM_PATH.join(':') };
+  const trial = ['--unshare-all', '--hostname', 'trial', '--ro-bind', '/', '/', '/bin/sh', '-c', ':'];
   return {
     read(file) {
       try {
@@ -29,7 +29,7 @@ export function hostSigns(): HostSigns {
       }
     },
     missingPrograms: PROGRAMS.filter((name) => !findProgram(name, SYSTEM_PATH)),
-    makesUserNamespaces: spawnSync('unshare', ['-Um', 'true'], { env }).status === 0,
+    makesNamespaces: spawnSync('bwrap', trial).status === 0,
     isProcMasked: isProcMasked(),
   };
 }
@@ -58,7 +58,7 @@ export function remedyFor(signs: HostSigns): string {
   if (sysctl) return sysctl;
 
   const options = [
-    !signs.makesUserNamespaces && /^Seccomp:\s+2/m.test(read('/proc/self/status')) && 'seccomp',
+    !signs.makesNamespaces && /^Seccomp:\s+2/m.test(read('/proc/self/status')) && 'seccomp',
     /^(docker-default|containers-default|cri-containerd|crio-default)/.test(profile) && 'apparmor',
     signs.isProcMasked && 'systempaths',
   ].filter((name) => name !== false);
@@ -76,7 +76,7 @@ function containerRemedy(options: string[]): string {
   const each = (words: Record<string, string>, separator: string): string =>
     options.map((name) => words[name] ?? `--security-opt ${name}=unconfined`).join(separator);
   const causes = {
-    seccomp: 'filters out user namespaces',
+    seccomp: 'filters out calls that the sandbox needs',
     apparmor: 'forbids mounts',
     systempaths: 'masks parts of /proc',
   };

@@ -94,8 +94,6 @@ test.concurrent.each(['local', 'queue'])(
     const checks = words.map((word) =>
       kernel.examiner('toy').tests([file('answer.sh', `echo ${word}; answer=2`)]),
     );
-    const { running, waiting } = kernel.load();
-    expect(running + waiting).toBe(20);
     await kernel.shutDown();
     expect(kernel.load()).toEqual({ running: 0, waiting: 0 });
     expect((await Promise.all(checks)).map(({ log }) => /job \d+\./.exec(log)[0])).toEqual(words);
