@@ -139,19 +139,22 @@ export class EvidenceStore {
     return files;
   }
 
-  /** A copy that is missing, damaged or out of links is replaced. Earlier episodes keep the one they have. */
+  /** Episodes that come together share one look at a copy, which may take seconds. */
   private async link(file: SharedFile, target: string): Promise<void> {
+    await this.onceAtATime(file, () => file.check().catch(() => this.copyIn(file)));
     try {
-      await this.copying.get(file.copy);
-      await file.check();
       fs.linkSync(file.copy, target);
     } catch {
-      const work =
-        this.copying.get(file.copy) ?? this.copyIn(file).finally(() => this.copying.delete(file.copy));
-      this.copying.set(file.copy, work);
-      await work;
+      // It is out of links, or has just gone. Earlier episodes keep the copy that they have.
+      await this.onceAtATime(file, () => this.copyIn(file));
       fs.linkSync(file.copy, target);
     }
+  }
+
+  private onceAtATime({ copy }: SharedFile, start: () => Promise<void>): Promise<void> {
+    const work = this.copying.get(copy) ?? start().finally(() => this.copying.delete(copy));
+    this.copying.set(copy, work);
+    return work;
   }
 
   private copyIn({ write, copy, check }: SharedFile): Promise<void> {
