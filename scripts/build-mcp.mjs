@@ -23,6 +23,8 @@ if (process.argv[2] === 'mcp') {
   // Only now, since the cache serves only the flags that it was made with. Later Nodes lack one of them.
   if (process.version.startsWith('v20.')) process.getBuiltinModule('v8').setFlagsFromString('${SHORT_RUN_FLAGS}');
   await script.runInThisContext()(import.meta.url);
+  // Once all is written, without the time that Node takes to free its heap.
+  process.stdout.write('', () => process.stderr.write('', () => process.exit()));
 } else await import('./main.js');
 `;
 
@@ -80,7 +82,13 @@ function rehearse() {
 
 /** Writes dist/mcp.js and what goes with it, and the dist/trvs.js that chooses between it and dist/main.js. */
 export async function buildMcp() {
-  await build({ ...BUNDLE, entryPoints: ['src/mcp/schema/worker.ts'], outfile: 'dist/schema-worker.cjs' });
+  // V8 prints the line of source at which a schema has overflowed the stack, hence the limit.
+  await build({
+    ...BUNDLE,
+    lineLimit: 200,
+    entryPoints: ['src/mcp/schema/worker.ts'],
+    outfile: 'dist/schema-worker.cjs',
+  });
   await build({
     ...BUNDLE,
     entryPoints: ['src/cli/mcp-main.ts'],

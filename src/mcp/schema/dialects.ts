@@ -4,7 +4,7 @@ const DEFAULT_DIALECT = 'https://json-schema.org/draft/2020-12/schema';
 const DIALECT = /^https?:\/\/json-schema\.org\/(draft-0[467]\/|draft\/(?:2019-09|2020-12)\/|)schema#?$/;
 
 // These decide nothing about a value, so a slip in one must not cost a tool its schema.
-// $vocabulary belongs in a meta-schema, and would let one schema redefine a dialect for the next.
+// $vocabulary means something only in a meta-schema.
 const IGNORED =
   /^(title|description|default|examples?|deprecated|readOnly|writeOnly|\$comment|\$vocabulary)$/;
 const SCHEMAS_BY_NAME = /^(properties|patternProperties|\$defs|definitions|dependentSchemas|dependencies)$/;
@@ -47,9 +47,10 @@ function tidyKeyword(keyword: string, value: unknown, dialect: string): unknown 
 
 /** The old drafts ignore all that stands beside a `$ref`, yet generators put its target there. */
 function withReachableDefinitions(schema: JsonObject): JsonObject {
-  const { $schema, $ref, definitions, $defs } = schema;
-  if (typeof $ref !== 'string' || !(definitions || $defs)) return schema;
-  return withoutUndefined(Object.entries({ $schema, definitions, $defs, allOf: [{ $ref }] }));
+  const { $schema, id, $id, $ref, definitions, $defs } = schema;
+  if (typeof $ref !== 'string') return schema;
+  if (!definitions && !$defs) return { $ref };
+  return withoutUndefined(Object.entries({ $schema, id, $id, definitions, $defs, allOf: [{ $ref }] }));
 }
 
 function withoutUndefined(entries: [string, unknown][]): JsonObject {
