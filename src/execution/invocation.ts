@@ -9,6 +9,7 @@ import { type Command, type CommandOutcome, type LimitName, REPORT_FILE } from '
 
 /** A log is read on the server's own thread. */
 const MAX_LOG_BYTES = 4 * MiB;
+const FLOOD_BYTES = 2 * MiB;
 
 /** Folders as the command sees them. */
 export interface Places {
@@ -58,10 +59,33 @@ function collectFile(file: string, maxBytes: number): Buffer | null {
   }
 }
 
+/** One stream of output. A flood moves to room for the whole limit, which costs only what is written to it. */
+class Capture {
+  private room = Buffer.alloc(0);
+  private length = 0;
+
+  constructor(private readonly maxBytes: number) {}
+
+  get bytes(): Buffer {
+    return this.room.subarray(0, this.length);
+  }
+
+  add(chunk: Uint8Array): void {
+    const needed = this.length + chunk.length;
+    if (needed > this.room.length) {
+      const room = Buffer.allocUnsafe(needed > FLOOD_BYTES ? this.maxBytes : 2 * needed);
+      this.bytes.copy(room);
+      this.room = room;
+    }
+    this.room.set(chunk, this.length);
+    this.length = needed;
+  }
+}
+
 /** One command in progress: gathers its output, and stops it at the first limit that it reaches. */
 export class Invocation {
   private limit: LimitName | null = null;
-  private readonly chunks = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+  private readonly output: Record<'stdout' | 'stderr', Capture>;
   private outputBytes = 0;
   private readonly troubles = new Set<Trouble>();
   private clock: RunClock | undefined;
@@ -70,7 +94,9 @@ export class Invocation {
     private readonly command: Command,
     private readonly maxOutput: number,
     private readonly kill: () => void,
-  ) {}
+  ) {
+    this.output = { stdout: new Capture(maxOutput), stderr: new Capture(maxOutput) };
+  }
 
   startClock(): void {
     this.clock = new RunClock(
@@ -91,7 +117,7 @@ export class Invocation {
   /** Copies the chunk, so the caller may reuse its buffer. */
   record(stream: 'stdout' | 'stderr', chunk: Uint8Array): void {
     this.outputBytes += chunk.length;
-    if (this.outputBytes <= this.maxOutput) this.chunks[stream].push(Buffer.from(chunk));
+    if (this.outputBytes <= this.maxOutput) this.output[stream].add(chunk);
     else this.stop('output');
   }
 
@@ -111,8 +137,8 @@ export class Invocation {
     return {
       exitCode: limit ? null : exitCode,
       limit,
-      stdout: Buffer.concat(this.chunks.stdout),
-      stderr: Buffer.concat(this.chunks.stderr),
+      stdout: this.output.stdout.bytes,
+      stderr: this.output.stderr.bytes,
       collected: collect ? collectFile(`${exchange}/${collect}`, this.maxOutput) : null,
       logged: log && collectFile(`${exchange}/${log}`, Math.min(this.maxOutput, MAX_LOG_BYTES))?.toString(),
       milliseconds: Math.round(this.clock?.milliseconds ?? 0),

@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { TrvsError } from '../core/errors.js';
 import { MiB } from '../core/sizes.js';
@@ -14,6 +14,7 @@ import { finishedOutput, stepOutput, type ToolOutput } from './tool-output.js';
 import { Workload } from './workload.js';
 
 const LONGEST_SWEEP_GAP_MS = 10_000;
+const LONG_TEXT = 100_000;
 
 export interface CallRequest extends Action {
   /** Names the call within its session: the same key gets the first answer. */
@@ -28,13 +29,21 @@ export interface Observer {
   failed(error: unknown): void;
 }
 
-/** The same text for the same arguments, in whatever order their keys came. */
-function spellingOf({ tool, arguments: input }: Action): string {
-  return JSON.stringify([tool, input], (_, value) =>
-    value && typeof value === 'object' && !Array.isArray(value)
+/** The same for the same arguments, in whatever order their keys came. A long text is not copied to spell it out. */
+function fingerprintOf({ tool, arguments: input }: Action): { fingerprint: string; size: number } {
+  const digest = createHash('sha256');
+  let size = 0;
+  const spelling = JSON.stringify([tool, input], (_, value) => {
+    if (typeof value === 'string' && value.length > LONG_TEXT) {
+      digest.update(value);
+      size += value.length;
+      return value.length;
+    }
+    return value && typeof value === 'object' && !Array.isArray(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value,
-  );
+      : value;
+  });
+  return { fingerprint: digest.update(spelling).digest('hex'), size: size + spelling.length };
 }
 
 function earlierCall(
@@ -122,12 +131,11 @@ export class Adapter {
   /** Accepts a call, or finds the one that it repeats. A refusal is thrown at once and spends nothing. */
   call(session: ClientSession, request: CallRequest): AcceptedCall {
     const call = this.readCall(request);
-    const spelling = spellingOf(request);
-    const fingerprint = hash('sha256', spelling);
+    const { fingerprint, size } = fingerprintOf(request);
     const earlier = earlierCall(session, request, fingerprint);
     if (earlier) return earlier;
     assertTakesCalls(this.kernel.stateOf(session.kernelId));
-    const output = this.work(session, spelling.length, () => this.perform(session, call));
+    const output = this.work(session, size, () => this.perform(session, call));
     const accepted: AcceptedCall = { key: request.key, fingerprint, output, running: true, delivered: false };
     const settle = (isLast: boolean): void => {
       accepted.running = false;

@@ -41,7 +41,7 @@ function scripted(candidate, solution = ['pass']) {
     },
   };
   const examine = async () => (await attribution.examine(check, [])).verdict.state;
-  return { examine, runs, toolchain, solution, candidate };
+  return { examine, runs, toolchain, solution, check };
 }
 
 test.each([
@@ -85,6 +85,20 @@ describe('a control', () => {
     const host = scripted(Array.from({ length: 20 }, (_, index) => `kind${index}`));
     await Promise.all(Array.from({ length: 20 }, host.examine));
     expect(controlsIn(host)).toBeLessThanOrEqual(2);
+  });
+
+  test('is not needed for a new failure after which another candidate passes', async () => {
+    const host = scripted(['like', 'new', 'pass']);
+    await host.examine();
+    const { run } = host.check.executor;
+    const first = run({ changes: [] });
+    const later = first
+      .then(() => new Promise((resolve) => setTimeout(resolve, 20)))
+      .then(() => run({ changes: [] }));
+    const results = [first, later];
+    host.check.executor.run = (job) => results.shift() ?? run(job);
+    expect(await Promise.all([host.examine(), host.examine()])).toEqual(['fail', 'pass']);
+    expect(controlsIn(host)).toBe(1);
   });
 
   test('that fails makes the task answer null, even to a pass, until one passes', async () => {

@@ -16,6 +16,8 @@ const CROWDING: Trouble[] = ['starved', 'stalled', 'out_of_memory', 'refused'];
 const VOUCHED_FOR_MS = 600_000;
 /** A control that no rule calls for is run after this many times its own length without any. */
 const SPARE_CONTROL_GAP = 50;
+/** How many times a control's length a failure may wait for another candidate to pass. */
+const PATIENCE = 3;
 
 export interface AttributedCheck extends ControlledCheck {
   /** Whether the subject fails in this way when it is left as it is. */
@@ -29,7 +31,7 @@ type Ruling = { answer: Examination } | { alone: boolean };
 export class Attribution {
   readonly counts = { attempts: 0, reruns: 0, controls: 0 };
   private readonly controls = new Map<string, Controls>();
-  /** Failures after which the solution was seen to pass. */
+  /** Failures after which the check was seen to pass. */
   private readonly vouchedFor = new LRUCache<string, true>({ max: 10_000, ttl: VOUCHED_FOR_MS });
   private lastControlAt = 0;
 
@@ -47,7 +49,7 @@ export class Attribution {
     if (controls.fault) await controls.passSince(0);
     for (let number = 1, alone = false; !controls.fault; number++) {
       this.counts[number === 1 ? 'attempts' : 'reruns']++;
-      const attempt = await Attempt.make(check, changes, alone);
+      const attempt = await controls.witnesses.watch(Attempt.make(check, changes, alone));
       if (attempt.state === 'pass') return attempt.examination;
       const ruling = await this.rule(check, controls, attempt, number);
       if ('answer' in ruling) return ruling.answer;
@@ -87,7 +89,7 @@ export class Attribution {
     return isLast || (wasSurvived && lastUpset < attempt.startedAt) ? { answer: examination } : { alone };
   }
 
-  /** The pass that speaks for the host: a recent one for a familiar failure, and a fresh one for any other. */
+  /** The pass that speaks for the host: a recent one for a familiar or a witnessed failure, or else a fresh one. */
   private async passFor(
     check: AttributedCheck,
     controls: Controls,
@@ -96,10 +98,12 @@ export class Attribution {
   ): Promise<Pass | undefined> {
     const { evidence } = examination.verdict;
     const failure = canonicalJson([check.key, evidence]);
-    const isFamiliar =
-      evidence.code !== 'timed_out' && (check.isLikeUnfixed(evidence) || this.vouchedFor.has(failure));
-    if (recent && isFamiliar && !this.canSpareControl(recent)) return recent;
-    const pass = await controls.passSince(endedAt);
+    const usable = evidence.code === 'timed_out' ? undefined : recent;
+    const isFamiliar = check.isLikeUnfixed(evidence) || this.vouchedFor.has(failure);
+    if (usable && isFamiliar && !this.canSpareControl(usable)) return usable;
+    const isWitnessed =
+      usable && !isFamiliar && (await controls.witnesses.passSince(endedAt, PATIENCE * usable.milliseconds));
+    const pass = isWitnessed ? usable : await controls.passSince(endedAt);
     if (pass) this.vouchedFor.set(failure, true);
     return pass;
   }

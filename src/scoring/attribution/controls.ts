@@ -6,6 +6,7 @@ import type { Trouble } from '../../execution/trouble.js';
 import type { Change } from '../../tree/files.js';
 import { hostFault, type Verdict } from '../verdict.js';
 import { Attempt, type LiveCheck } from './attempt.js';
+import { Witnesses } from './witnesses.js';
 
 const MAX_TRIES = 3;
 const DAY_MS = 86_400_000;
@@ -32,6 +33,7 @@ export class Controls {
   fault: Verdict | undefined;
   /** When a try of the solution last failed. */
   failedAt = 0;
+  readonly witnesses = new Witnesses();
   private pass: Pass | undefined;
   private running: Promise<void> | undefined;
   private readonly memo: Memo;

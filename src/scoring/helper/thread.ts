@@ -22,7 +22,7 @@ class Helper {
       transferList: [port2],
       execArgv: [],
       // A lower ceiling makes it collect its garbage sooner.
-      resourceLimits: { maxYoungGenerationSizeMb: 8, maxOldGenerationSizeMb: 1024 },
+      resourceLimits: { maxYoungGenerationSizeMb: 8 },
     });
   }
 
@@ -38,7 +38,9 @@ class Helper {
         }
       });
     });
-    this.worker.postMessage(request);
+    // A copy that is handed over costs half of what a message would.
+    const bytes = new Uint8Array(request.bytes);
+    this.worker.postMessage({ ...request, bytes }, [bytes.buffer]);
     try {
       return (await Promise.race([once(this.worker, 'message'), unreadableTree]))[0];
     } finally {
