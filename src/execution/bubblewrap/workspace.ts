@@ -114,7 +114,7 @@ export class SandboxedWorkspace implements Workspace {
     return outcome;
   }
 
-  async changes(skip: (path: string) => boolean): Promise<Change[] | null> {
+  async changes(skip: (path: string, size?: number) => boolean): Promise<Change[] | null> {
     // A file that the cache has lost would look as if it had been deleted.
     if (!(await this.hadWholeTrees())) throw layerLost();
     // Only a mounted overlay shows that a folder was removed and made again.
