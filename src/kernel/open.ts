@@ -102,8 +102,9 @@ export async function openKernel(given: string | Package, options: KernelOptions
   const entries = opened.split(options.split ?? 'all');
   const sandbox = await openOwnSandbox();
   const executor = new LocalPool(sandbox, options.jobs);
+  let kernel: Kernel | undefined;
   try {
-    const kernel = new Kernel({
+    kernel = new Kernel({
       package: opened,
       entries,
       executor,
@@ -117,7 +118,7 @@ export async function openKernel(given: string | Package, options: KernelOptions
     await admit(opened, entries, executor, options.onAdmission);
     return kernel;
   } catch (error) {
-    await executor.close();
+    await (kernel ? kernel.shutDown() : executor.close());
     throw error;
   }
 }
@@ -142,9 +143,10 @@ async function openFront(
     onNotice: (message) => options.onQueueNotice?.(message),
     onClose: async () => (await own?.catch(() => undefined))?.close(),
   });
+  let kernel: Kernel | undefined;
   try {
     const sandbox = (): Promise<Sandbox> => (own ??= openOwnSandbox());
-    const kernel = new Kernel({
+    kernel = new Kernel({
       package: opened,
       entries,
       executor,
@@ -159,7 +161,7 @@ async function openFront(
     if (options.needsWorker) await executor.waitForWorker();
     return kernel;
   } catch (error) {
-    await executor.close();
+    await (kernel ? kernel.shutDown() : executor.close());
     throw error;
   }
 }

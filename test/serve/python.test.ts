@@ -2,10 +2,13 @@ import fs from 'node:fs';
 import net from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { hostFault } from '../../src/scoring/verdict.js';
 import { TrvsError } from '../../src/core/errors.js';
 import { run } from '../support/cli.js';
 import { FIX, submission, WRONG } from '../support/environment.js';
 import { FINDING, packToys, serve, TOOL } from './support.js';
+
+const HOST_FAULT = { verdict: hostFault('The sandbox did not start.') };
 
 let pkg = '';
 beforeAll(async () => {
@@ -103,7 +106,7 @@ test('a host fault is None for TRL and an exception for verl, never 0', async ()
   const server = await serve(pkg);
   const verl = () => python(server.url, 'compute_score("trvs", given, "toy", None, more=1)', FIX);
   expect(await verl()).toEqual({ score: 1, episode_id: expect.stringMatching(/^episode-/) });
-  server.runs.mockRejectedValue(new Error('The sandbox did not start.'));
+  server.runs.mockResolvedValue(HOST_FAULT);
   expect(await rewards(server.url, 'toy', [FIX, 'prose'])).toEqual([null, 0]);
   expect(await verl()).toMatch(/^HostFault: .* has the status error/);
   fs.rmSync(server.output, { recursive: true });
@@ -126,7 +129,7 @@ test('a mistake in the set-up raises', async () => {
 test('overload is waited out, and a passing fault is tried again', async () => {
   const server = await serve(pkg, { maxQueue: 1 });
   expect(await rewards(server.url, 'toy', [FIX, WRONG, FIX])).toEqual([1, 0, 1]);
-  server.runs.mockRejectedValueOnce(new Error('The sandbox did not start.'));
+  server.runs.mockResolvedValueOnce(HOST_FAULT);
   expect(await rewards(server.url, 'toy', [FIX], { TRVS_RETRY_SECONDS: '60' })).toEqual([1]);
 });
 
@@ -139,7 +142,7 @@ test('the wait for room does not use up the time for retries', async () => {
     if (performance.now() - firstAsked < 300) throw new TrvsError('ORS_OVERLOADED', 'Full.');
     return open.call(server.adapter, task);
   });
-  server.runs.mockRejectedValueOnce(new Error('The sandbox did not start.'));
+  server.runs.mockResolvedValueOnce(HOST_FAULT);
   expect(await rewards(server.url, 'toy', [FIX], { TRVS_RETRY_SECONDS: '0.25' })).toEqual([1]);
 });
 

@@ -209,9 +209,11 @@ test('O15: no response holds a host path', async () => {
     texts.push((await server.request('GET', route)).text);
   const submit = async () => (await server.call(await server.open('toy'), TOOL, submission(FIX))).text;
   texts.push(await submit());
-  server.runs.mockImplementation(async () => fs.readFileSync(path.join(pkg, 'gone')));
-  texts.push(await submit());
-  expect(JSON.parse(texts.at(-1))).toMatchObject({ reward: null, metadata: { status: 'error' } });
+  vi.spyOn(server.kernel.parts.executor, 'run').mockImplementation(async () =>
+    fs.readFileSync(path.join(pkg, 'gone')),
+  );
+  texts.push(await submit(), (await server.request('GET', '/health')).text);
+  expect(JSON.parse(texts.at(-2))).toMatchObject({ reward: null, metadata: { status: 'error' } });
   vi.spyOn(server.kernel, 'finalizeAndPublish').mockImplementation(async () =>
     fs.readFileSync(path.join(pkg, 'gone')),
   );
