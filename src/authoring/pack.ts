@@ -17,6 +17,7 @@ import { looksLikePackage, openPackage } from '../package/read.js';
 import { describePackage, type PackageSummary } from '../package/summary.js';
 import { assertReplaceable, installPackage, writePackage } from '../package/write.js';
 import { type Draft, draftOf } from './draft.js';
+import type { Excuses } from './expectations.js';
 import { proveOnce } from './memos.js';
 import { specOfPacked } from './migration.js';
 import { allRefused, type RefusedTask, refusedTask, TaskRefusal } from './refusal.js';
@@ -36,6 +37,8 @@ export interface PackOptions {
 }
 
 export interface PackResult extends PackageSummary {
+  /** By task. */
+  excuses: Record<string, Excuses>;
   /** How many tasks were proved before, unchanged, on this toolchain. */
   proofs_reused: number;
   skipped: RefusedTask[];
@@ -44,6 +47,7 @@ export interface PackResult extends PackageSummary {
 
 /** What there is to pack. */
 interface Contents {
+  folder: string;
   label: EnvironmentLabel;
   privateFolders: string[];
   tasks: { label: TaskLabel; draft(): Draft }[];
@@ -55,6 +59,7 @@ function contentsOfSource(folder: string, target: string): Contents {
   const { name, description = null, mode } = source;
   return {
     label: { name, description, substrate_profile: SUBSTRATE_PROFILES[mode] },
+    folder: source.folder,
     privateFolders: [source.folder],
     tasks: source.tasks.map((task) => ({
       label: { name: task.name, description: task.description ?? null, splits: task.splits, former_ids: [] },
@@ -70,6 +75,7 @@ function contentsOfSource(folder: string, target: string): Contents {
 async function contentsOfPackage(folder: string): Promise<Contents> {
   const opened = await openPackage(folder);
   return {
+    folder: opened.folder,
     label: opened.label,
     privateFolders: opened.privateFolders,
     tasks: opened.bundle.tasks.map((entry) => ({
@@ -81,6 +87,7 @@ async function contentsOfPackage(folder: string): Promise<Contents> {
 
 class Packing {
   readonly skipped: RefusedTask[] = [];
+  readonly excuses = new Map<string, Excuses>();
   reused = 0;
 
   constructor(private readonly options: PackOptions) {}
@@ -105,6 +112,7 @@ class Packing {
         const { proof, reused } = await proveOnce(draft, pool, this.options.proofs);
         const task = await sealTask(draft, proof);
         if (reused) this.reused++;
+        this.excuses.set(label.name, proof.excuses);
         return {
           label,
           task,
@@ -164,6 +172,7 @@ export async function pack(
       label: contents.label,
       tasks,
       privateFolders,
+      source: contents.folder,
       sandbox: pool.sandboxKind,
     });
     await installPackage(staged, target);
@@ -172,6 +181,7 @@ export async function pack(
         bundle,
         tasks.map(({ task }) => task),
       ),
+      excuses: Object.fromEntries(packing.excuses),
       proofs_reused: reused,
       skipped,
       warnings: tasks.flatMap(({ label: { name }, task }) =>

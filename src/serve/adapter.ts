@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { TrvsError } from '../core/errors.js';
 import { MiB } from '../core/sizes.js';
@@ -7,12 +7,14 @@ import type { EvidenceStore } from '../evidence/store.js';
 import type { FinalRun, Kernel } from '../kernel/kernel.js';
 import type { Action, Call } from '../kernel/substrate.js';
 import { assertTakesCalls, publicError } from './faults.js';
+import { Health } from './health.js';
 import { DEFAULT_LIMITS, type ServerLimits } from './limits.js';
 import { type AcceptedCall, type ClientSession, SessionTable } from './sessions.js';
 import { finishedOutput, stepOutput, type ToolOutput } from './tool-output.js';
 import { Workload } from './workload.js';
 
 const LONGEST_SWEEP_GAP_MS = 10_000;
+const LONG_TEXT = 100_000;
 
 export interface CallRequest extends Action {
   /** Names the call within its session: the same key gets the first answer. */
@@ -27,13 +29,21 @@ export interface Observer {
   failed(error: unknown): void;
 }
 
-/** The same text for the same arguments, in whatever order their keys came. */
-function spellingOf({ tool, arguments: input }: Action): string {
-  return JSON.stringify([tool, input], (_, value) =>
-    value && typeof value === 'object' && !Array.isArray(value)
+/** The same for the same arguments, in whatever order their keys came. A long text is not copied to spell it out. */
+function fingerprintOf({ tool, arguments: input }: Action): { fingerprint: string; size: number } {
+  const digest = createHash('sha256');
+  let size = 0;
+  const spelling = JSON.stringify([tool, input], (_, value) => {
+    if (typeof value === 'string' && value.length > LONG_TEXT) {
+      digest.update(value);
+      size += value.length;
+      return value.length;
+    }
+    return value && typeof value === 'object' && !Array.isArray(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value,
-  );
+      : value;
+  });
+  return { fingerprint: digest.update(spelling).digest('hex'), size: size + spelling.length };
 }
 
 function earlierCall(
@@ -58,6 +68,7 @@ function earlierCall(
 /** What every transport shares: sessions, bounds, retries, and the way from a tool call to published evidence. */
 export class Adapter {
   readonly workload: Workload;
+  readonly health: Health;
   private readonly sessions: SessionTable;
   private readonly prompts = new LRUCache<string, string>({
     maxSize: 32 * MiB,
@@ -68,12 +79,16 @@ export class Adapter {
 
   constructor(
     readonly kernel: Kernel,
-    private readonly store: Pick<EvidenceStore, 'publish'>,
+    private readonly store: Pick<EvidenceStore, 'publish' | 'probe'>,
     private readonly observer: Observer,
     limits: Partial<ServerLimits> = {},
   ) {
     const idleMs = 1000 * (limits.sessionTimeout ?? DEFAULT_LIMITS.sessionTimeout);
     this.workload = new Workload(limits.maxQueue ?? DEFAULT_LIMITS.maxQueue);
+    this.health = new Health({
+      solutionPasses: (task) => kernel.solutionPasses(task),
+      canPublish: () => store.probe(),
+    });
     this.sessions = new SessionTable(limits.maxSessions ?? DEFAULT_LIMITS.maxSessions, (session) =>
       this.release(session),
     );
@@ -116,12 +131,11 @@ export class Adapter {
   /** Accepts a call, or finds the one that it repeats. A refusal is thrown at once and spends nothing. */
   call(session: ClientSession, request: CallRequest): AcceptedCall {
     const call = this.readCall(request);
-    const spelling = spellingOf(request);
-    const fingerprint = hash('sha256', spelling);
+    const { fingerprint, size } = fingerprintOf(request);
     const earlier = earlierCall(session, request, fingerprint);
     if (earlier) return earlier;
     assertTakesCalls(this.kernel.stateOf(session.kernelId));
-    const output = this.work(session, spelling.length, () => this.perform(session, call));
+    const output = this.work(session, size, () => this.perform(session, call));
     const accepted: AcceptedCall = { key: request.key, fingerprint, output, running: true, delivered: false };
     const settle = (isLast: boolean): void => {
       accepted.running = false;
@@ -160,7 +174,7 @@ export class Adapter {
   /** Refuses new work, finishes what was accepted, then frees every workspace and sandbox. */
   async shutDown(): Promise<void> {
     this.kernel.noteStopSignal();
-    await this.workload.drain();
+    await Promise.all([this.workload.drain(), this.health.stop()]);
     clearInterval(this.sweeper);
     await this.kernel.shutDown();
   }
@@ -208,7 +222,12 @@ export class Adapter {
     try {
       const { episode, member } = await this.kernel.finalizeAndPublish(session.kernelId, run, this.store);
       this.observer.published(episode, (performance.now() - startedAt) / 1000);
+      this.health.published(episode);
       return finishedOutput(episode, member);
+    } catch (error) {
+      if (this.kernel.stateOf(session.kernelId) === 'finalize_failed')
+        this.health.failed(this.kernel.entry(session.taskId).name, error);
+      throw error;
     } finally {
       this.sessions.markEnded(session);
     }
