@@ -14,6 +14,8 @@ import type { SurveyedTest } from './survey.js';
 export interface Runs {
   solved: TestRun[];
   untouched: TestRun[];
+  /** The subject without its hidden files. No test that it reports is the solution's. */
+  bare?: TestRun;
 }
 
 export interface Expectations {
@@ -21,7 +23,11 @@ export interface Expectations {
   watched: string[];
   /** Tests that exist only through the solution. They are excused, since no other fix would bring them. */
   fromSolution: string[];
+  excuses: Excuses;
 }
+
+/** How many tests are excused, for each reason. */
+export type Excuses = Record<'fails_with_solution' | 'unsteady' | 'only_through_solution', number>;
 
 const NOT_RUN: TestReport = { results: new Map(), problem: 'no_report' };
 const LAST_WORDS = new Set(RUNNERS.flatMap(({ lastWords }) => lastWords));
@@ -49,9 +55,10 @@ function hindranceOf(
   report: TestReport,
   { passing, excused }: Record<'passing' | 'excused', string[]>,
 ): (name: string) => boolean {
-  const isUnexplained = run?.outcome.exitCode !== 0 && failuresIn(report).length === 0;
   const failures = failuresIn(report).filter((name) => !excused.includes(name));
   const known = RUNNERS.find(({ name }) => name === runner?.name);
+  const foundNoTest = report.results.size === 0 && known?.lastWords.some((kind) => run?.canaries.get(kind));
+  const isUnexplained = run?.outcome.exitCode !== 0 && failuresIn(report).length === 0 && !foundNoTest;
   const tests = new Set(guard && known && !known.reportsAssertions ? passing : []);
   if (report.problem !== null || isUnexplained || failures.some((name) => !tests.has(name)))
     return () => true;
@@ -64,7 +71,7 @@ function expectationsOf(
   test: SurveyedTest,
   index: number,
   runs: Runs,
-): { test: ProvedTest; fromSolution: string[] } {
+): { test: ProvedTest; fromSolution: string[]; alwaysFailing: number } {
   const commands = (of: TestRun[]): (CommandRun | undefined)[] => of.map((run) => run.commands[index]);
   const firstNames = [...(runs.solved[0]?.commands[index]?.report.results.keys() ?? [])];
   const [solved = [], untouched = []] = [runs.solved, runs.untouched].map((of) =>
@@ -87,8 +94,8 @@ function expectationsOf(
     (name) => !isUnsteady(name) && statuses(solved, name).every((one) => one === 'pass'),
   );
 
-  const absent =
-    untouched.length > 0 ? passing.filter((name) => !statuses(untouched, name).some(Boolean)) : [];
+  const before = [...untouched, runs.bare?.commands[index]?.report ?? NOT_RUN];
+  const absent = untouched.length > 0 ? passing.filter((name) => !statuses(before, name).some(Boolean)) : [];
   const hindrances = untouched.map((report, at) =>
     hindranceOf(test, commands(runs.untouched)[at], report, { passing, excused: unsteady }),
   );
@@ -104,6 +111,7 @@ function expectationsOf(
     solved.map((report) => otherPasses({ expected, excused }, report)),
   );
   return {
+    alwaysFailing: unsteady.filter((name) => statuses(solved, name).every((one) => one === 'fail')).length,
     fromSolution: [...fromSolution],
     test: {
       ...test,
@@ -128,7 +136,14 @@ export function expectationsFrom(
   runs: Runs,
 ): Expectations {
   const found = tests.map((test, index) => expectationsOf(draft, solution, test, index, runs));
+  const count = (of: (one: (typeof found)[0]) => number): number =>
+    found.reduce((sum, one) => sum + of(one), 0);
   return {
+    excuses: {
+      fails_with_solution: count((one) => one.alwaysFailing),
+      unsteady: count((one) => one.test.excused.length - one.alwaysFailing - one.fromSolution.length),
+      only_through_solution: count((one) => one.fromSolution.length),
+    },
     tests: found.map(({ test }) => test),
     watched: draft.document.watched.filter(
       (path) => !runs.solved.some(({ rewritten }) => rewritten.includes(path)),

@@ -3,17 +3,20 @@ import PQueue from 'p-queue';
 import { TrvsError } from '../core/errors.js';
 import type { Episode } from '../evidence/episode.js';
 import type { EvidenceStore, Published } from '../evidence/store.js';
-import type { Executor, Job, JobResult } from '../execution/executor.js';
+import type { TestCapacity } from '../execution/executor.js';
 import type { Sandbox, SandboxKind } from '../execution/workspace.js';
 import type { TaskEntry } from '../package/format.js';
 import type { Package } from '../package/read.js';
+import type { Attribution } from '../scoring/attribution/attribution.js';
 import { type RunResult, submittedRun } from '../scoring/candidate.js';
-import { liveExaminer, withSecondRun } from '../scoring/examiner.js';
+import { type Examiner, withSecondRun } from '../scoring/examiner.js';
 import { score } from '../scoring/score.js';
 import { sessionRun } from '../scoring/transcript.js';
+import { keptChanges } from '../scoring/verifiers/versions.js';
 import { requiredSignals, type Signal, unrunnableSignals } from '../task/rubric.js';
 import type { Task } from '../task/task.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
+import { loadTrees } from '../tree/layer.js';
 import { interactive } from './interactive/substrate.js';
 import { oneShot } from './one-shot.js';
 import {
@@ -62,7 +65,10 @@ export interface KernelParts {
   package: Package;
   /** The admitted tasks, in the source's order. */
   entries: TaskEntry[];
-  executor: Executor;
+  executor: TestCapacity;
+  examinerOf(entry: TaskEntry): Examiner;
+  /** None where the tests run on other machines. */
+  attribution?: Attribution;
   toolchainOf(entry: TaskEntry): Toolchain;
   /** `exec` runs each candidate's tests a second time. */
   recheck?: 'read' | 'exec';
@@ -82,8 +88,11 @@ export class Kernel {
   readonly name: string;
   readonly envId: string;
   private readonly substrate: Substrate;
+  private readonly releasePackage: () => void;
   private readonly served: Set<TaskEntry>;
   private readonly sessions = new Map<string, Session>();
+  /** A check may be between two of its runs, where the executor knows nothing of it. */
+  private readonly checks = new PQueue();
   private readonly publishing = new PQueue({ concurrency: PUBLISHING_AT_ONCE });
 
   constructor(private readonly parts: KernelParts) {
@@ -99,6 +108,7 @@ export class Kernel {
     this.name = name;
     this.envId = environment.env_id;
     this.served = new Set(parts.entries);
+    this.releasePackage = parts.package.hold();
   }
 
   describe(): KernelDescription {
@@ -133,13 +143,29 @@ export class Kernel {
   }
 
   /** How many test runs are under way, and how many wait. */
-  load(): ReturnType<Executor['load']> {
+  load(): ReturnType<TestCapacity['load']> {
     return this.parts.executor.load();
   }
 
-  /** Runs tests for another machine's session, as a queue's worker does. */
-  runJob(job: Job): Promise<JobResult> {
-    return this.parts.executor.run(job);
+  /** How many checks of candidates were made here, and how many more runs it took to rule on their failures. */
+  runCounts(): Attribution['counts'] | undefined {
+    return this.parts.attribution?.counts;
+  }
+
+  /** Runs a task's checks outside any session, as a queue's worker does for another machine's. */
+  examiner(nameOrId: string): Examiner {
+    const examiner = this.parts.examinerOf(this.entry(nameOrId));
+    return {
+      tests: (changes) => this.checks.add(() => examiner.tests(changes)),
+      engines: (changes) => this.checks.add(() => examiner.engines(changes)),
+    };
+  }
+
+  /** Whether a task's solution passes its tests now. No session is involved, and nothing is published. */
+  async solutionPasses(nameOrId: string): Promise<boolean> {
+    await loadTrees(this.task(nameOrId).trees);
+    const changes = keptChanges(this.task(nameOrId), this.solution(nameOrId));
+    return (await this.examiner(nameOrId).tests(changes)).verdict.state === 'pass';
   }
 
   tools(): ToolDescription[] {
@@ -283,8 +309,10 @@ export class Kernel {
 
   /** Waits for the tests under way, then frees every workspace and sandbox. */
   async shutDown(): Promise<void> {
+    await this.checks.onIdle();
     await this.parts.executor.close();
     for (const session of this.sessions.values()) session.live?.close();
+    this.releasePackage();
   }
 
   /** The claim is made before anything is awaited, so a racing call is refused. */
@@ -344,9 +372,10 @@ export class Kernel {
     const { package: opened, executor } = this.parts;
     const { entry } = session;
     const task = opened.task(entry);
+    await loadTrees(task.trees);
     const run = (await this.liveSessionOf(session)?.conclude(given)) ?? given;
     const toolchain = this.parts.toolchainOf(entry);
-    const once = liveExaminer(task, toolchain, executor, () => opened.solution(entry));
+    const once = this.examiner(entry.task_id);
     const examiner = this.parts.recheck === 'exec' ? withSecondRun(once) : once;
     const scored = await score(task, run, examiner, {
       sandbox: executor.sandboxKind,

@@ -47,6 +47,7 @@ export interface ImportOptions extends ProjectOptions, EntryOptions, MeasureOpti
 export interface AddedTask extends MeasuredTest, Pick<SealedTest, 'runner' | 'targets' | 'excused'> {
   name: string;
   measured_seconds: number;
+  excuses: Proof['excuses'];
   hidden: string[];
   solution: string[];
   dependencies: string[];
@@ -58,6 +59,7 @@ export interface AddedTask extends MeasuredTest, Pick<SealedTest, 'runner' | 'ta
 /** A fix that proved to be a task, and is yet to be written down. */
 export interface ProvedFix extends NewTask {
   summary: AddedTask;
+  taskId: string;
   /** Files of its solution that the runner was seen to load for itself. */
   runnersFiles: string[];
 }
@@ -67,6 +69,7 @@ interface Trial {
   milliseconds: number;
   draft: Draft;
   proof: Proof;
+  taskId: string;
   runnersFiles: string[];
   warnings: string[];
 }
@@ -121,6 +124,7 @@ function summaryOf(fix: Fix, project: Project, built: string[], trial: Trial): A
     ...trial.test,
     runner,
     measured_seconds: trial.milliseconds / 1000,
+    excuses: trial.proof.excuses,
     hidden: fix.tests.map((change) => change.path),
     solution: fix.solution.map((change) => change.path),
     dependencies: project.dependencies.map(({ at }) => at),
@@ -159,6 +163,7 @@ export class Importer {
       files,
       entryAt: entryFor(fix, project, trial.test, this.options),
       summary: summaryOf(fix, project, built, trial),
+      taskId: trial.taskId,
       runnersFiles: trial.runnersFiles,
     };
   }
@@ -208,6 +213,7 @@ export class Importer {
       milliseconds,
       draft,
       proof,
+      taskId: task.id,
       runnersFiles: survey.checking.inSolution,
       warnings: fix.check?.(task, survey.run.log) ?? [],
     };
