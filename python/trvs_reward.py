@@ -1,21 +1,25 @@
 """Reward functions for TRL and verl that ask a `trvs serve --ors` server. Standard library only.
 
     GRPOTrainer(..., train_dataset=Dataset.from_list(load_tasks("train")), reward_funcs=trl_reward)
-    custom_reward_function.path=trvs_reward.py custom_reward_function.name=compute_score
+    reward.custom_reward_function.path=trvs_reward.py reward.custom_reward_function.name=verl_reward
 
 TRVS_URL names the server and TRVS_TOKEN holds its token. The candidate's faults earn a number, the
 host's faults never do, and a mistake in the set-up raises TrvsError.
 """
 
+import asyncio
 import http.client
 import json
 import logging
+import math
 import os
 import random
 import re
+import sys
+import threading
 import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple
 from urllib.parse import quote, urlsplit
 
@@ -24,6 +28,10 @@ MAX_BODY_BYTES = 8 * 1024 * 1024
 ANSWER_SECONDS = 3600
 PARALLEL_REQUESTS = 64
 MAX_OBJECTS_TRIED = 200
+RETRY_SECONDS = 20
+RETRY_SECONDS_BEFORE_STOPPING = 600
+LONGEST_PAUSE_SECONDS = 15
+REMINDER_SECONDS = 60
 
 _OBJECT_START = re.compile(r'\{\s*"(?:submission_version|finding|patch|summary|citations)"\s*:')
 _DIFF_HEADER = re.compile(r"^[ \t>]*(?:diff --git|\+\+\+) ", re.MULTILINE)
@@ -85,7 +93,7 @@ def _holds_diff(value: Dict[str, Any]) -> bool:
 
 
 def submission_of(completion: Any) -> Dict[str, Any]:
-    """Reads a completion: the JSON that the prompt asks for, or else text in which the server finds the diff."""
+    """Reads a completion: a JSON submission, or else text in which the server finds the diff."""
     text = _completion_text(completion)
     submission = {"submission_version": SUBMISSION_VERSION, "finding": None, "patch": text}
     objects = list(_json_objects(text))
@@ -175,46 +183,72 @@ class _Attempt:
             pass  # It expires.
 
 
-def score(task: str, completion: Any) -> Score:
-    """Scores a raw completion for a task, given by name or id. Raises HostFault once retries have not helped."""
+def _retry_seconds(default: float) -> float:
+    return float(os.environ.get("TRVS_RETRY_SECONDS") or default)
+
+
+def score(task: str, completion: Any, patience: Optional[float] = None) -> Score:
+    """Scores a raw completion for a task, given by name or id. Raises HostFault after `patience` seconds of faults."""
     body = _call_body(completion)
     if body is None:
         return Score(0.0, None)
-    patience = float(os.environ.get("TRVS_RETRY_SECONDS") or 20)
-    attempt, pause, first_seen = _Attempt(str(task), body), 0.25, {}
+    patience = _retry_seconds(RETRY_SECONDS) if patience is None else patience
+    attempt, pause, first_seen, remind_at = _Attempt(str(task), body), 0.25, {}, 0.0
     try:
         while True:
             try:
                 return attempt.submit()
             except HostFault as fault:
-                is_full = fault.code == "ORS_OVERLOADED"
+                is_full, now = fault.code == "ORS_OVERLOADED", time.monotonic()
                 # Each has its own clock, or a long wait for room would leave a fault no retry.
-                since = first_seen.setdefault(is_full, time.monotonic())
-                if time.monotonic() - since >= (ANSWER_SECONDS if is_full else patience):
+                if now - first_seen.setdefault(is_full, now) >= max(patience, ANSWER_SECONDS if is_full else 0):
                     raise
+                if not is_full and now >= remind_at:
+                    _log.warning("trvs has no reward yet for the task %s, and tries again: %s", task, fault)
+                    remind_at = now + REMINDER_SECONDS
                 if fault.code and not is_full:
                     attempt.close()
             time.sleep(pause * random.uniform(0.5, 1))
-            pause = min(2 * pause, 4)
+            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
     finally:
         attempt.close()
 
 
-def _reward_or_none(task: str, completion: Any) -> Optional[float]:
-    try:
-        return score(task, completion).reward
-    except HostFault as fault:
-        _log.warning("trvs gave no reward for the task %s: %s", task, fault)
-        return None
+def _none_is_left_out(columns: Dict[str, Any]) -> bool:
+    """TRL adds None up as 0, but for its GRPO and RLOO trainers from 1.6, with one reward function."""
+    trl = sys.modules.get("trl")
+    if trl is None:
+        return "trainer_state" not in columns
+    trainer = getattr(columns.get("log_metric"), "__self__", None)  # TRL passes a method of the trainer.
+    release = [int(part) for part in re.findall(r"\d+", getattr(trl, "__version__", ""))[:2]]
+    kind = next((one for one in type(trainer).__mro__ if one.__module__.startswith("trl.")), object)
+    return release >= [1, 6] and kind.__name__ in ("GRPOTrainer", "RLOOTrainer") and len(trainer.reward_funcs) == 1
+
+
+def _no_reward(fault: Any, columns: Dict[str, Any]) -> None:
+    if not _none_is_left_out(columns):
+        raise HostFault(f"{fault} This trainer would count a missing reward as 0, so the run stops here.")
+    _log.warning("trvs gave no reward: %s", fault)
 
 
 def trl_reward(prompts: Any = None, completions: Any = (), **columns: Any) -> List[Optional[float]]:
-    """For TRL's `reward_funcs`. The data set needs a column `task_id` or `task`. A host fault is None."""
+    """For TRL's `reward_funcs`. The data set needs a column `task_id` or `task`.
+
+    A lasting host fault is None where the trainer leaves that out, and raises HostFault elsewhere.
+    """
     tasks = columns.get("task_id", columns.get("task"))
     if tasks is None or len(tasks) != len(completions):
         raise TrvsError("The data set needs a column task_id, with a task's name or id for each completion.")
+    patience = _retry_seconds(RETRY_SECONDS if _none_is_left_out(columns) else RETRY_SECONDS_BEFORE_STOPPING)
+
+    def reward_of(task: str, completion: Any) -> Optional[float]:
+        try:
+            return score(task, completion, patience).reward
+        except HostFault as fault:
+            return _no_reward(f"Task {task}: {fault}", columns)
+
     with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
-        return list(pool.map(_reward_or_none, tasks, completions))
+        return list(pool.map(reward_of, tasks, completions))
 
 
 def _rollout_reward(rollout: Any) -> Optional[float]:
@@ -225,26 +259,62 @@ def _rollout_reward(rollout: Any) -> Optional[float]:
     return None if last_call_failed and not _BAD_TOOL_CALL.search(rollout.last_output) else 0.0
 
 
-def trl_environment_reward(environments: List[Any], **_: Any) -> List[Optional[float]]:
-    """For TRL's OpenRewardSpec, whose own reward function counts a host fault as 0. Here it is None."""
-    return [_rollout_reward(rollout) for rollout in environments]
+def trl_environment_reward(environments: List[Any], **columns: Any) -> List[Optional[float]]:
+    """For TRL's OpenRewardSpec, whose own reward function counts a host fault as 0. Here it is as in trl_reward."""
+    rewards = [_rollout_reward(rollout) for rollout in environments]
+    if None in rewards:
+        _no_reward(environments[rewards.index(None)].last_output, columns)
+    return rewards
 
 
 def compute_score(
     data_source: Any = None, solution_str: Any = "", ground_truth: Any = None, extra_info: Any = None, **_: Any
 ) -> Dict[str, Any]:
-    """For verl. The task is extra_info["task_id"], or ground_truth. verl has no "unscored", so a host fault raises."""
+    """verl_reward as a plain function. It waits out a host fault, but cannot hold off a caller's time limit."""
     task = (extra_info or {}).get("task_id") or ground_truth
     if not task:
         raise TrvsError('Give a task\'s name or id as ground_truth, or as extra_info["task_id"].')
-    reward, episode_id = score(task, solution_str)
+    reward, episode_id = score(task, solution_str, math.inf)
     return {"score": reward, "episode_id": episode_id or ""}
 
 
-def load_tasks(split: str = "all") -> List[Dict[str, Any]]:
-    """The rows of a data set: `prompt`, as one user message, `task_id` and `name`."""
+def _score_or_wait(result: Future, arguments: Tuple[Any, ...]) -> None:
+    while True:
+        try:
+            return result.set_result(compute_score(*arguments))
+        except Exception as error:
+            _log.error("trvs cannot score, and the run waits. Stop it, or mend this: %s", error)
+            time.sleep(REMINDER_SECONDS)
+
+
+async def verl_reward(
+    data_source: Any = None, solution_str: Any = "", ground_truth: Any = None, extra_info: Any = None, **_: Any
+) -> Dict[str, Any]:
+    """For verl. The task is extra_info["task_id"], or ground_truth.
+
+    verl turns an exception or a time-out into a 0 or into padding, so this returns a real score or waits.
+    """
+    result: Future = Future()
+    arguments = (data_source, solution_str, ground_truth, extra_info)
+    # A pool's thread would keep the process from ending while it waits.
+    threading.Thread(target=_score_or_wait, args=(result, arguments), daemon=True).start()
+    answer = asyncio.wrap_future(result)
+    while not answer.done():
+        try:
+            await asyncio.shield(answer)
+        except asyncio.CancelledError:
+            _log.warning("trvs goes on past the caller's time limit, which would count as a reward of 0.")
+    return answer.result()
+
+
+def load_tasks(split: str = "all", source_budget: Optional[int] = None) -> List[Dict[str, Any]]:
+    """The rows of a data set: `task_id`, `name`, and `prompt`, as one user message that asks for a fenced diff.
+
+    `source_budget` bounds the source that a prompt quotes, in characters.
+    """
     rows = []
     for spec in _request("POST", "/tasks", {"split": split})["tasks"]:
-        prompt = _request("GET", "/ors/v1/tasks/" + quote(spec["task_id"]))["prompt"]
+        path = f"/ors/v1/tasks/{quote(spec['task_id'])}/diff_prompt"
+        prompt = _request("POST", path, {"source_budget": source_budget})["prompt"]
         rows.append({**spec, "prompt": [{"role": "user", "content": prompt}]})
     return rows

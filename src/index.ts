@@ -5,6 +5,7 @@ export { sourceJsonSchema } from './authoring/source.js';
 export { type ErrorCode, TrvsError } from './core/errors.js';
 export { compare } from './eval/compare.js';
 export { evaluate } from './eval/evaluate.js';
+export { exportChats } from './eval/export-chats.js';
 export { evalOne, type LocalEpisode, type LocalOptions } from './eval/local.js';
 export { scorePredictions } from './eval/score.js';
 export type { Episode } from './evidence/episode.js';

@@ -6,6 +6,7 @@ import { CURRENT_VERIFIERS } from '../scoring/verifiers/versions.js';
 import { Task } from '../task/task.js';
 import { WORKSPACE } from '../tree/files.js';
 import type { Draft } from './draft.js';
+import { passagesFor } from './passages/passages.js';
 import type { Proof } from './prove.js';
 import { TaskRefusal } from './refusal.js';
 
@@ -27,6 +28,10 @@ export async function sealTask(draft: Draft, proof: Proof): Promise<Task> {
   const body = {
     ...spec.statement,
     ...document,
+    passages:
+      spec.statement.show.length > 0
+        ? []
+        : passagesFor(spec.statement.objective, spec.trees.subject, spec.rules.editable),
     image: null,
     workdir: WORKSPACE,
     programs: toolchain.programs,

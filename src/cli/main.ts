@@ -6,6 +6,7 @@ import { registerCompare } from './commands/compare.js';
 import { registerDoctor } from './commands/doctor.js';
 import { registerEval } from './commands/eval.js';
 import { registerEvalOne } from './commands/eval-one.js';
+import { registerExport } from './commands/export.js';
 import { registerImport } from './commands/import.js';
 import { registerInit } from './commands/init.js';
 import { registerMcp } from './commands/mcp.js';
@@ -42,6 +43,7 @@ const COMMANDS = [
   registerVerifyEpisode,
   registerShow,
   registerView,
+  registerExport,
   // MCP
   registerMcp,
   registerTunnel,

@@ -1,12 +1,14 @@
 import type os from 'node:os';
 
 export type ErrorCode =
+  | 'AGENT_ENDPOINT_FAILED'
   | 'AGENT_ENV_INVALID'
   | 'AGENT_MOUNT_INVALID'
   | 'AGENT_NOT_FOUND'
   | 'AGENT_UNREADABLE'
   | 'EPISODE_DAMAGED'
   | 'EPISODE_NOT_FOUND'
+  | 'EXPORT_EMPTY'
   | 'FILE_ACCESS'
   | 'FILE_DAMAGED'
   | 'FILE_NOT_TEXT'

@@ -7,7 +7,7 @@ import type { TaskEntry } from '../package/format.js';
 import type { RunResult } from '../scoring/candidate.js';
 import { playEpisode } from './play-episode.js';
 import { runTaskOf } from './read-run.js';
-import { type EpisodeResult, lostResult, resultOf, type Slot } from './result.js';
+import { type EpisodeResult, lostResult, resultOf, resultOfNew, type Slot } from './result.js';
 import { EarlierResults } from './reuse.js';
 import { IndexWriter, type RunHeader } from './run-index.js';
 import { type Summary, Tally } from './summary.js';
@@ -28,7 +28,7 @@ export interface Assignment {
   sample: number;
   /** With the task and the host, all that decides the result. */
   identity: object;
-  candidate(): RunResult | Promise<RunResult>;
+  candidate(sessionId: string): RunResult | Promise<RunResult>;
 }
 
 export interface Batch {
@@ -79,12 +79,12 @@ class AssignmentScorer {
       const known = this.isFresh ? undefined : this.earlier.find(inputs);
       if (known) {
         this.reused++;
-        return resultOf(slot, known);
+        return resultOf(slot, known.receipt, known.notes.usage);
       }
       onStart();
-      const { receipt } = (await playEpisode(this.scoring, entry.task_id, candidate)).episode;
-      this.earlier.remember(inputs, receipt);
-      return resultOf(slot, receipt);
+      const { episode } = await playEpisode(this.scoring, entry.task_id, candidate);
+      this.earlier.remember(inputs, episode.receipt);
+      return resultOfNew(slot, episode);
     } catch (error) {
       return lostResult(slot, describeFailure(error));
     }

@@ -4,9 +4,10 @@ import { canonicalJson } from '../core/ids.js';
 import { episodeFolders } from '../evidence/verify.js';
 import type { Receipt } from '../scoring/receipt.js';
 import { SIGNALS } from '../task/rubric.js';
+import type { Cause } from './causes.js';
 import { compareRuns, type RunComparison } from './compare-runs.js';
 import { readNamedEpisode, readRun } from './read-run.js';
-import { type Cause, causeOf } from './result.js';
+import { causeOf } from './result.js';
 import { hasIndex } from './run-index.js';
 import { type Summary, summarize } from './summary.js';
 

@@ -1,22 +1,22 @@
 import { TrvsError } from '../core/errors.js';
-import {
-  type KernelAndStore,
-  type OutputOptions,
-  openPackageForScoring,
-  withKernelAndStore,
-} from '../kernel/open.js';
+import { type OutputOptions, openPackageForScoring, withKernelAndStore } from '../kernel/open.js';
 import type { TaskEntry } from '../package/format.js';
 import type { Package } from '../package/read.js';
 import type { RunResult } from '../scoring/candidate.js';
 import { mapSignals, type Receipt } from '../scoring/receipt.js';
 import { mention } from '../scoring/verdict.js';
 import type { Signal } from '../task/rubric.js';
-import { type Agent, type AgentOptions, type AgentTask, findAgent } from './agent/agent.js';
+import { type AgentOptions, type AgentTask, findAgent } from './agent/agent.js';
 import { rehearse, runAgent } from './agent/runner.js';
+import type { ModelOptions } from './model/settings.js';
 import { playEpisode } from './play-episode.js';
-import { type EpisodeResult, resultOf } from './result.js';
+import type { Player } from './player.js';
+import { type EpisodeResult, resultOfNew } from './result.js';
 
-export interface LocalOptions extends Omit<AgentOptions, 'sandbox'>, OutputOptions {
+export interface LocalOptions
+  extends Omit<AgentOptions, 'sandbox'>,
+    ModelOptions,
+    Omit<OutputOptions, 'interactive'> {
   /** Told of each file that the command names and the agent may not see. */
   onWithheld?(file: string): void;
 }
@@ -29,17 +29,43 @@ export interface LocalEpisode extends EpisodeResult {
   agent_log: string;
 }
 
-interface ReadyAgent extends KernelAndStore {
-  agent: Agent;
-  attempt(entry: TaskEntry, sample: number): Promise<RunResult>;
+const OPTIONS_OF_A_COMMAND = ['agentNetwork', 'agentEndpoint', 'agentEnv', 'agentMount'] as const;
+const OPTIONS_OF_A_MODEL = [
+  ...['baseUrl', 'sourceBudget', 'temperature', 'topP', 'seed', 'maxTokens', 'extraBody'],
+  ...['maxSteps', 'tokenBudget', 'retryFor'],
+] as (keyof ModelOptions)[];
+
+/** An option of the other kind of agent would do nothing, and the user would not know. */
+function assertOneAgent(options: LocalOptions): void {
+  const hasModel = options.model !== undefined;
+  if (hasModel && options.agent?.length)
+    throw new TrvsError('USAGE_INVALID', "Give --model or an agent's command, and not both.");
+  const stray =
+    (hasModel ? OPTIONS_OF_A_COMMAND : OPTIONS_OF_A_MODEL).find((name) => options[name] !== undefined) ??
+    (!hasModel && options.tools === false && 'noTools');
+  if (!stray) return;
+  const flag = stray.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  throw new TrvsError('USAGE_INVALID', `--${flag} goes with ${hasModel ? "an agent's command" : '--model'}.`);
 }
 
 /** Finds every configuration problem, and only then hands over an agent that is ready to run. */
-export function withAgent<T>(
+export async function withAgent<T>(
   opened: Package,
   entries: TaskEntry[],
   options: LocalOptions,
-  work: (scoring: ReadyAgent) => Promise<T>,
+  work: (player: Player) => Promise<T>,
+): Promise<T> {
+  assertOneAgent(options);
+  if (options.model === undefined) return withCommand(opened, entries, options, work);
+  const { withModel } = await import('./model/model-player.js');
+  return withModel(opened, options, work);
+}
+
+function withCommand<T>(
+  opened: Package,
+  entries: TaskEntry[],
+  options: LocalOptions,
+  work: (player: Player) => Promise<T>,
 ): Promise<T> {
   const taskOf = (entry: TaskEntry): AgentTask => ({
     task: opened.task(entry),
@@ -54,7 +80,7 @@ export function withAgent<T>(
     if (tasks[0]) await rehearse(sandbox, agent, tasks[0]);
     const attempt = (entry: TaskEntry, sample: number): Promise<RunResult> =>
       runAgent(sandbox, agent, { ...taskOf(entry), name: entry.name, sample });
-    return work({ ...scoring, agent, attempt });
+    return work({ ...scoring, identity: agent.digest, attempt });
   });
 }
 
@@ -76,9 +102,11 @@ export async function evalOne(
   const opened = await openPackageForScoring(given, options);
   const entry = chooseTask(opened, options.task);
   return withAgent(opened, [entry], options, async (scoring) => {
-    const { episode, folder } = await playEpisode(scoring, entry.task_id, () => scoring.attempt(entry, 0));
+    const { episode, folder } = await playEpisode(scoring, entry.task_id, (session) =>
+      scoring.attempt(entry, 0, session),
+    );
     const { receipt, verdicts } = episode;
-    const result = resultOf({ task: entry.name, task_id: entry.task_id, sample: 0 }, receipt);
+    const result = resultOfNew({ task: entry.name, task_id: entry.task_id, sample: 0 }, episode);
     const reasons = mapSignals((signal) => verdicts[signal].reason);
     return { ...result, folder, reasons, receipt, agent_log: episode.attachments['agent.log'] ?? '' };
   });

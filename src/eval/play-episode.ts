@@ -6,11 +6,11 @@ import type { RunResult } from '../scoring/candidate.js';
 export async function playEpisode(
   { kernel, store }: KernelAndStore,
   taskId: string,
-  candidate: () => RunResult | Promise<RunResult>,
+  candidate: (sessionId: string) => RunResult | Promise<RunResult>,
 ): Promise<PublishedEpisode> {
   const { sessionId, runnable } = kernel.start(taskId);
   try {
-    return await kernel.finalizeAndPublish(sessionId, runnable ? await candidate() : null, store);
+    return await kernel.finalizeAndPublish(sessionId, runnable ? await candidate(sessionId) : null, store);
   } finally {
     kernel.close(sessionId);
   }

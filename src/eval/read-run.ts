@@ -33,7 +33,7 @@ export function readRun(folder: string): Run {
     const sample = samples.get(task.id) ?? 0;
     samples.set(task.id, sample + 1);
     tasks.set(task.id, runTaskOf(notes.task_name, task));
-    return resultOf({ task: notes.task_name, task_id: task.id, sample }, receipt);
+    return resultOf({ task: notes.task_name, task_id: task.id, sample }, receipt, notes.usage);
   });
   return { header: null, complete: true, tasks: [...tasks.values()], episodes };
 }

@@ -3,8 +3,9 @@ import path from 'node:path';
 import { stagingPath } from '../core/atomic.js';
 import { canonicalJson, idPattern, sha256 } from '../core/ids.js';
 import { trvsVersion } from '../core/locations.js';
-import { readEpisode } from '../evidence/read.js';
+import { readEpisode, type StoredEpisode } from '../evidence/read.js';
 import type { Receipt } from '../scoring/receipt.js';
+import { causeOf } from './result.js';
 
 /**
  * What an output folder has scored before: a link, named for all that decided a result, to its episode.
@@ -20,23 +21,23 @@ export class EarlierResults {
   }
 
   /** Evidence that has since been removed or damaged counts for nothing. */
-  find(inputs: object): Receipt | undefined {
+  find(inputs: object): StoredEpisode | undefined {
     const link = this.linkFor(inputs);
     if (!fs.existsSync(link)) return undefined;
     try {
       const member = path.basename(fs.readlinkSync(link));
-      return idPattern('episode').test(member)
-        ? readEpisode(path.join(this.output, member)).receipt
-        : undefined;
+      return idPattern('episode').test(member) ? readEpisode(path.join(this.output, member)) : undefined;
     } catch {
       return undefined;
     }
   }
 
-  /** A null reward is not kept, so that the next run tries again. */
-  remember(inputs: object, { episode_id, reward }: Receipt): void {
+  /** The next run tries again after a null reward, and after a crash that left no work, as in an outage. */
+  remember(inputs: object, receipt: Receipt): void {
+    const { episode_id, reward, patch_id, finding_id } = receipt;
+    const isVoid = causeOf(receipt) === 'agent_crashed' && patch_id === null && finding_id === null;
     const link = this.linkFor(inputs);
-    if (reward === null) return void fs.rmSync(link, { force: true });
+    if (reward === null || isVoid) return void fs.rmSync(link, { force: true });
     const staged = stagingPath(link);
     fs.symlinkSync(`../${episode_id}`, staged);
     fs.renameSync(staged, link);

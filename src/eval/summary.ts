@@ -1,5 +1,8 @@
-import { CAUSES, type Cause, type EpisodeResult } from './result.js';
+import type { AgentFacts, Usage } from '../scoring/candidate.js';
+import { CAUSES, type Cause } from './causes.js';
+import type { EpisodeResult } from './result.js';
 import { boundedMean, type Estimate, mean, passAtK } from './statistics.js';
+import { addUsage } from './usage.js';
 
 const EVERY_K_UP_TO = 10;
 const ROUND_KS = [1, 2, 4, 5, 8, 10, 16, 20, 32, 50, 64, 100, 128, 256, 512, 1000];
@@ -29,8 +32,12 @@ export interface Summary {
   null_rewards: number;
   /** Tasks that have only such episodes, and so are left out of every figure. */
   unscored_tasks: number;
-  /** Episodes whose agent did not exit with 0. */
+  /** Episodes whose agent was stopped, or did not exit with 0. */
   agent_failures: number;
+  /** Episodes by how their agent ended. */
+  endings: Partial<Record<AgentFacts['termination'], number>>;
+  /** What all agents spent; null when none ran. */
+  usage: Usage | null;
   mean_reward: number | null;
   mean_reward_interval: [number, number] | null;
   resolved_rate: number | null;
@@ -75,6 +82,8 @@ function passRates(tasks: TaskTally[]): Record<string, number> {
 export class Tally {
   readonly tasks = new Map<string, TaskTally>();
   private readonly causes = Object.fromEntries(CAUSES.map((cause) => [cause, 0])) as Record<Cause, number>;
+  private readonly endings: Summary['endings'] = {};
+  private usage: Usage | null = null;
   private agentFailures = 0;
 
   constructor(tasks: RunTask[]) {
@@ -82,16 +91,19 @@ export class Tally {
       this.tasks.set(task.task_id, { ...task, samples: 0, scored: 0, resolved: 0, rewardSum: 0 });
   }
 
-  add({ task_id, reward, cause, agent }: EpisodeResult): void {
+  add({ task_id, reward, cause, agent, usage }: EpisodeResult): void {
     const task = this.tasks.get(task_id);
     if (!task) return;
     task.samples++;
     this.causes[cause]++;
+    if (agent) this.endings[agent.termination] = (this.endings[agent.termination] ?? 0) + 1;
+    if (usage) this.usage = addUsage(this.usage, usage);
     if (reward === null) return;
     task.scored++;
     task.rewardSum += reward;
     if (cause === 'resolved') task.resolved++;
-    if (agent && agent.termination !== 'submitted' && agent.exit_code !== 0) this.agentFailures++;
+    if (agent && ['exited', 'timed_out', 'over_limit'].includes(agent.termination) && agent.exit_code !== 0)
+      this.agentFailures++;
   }
 
   summary(): Summary {
@@ -108,6 +120,8 @@ export class Tally {
       null_rewards: total(({ samples, scored }) => samples - scored),
       unscored_tasks: all.length - measured.length,
       agent_failures: this.agentFailures,
+      endings: { ...this.endings },
+      usage: this.usage,
       mean_reward: reward?.value ?? null,
       mean_reward_interval: intervalOf(reward),
       resolved_rate: rate?.value ?? null,

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { writeFileAtomic } from '../core/atomic.js';
-import { CAUSES, type Cause, type EpisodeResult } from './result.js';
+import { CAUSES, type Cause } from './causes.js';
+import type { EpisodeResult } from './result.js';
 
 const MAX_NAME_PART = 100;
 

@@ -1,7 +1,7 @@
 // The files of an episode folder.
 import * as z from 'zod';
 import { checksumOf, renderDocument } from '../core/documents.js';
-import { ATTACHMENT_NAMES } from '../scoring/candidate.js';
+import { ATTACHMENT_NAMES, usageSchema } from '../scoring/candidate.js';
 import { mapSignals } from '../scoring/receipt.js';
 import type { Scored } from '../scoring/score.js';
 import { SIGNALS } from '../task/rubric.js';
@@ -32,12 +32,13 @@ export const notesSchema = z.strictObject({
   details: z.partialRecord(z.enum(SIGNALS), z.array(z.string())),
   attachments: z.array(z.enum(ATTACHMENT_NAMES)),
   toolchain_hints: z.array(z.string()),
+  usage: usageSchema.optional(),
   checksum: z.string(),
 });
 
 export type Notes = z.infer<typeof notesSchema>;
 
-function notesOf({ receipt, verdicts, attachments, taskName, envId, toolchainHints }: Episode): Notes {
+function notesOf({ receipt, run, verdicts, attachments, taskName, envId, toolchainHints }: Episode): Notes {
   const detailed = SIGNALS.filter((signal) => verdicts[signal].details?.length);
   const body: Omit<Notes, 'checksum'> = {
     notes_version: 'traaviis.episode-notes.v1',
@@ -51,19 +52,21 @@ function notesOf({ receipt, verdicts, attachments, taskName, envId, toolchainHin
     ),
     attachments: ATTACHMENT_NAMES.filter((name) => attachments[name] !== undefined),
     toolchain_hints: toolchainHints,
+    ...(run.usage && { usage: run.usage }),
   };
   return { ...body, checksum: checksumOf(body) };
 }
 
 /** The files that are this episode's alone. The task and its layers are shared, by hard links. */
 export function ownFiles(episode: Episode): [name: string, content: string | Buffer][] {
-  const { patch, finding } = episode.run;
+  const { patch, finding, keptFiles } = episode.run;
   const files = {
     [RECEIPT_FILE]: renderDocument(episode.receipt),
     [NOTES_FILE]: renderDocument(notesOf(episode)),
     [PATCH_FILE]: patch ?? undefined,
     [FINDING_FILE]: finding ? renderDocument(finding) : undefined,
     ...episode.attachments,
+    ...keptFiles,
   };
   return Object.entries(files).flatMap(([name, content]) => (content === undefined ? [] : [[name, content]]));
 }

@@ -4,9 +4,10 @@ import type * as z from 'zod';
 import { checksumOf, hasOwnId, parseDocument } from '../core/documents.js';
 import { messageOf, TrvsError } from '../core/errors.js';
 import { FileMemo } from '../core/file-memo.js';
-import { canonicalJson, idPattern } from '../core/ids.js';
+import { canonicalJson, idPattern, sha256 } from '../core/ids.js';
 import { formatSize, MiB } from '../core/sizes.js';
 import { findingSchema, type RunResult } from '../scoring/candidate.js';
+import { isKeptFile, keptFileSchema } from '../scoring/kept-files.js';
 import { findingId, patchId, RECEIPT_V1, type Receipt, receiptSchema } from '../scoring/receipt.js';
 import { SESSION_RUNNER, TRANSCRIPT_FILE, traceEventOf, transcriptSchema } from '../scoring/transcript.js';
 import { openTaskV1 } from '../scoring/v1/task.js';
@@ -36,6 +37,8 @@ export interface StoredEpisode {
   notes: Notes;
   task: Task;
   run: RunResult;
+  /** The names of the files that the agent left. */
+  keptFiles: string[];
 }
 
 function damaged(file: string, problem: string): TrvsError {
@@ -85,13 +88,24 @@ function readRun(folder: string, receipt: Receipt): RunResult {
   return { runnerProfile: runner_profile, agent, patch, finding, trace: receipt.trace };
 }
 
-function checkMembers({ folder, receipt, notes, task, run }: StoredEpisode): void {
+function checkedKeptFiles(folder: string, { trace }: Receipt): string[] {
+  return trace.filter(isKeptFile).map((event) => {
+    const kept = keptFileSchema.safeParse(event).data;
+    if (!kept) throw damaged(RECEIPT_FILE, 'names a file that no episode can hold');
+    if (sha256(readMember(folder, kept.name)) !== kept.sha256)
+      throw damaged(kept.name, 'does not match the trace of the receipt');
+    return kept.name;
+  });
+}
+
+function checkMembers({ folder, receipt, notes, task, run, keptFiles }: StoredEpisode): void {
   const layers = task.trees.flatMap((tree) => (tree instanceof StoredTree ? tree.layers : []));
   const wanted = new Set([
     RECEIPT_FILE,
     NOTES_FILE,
     TASK_FILE,
     ...notes.attachments,
+    ...keptFiles,
     ...layers.map(({ id }) => layerFileName(id)),
   ]);
   if (receipt.receipt_version !== RECEIPT_V1) wanted.add(LAYERS_FILE);
@@ -112,10 +126,11 @@ function checkMembers({ folder, receipt, notes, task, run }: StoredEpisode): voi
 function checkTranscript({ folder, notes, run }: StoredEpisode): void {
   if (run.runnerProfile !== SESSION_RUNNER && !notes.attachments.includes(TRANSCRIPT_FILE)) return;
   const { steps } = readDocument(folder, TRANSCRIPT_FILE, transcriptSchema);
-  if (steps.length !== run.trace.length)
+  const sealed = run.trace.filter((event) => !isKeptFile(event));
+  if (steps.length !== sealed.length)
     throw damaged(TRANSCRIPT_FILE, 'has another number of steps than the trace of the receipt');
   const at = steps.findIndex(
-    (step, index) => canonicalJson(traceEventOf(step)) !== canonicalJson(run.trace[index]),
+    (step, index) => canonicalJson(traceEventOf(step)) !== canonicalJson(sealed[index]),
   );
   if (at !== -1) throw damaged(TRANSCRIPT_FILE, `does not match the trace of the receipt, at step ${at + 1}`);
 }
@@ -136,7 +151,8 @@ function readTask(folder: string, { receipt_version, task_id }: Receipt): Task {
 export function readEpisode(folder: string): StoredEpisode {
   const receipt = checkedReceipt(readDocument(folder, RECEIPT_FILE, receiptSchema), folder);
   const notes = checkedNotes(readDocument(folder, NOTES_FILE, notesSchema), receipt);
-  const episode = { folder, receipt, notes, task: readTask(folder, receipt), run: readRun(folder, receipt) };
+  const [task, run] = [readTask(folder, receipt), readRun(folder, receipt)];
+  const episode = { folder, receipt, notes, task, run, keptFiles: checkedKeptFiles(folder, receipt) };
   checkMembers(episode);
   checkTranscript(episode);
   return episode;

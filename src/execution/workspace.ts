@@ -24,6 +24,16 @@ export interface GitView {
   litter: string[];
 }
 
+/** A network in which only some addresses answer. */
+export interface PrivateNetwork {
+  /** No other network has it, before or after. */
+  id: string;
+  /** Words that start a command in it. */
+  enter: string[];
+  /** Its /etc/hosts. */
+  hosts: string;
+}
+
 export interface WorkspaceSpec {
   /** What an agent may see, the top one first. */
   trees: Snapshot[];
@@ -32,8 +42,8 @@ export interface WorkspaceSpec {
   changes: Change[];
   toolchain: Toolchain;
   limits: SandboxLimits;
-  /** For agents only: the host's network, and more host paths to read. */
-  network?: boolean;
+  /** For agents only: the host's network or a private one, and more host paths to read. */
+  network?: boolean | PrivateNetwork;
   mounts?: string[];
   /** For agents only: a `.git` with one commit. The toolchain must have git. */
   git?: GitView;
@@ -55,6 +65,8 @@ export interface Command {
   collect?: string;
   /** Another such file, which comes back as text. */
   log?: string;
+  /** Brings back the other files of `{exchange}` too. */
+  collectsAll?: boolean;
   /** If it fails, the job ends there. */
   mustSucceed?: boolean;
 }
@@ -69,6 +81,8 @@ export interface CommandOutcome {
   stderr: Buffer;
   collected: Buffer | null;
   logged?: string;
+  /** By path. A file that could not be brought back is null. */
+  files?: Map<string, Buffer | null>;
   milliseconds: number;
 }
 

@@ -1,8 +1,13 @@
-import { linesOf } from '../scoring/verifiers/finding.js';
 import { weighsFindings } from '../task/rubric.js';
 import type { Task } from '../task/task.js';
+import { quotesOf } from './quotes.js';
 
-const MAX_FILES_LISTED = 1000;
+const MAX_FILES_LISTED = 200;
+
+/** Characters of source that a one-shot prompt quotes. */
+export const SOURCE_BUDGET = 40_000;
+
+export const EXAMPLE_PATCH = '--- a/path/to/file\n+++ b/path/to/file\n@@ -1 +1 @@\n-old line\n+new line\n';
 
 export const EXAMPLE_FINDING = {
   summary: 'What was wrong, and why the change mends it.',
@@ -45,12 +50,12 @@ function rules({ document }: Task): string[] {
   ];
 }
 
-/** The part of a prompt that every runner shares. It holds nothing hidden, and nothing drawn from the solution. */
-export function briefOf(task: Task): string {
-  const { subject } = task;
-  const shown = task.document.show.map(
-    (path) => `## ${path}\n\n${fenced((linesOf(subject, path) ?? []).join('\n'))}`,
-  );
+/**
+ * The part of a prompt that every runner shares. It holds nothing hidden, and nothing drawn from the solution.
+ * An agent that can read the files needs no budget for source.
+ */
+export function briefOf(task: Task, sourceBudget = 0): string {
+  const shown = quotesOf(task, sourceBudget).map(({ title, text }) => `## ${title}\n\n${fenced(text)}`);
   return [
     `# Objective\n\n${task.document.objective}`,
     `# Files\n\n${fileList(task)}`,

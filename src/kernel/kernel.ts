@@ -14,6 +14,7 @@ import { sessionRun } from '../scoring/transcript.js';
 import { requiredSignals, type Signal, unrunnableSignals } from '../task/rubric.js';
 import type { Task } from '../task/task.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
+import { diffPrompt } from './diff-prompt.js';
 import { interactive } from './interactive/substrate.js';
 import { oneShot } from './one-shot.js';
 import {
@@ -29,7 +30,7 @@ import {
 import { toolNamed } from './tool-input.js';
 
 const KERNEL_VERSION = 'traaviis.episode-kernel.v1';
-const SUBSTRATES: Substrate[] = [oneShot, interactive];
+const SUBSTRATES: Substrate[] = [oneShot, interactive()];
 const LIVE_OPERATIONS: Operation[] = ['observe', 'step', 'reset'];
 const WARM_UP_MS = 3000;
 /** Each publication holds a few files open. */
@@ -66,6 +67,8 @@ export interface KernelParts {
   toolchainOf(entry: TaskEntry): Toolchain;
   /** `exec` runs each candidate's tests a second time. */
   recheck?: 'read' | 'exec';
+  /** Gives sessions a workspace and its tools, whatever the package's mode. */
+  interactive?: { steps?: number };
   /** A sandbox on this machine, for agents and their workspaces. */
   sandbox(): Promise<Sandbox>;
 }
@@ -95,7 +98,7 @@ export class Kernel {
         `This release of trvs cannot run the substrate "${environment.substrate_profile}". Upgrade trvs.`,
       );
     }
-    this.substrate = substrate;
+    this.substrate = parts.interactive ? interactive(parts.interactive.steps) : substrate;
     this.name = name;
     this.envId = environment.env_id;
     this.served = new Set(parts.entries);
@@ -192,6 +195,11 @@ export class Kernel {
 
   prompt(nameOrId: string): string {
     return this.substrate.prompt(this.task(nameOrId));
+  }
+
+  /** The prompt for a model that has no tools. `sourceBudget` bounds the source that it quotes, in characters. */
+  diffPrompt(nameOrId: string, sourceBudget?: number): string {
+    return diffPrompt(this.task(nameOrId), sourceBudget);
   }
 
   requiredSignals(nameOrId: string): Signal[] {

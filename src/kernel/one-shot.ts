@@ -3,13 +3,11 @@ import { TrvsError } from '../core/errors.js';
 import { SUBSTRATE_PROFILES } from '../package/format.js';
 import { findingSchema, SUBMISSION_RUNNER, submittedRun, wellFormedText } from '../scoring/candidate.js';
 import { weighsFindings } from '../task/rubric.js';
-import { briefOf, EXAMPLE_FINDING, fenced } from './brief.js';
+import { briefOf, EXAMPLE_FINDING, EXAMPLE_PATCH, fenced, SOURCE_BUDGET } from './brief.js';
 import type { Substrate, Tool } from './substrate.js';
 import { assertObject, inputSchemaOf, readToolInput } from './tool-input.js';
 
 export const SUBMISSION_VERSION = 'traaviis.remote-submission.v1';
-
-const EXAMPLE_PATCH = '--- a/path/to/file\n+++ b/path/to/file\n@@ -1 +1 @@\n-old line\n+new line\n';
 
 const submissionSchema = z.strictObject({
   submission_version: z.literal(SUBMISSION_VERSION),
@@ -48,6 +46,6 @@ export const oneShot: Substrate = {
     );
     const how =
       'Write your fix as a unified diff, and call `submit_candidate` once, with arguments like these:';
-    return `${briefOf(task)}\n\n# Answer\n\n${how}\n\n${fenced(example, 'json')}\n`;
+    return `${briefOf(task, SOURCE_BUDGET)}\n\n# Answer\n\n${how}\n\n${fenced(example, 'json')}\n`;
   },
 };

@@ -10,7 +10,7 @@ import { assertOutsidePackage } from './output-folder.js';
 import { FrontToolchains } from './queue.js';
 
 export interface KernelOptions
-  extends Pick<KernelParts, 'recheck'>,
+  extends Pick<KernelParts, 'recheck' | 'interactive'>,
     Pick<MigrationOptions, 'onMigration' | 'onLeftOut'> {
   /** `all` by default. */
   split?: string;
@@ -108,6 +108,7 @@ export async function openKernel(given: string | Package, options: KernelOptions
       executor,
       toolchainOf: (entry) => opened.toolchain(entry),
       recheck: options.recheck,
+      interactive: options.interactive,
       sandbox: async () => sandbox,
     });
     await admit(opened, entries, executor, options.onAdmission);
@@ -146,6 +147,7 @@ async function openFront(
       executor,
       toolchainOf: (entry) => front.of(entry),
       recheck: options.recheck,
+      interactive: options.interactive,
       sandbox,
     });
     const hasWorkspaces = kernel.describe().operations.step;

@@ -24,7 +24,7 @@ export type Citation = Finding['citations'][number];
 /** What an adapter saw of the agent. The tests' sandbox is a separate fact. */
 export const agentFactsSchema = z.strictObject({
   filesystem: z.enum(['not_applicable', 'sandboxed', 'unconfined']),
-  network: z.enum(['not_applicable', 'none', 'host']),
+  network: z.enum(['not_applicable', 'none', 'endpoints', 'host']),
   termination: z.enum([
     'not_executed',
     'exited',
@@ -32,12 +32,32 @@ export const agentFactsSchema = z.strictObject({
     'over_limit',
     'submitted',
     'out_of_budget',
+    'context_full',
+    'stalled',
+    'outage',
     'host_fault',
   ]),
   exit_code: z.int().nullable(),
 });
 
 export type AgentFacts = z.infer<typeof agentFactsSchema>;
+
+const count = z.int().min(0);
+
+/** What an agent spent. It differs from run to run, so it enters no id. A count that nobody reported is left out. */
+export const usageSchema = z.strictObject({
+  seconds: z.number().min(0),
+  /** The part of that in which it waited for the model. */
+  model_seconds: z.number().min(0).optional(),
+  input_tokens: count.optional(),
+  output_tokens: count.optional(),
+  turns: count.optional(),
+  malformed_calls: count.optional(),
+  replies_without_call: count.optional(),
+  retries: count.optional(),
+});
+
+export type Usage = z.infer<typeof usageSchema>;
 
 export const traceEventSchema = z.record(
   z.string(),
@@ -59,6 +79,9 @@ export interface RunResult {
   /** Sealed, so it holds only what repeats. */
   trace: TraceEvent[];
   attachments?: Attachments;
+  /** By their names in the episode. Add them with `withKeptFiles`. */
+  keptFiles?: Record<string, Buffer>;
+  usage?: Usage;
 }
 
 export const SUBMISSION_RUNNER = 'traaviis.ors-submission.v1';

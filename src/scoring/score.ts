@@ -44,6 +44,7 @@ function obstacleTo(task: Task, run: RunResult): Verdict | undefined {
       'rubric_unrunnable',
       `The rubric needs a verifier that cannot run: ${missing.join(', ')}.`,
     );
+  if (run.agent.termination === 'outage') return hostFault("The agent's model did not answer.");
   return run.agent.termination === 'host_fault' ? hostFault('The agent could not be run.') : undefined;
 }
 

@@ -57,6 +57,17 @@ function taskRoutes(adapter: Adapter): Route[] {
       },
     }),
     route({
+      method: 'POST',
+      paths: [`${PREFIX}/tasks/:task_id/diff_prompt`],
+      summary: 'A prompt that asks for a fenced diff, for a model with no tools',
+      body: z.strictObject({
+        source_budget: z.int().min(0).nullish().describe('Characters of source to quote.'),
+      }),
+      handle: ({ source_budget }, request) => ({
+        prompt: kernel.diffPrompt(taskOf(request), source_budget ?? undefined),
+      }),
+    }),
+    route({
       method: 'GET',
       paths: [`${PREFIX}/tasks/:task_id/subject`],
       summary: 'The repository as the agent sees it',

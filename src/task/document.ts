@@ -75,12 +75,16 @@ const budgetSchema = z.strictObject({
   step_timeout: commandSchema.shape.timeout,
 });
 
+const passageSchema = z.strictObject({ path: workspacePath, start_line: count, end_line: count });
+
 export const taskSchema = z.strictObject({
   task_version: z.literal(TASK_VERSION),
   task_id: z.string().regex(idPattern('task')),
   substrate_profile: z.string(),
   objective: z.string(),
   show: z.array(workspacePath),
+  /** The passages that best match the objective, the best first. A one-shot prompt quotes them when `show` is empty. */
+  passages: z.array(passageSchema),
   /** Only in an interactive task. */
   budget: budgetSchema.optional(),
 
@@ -116,7 +120,7 @@ export const taskSchema = z.strictObject({
   cases: z.array(commandSchema.extend({ stdin: z.string(), stdout: z.string(), exit_code: z.int() })),
   pinned_paths: z.array(workspacePath),
   pinned_engines: z.array(commandSchema.extend({ stdout_sha256: z.string() })),
-  must_cite: z.array(z.strictObject({ path: workspacePath, start_line: count, end_line: count })),
+  must_cite: z.array(passageSchema),
   rubric: rubricSchema,
   /** The version of each signal's verifier. */
   verifiers: z.record(z.enum(SIGNALS), z.string().nullable()),
@@ -127,6 +131,7 @@ export type TaskDocument = Omit<z.infer<typeof taskSchema>, 'task_version'> & { 
 export type SealedTest = z.infer<typeof testSchema>;
 export type PathRule = z.infer<typeof pathRuleSchema>;
 export type TimedCommand = z.infer<typeof commandSchema>;
+export type Passage = z.infer<typeof passageSchema>;
 export type Budget = z.infer<typeof budgetSchema>;
 
 export const DEFAULT_BUDGET: Budget = { steps: 200, time: 3600, step_timeout: 300 };

@@ -1,4 +1,4 @@
-import type { Cause } from '../eval/result.js';
+import type { Cause } from '../eval/causes.js';
 
 /** The cause of an episode, or why a sample has none to show. */
 export type EpisodeOutcome = Cause | 'no_prediction' | 'damaged';
@@ -9,7 +9,9 @@ export const OUTCOME_LABELS: Record<EpisodeOutcome, string> = {
   timed_out: 'Timed out',
   did_not_apply: 'Did not apply',
   empty_patch: 'Empty patch',
+  agent_crashed: 'Agent crashed',
   no_prediction: 'No prediction',
+  outage: 'Outage',
   host_fault: 'Host fault',
   invalid: 'Invalid',
   damaged: 'Damaged',

@@ -17,7 +17,9 @@ const MAX_MOMENTS = 40;
 const LEAST_EPISODES_A_MOMENT = 5;
 
 /** One attempt at a task. Equal attempts share an episode, and one whose evidence was lost has none. */
-export type Sample = Pick<Row, 'task' | 'task_id' | 'outcome' | 'code' | 'reward'> & { id?: string };
+export type Sample = Pick<Row, 'task' | 'task_id' | 'outcome' | 'code' | 'reward' | 'usage'> & {
+  id?: string;
+};
 
 export interface Bin {
   label: string;

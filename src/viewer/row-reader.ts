@@ -92,6 +92,7 @@ export class RowReader {
       reason: this.shared(reason, MAX_REASON_CHARACTERS),
       at: Date.parse(notes.scored_at),
       samples: 1,
+      ...(notes.usage && { usage: notes.usage }),
       keywords: this.shared(keywords.toLowerCase(), MAX_KEYWORD_CHARACTERS),
     };
   }

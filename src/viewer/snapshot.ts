@@ -4,21 +4,21 @@ import type { RunResults, RunTask } from '../eval/summary.js';
 import { type Overview, overviewOf, type Sample } from './overview.js';
 import { type Row, Table } from './table.js';
 
-/** An episode's own receipt says what it earned. The index only says how often it came up. */
+/** An episode's own receipt says what it earned. The index says how often it came up, and what each time cost. */
 function samplesOf(rows: Map<string, Row>, { episodes }: Run): Sample[] {
-  return episodes.flatMap(({ task, task_id, episode_id, cause }): Sample | [] => {
+  return episodes.flatMap(({ task, task_id, episode_id, cause, usage }): Sample | [] => {
     if (episode_id === null) return { task, task_id, outcome: cause, code: '', reward: null };
     const row = rows.get(episode_id);
     if (!row) return [];
-    return row.outcome === 'damaged' ? { ...row, task, task_id } : row;
+    return row.outcome === 'damaged' ? { ...row, task, task_id } : usage ? { ...row, usage } : row;
   });
 }
 
-function asResult({ task, task_id, outcome, reward }: Sample): EpisodeResult {
+function asResult({ task, task_id, outcome, reward, usage }: Sample): EpisodeResult {
   // A damaged sample has no reward, and so enters no average.
   const cause = outcome === 'damaged' || outcome === 'no_prediction' ? 'invalid' : outcome;
   const status = reward === null ? 'error' : 'ok';
-  return { task, task_id, reward, cause, status, sample: 0, episode_id: null, signals: null };
+  return { task, task_id, reward, cause, status, sample: 0, episode_id: null, signals: null, usage };
 }
 
 /** A folder at one moment: its rows, and the run that they add up to. */

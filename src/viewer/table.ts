@@ -1,4 +1,5 @@
 // Filtering, sorting and paging. It runs in the server, and in the browser for an exported report.
+import type { Usage } from '../scoring/candidate.js';
 import { type EpisodeOutcome, OUTCOMES } from './outcome.js';
 import type { Params } from './params.js';
 
@@ -20,6 +21,7 @@ export interface Row {
   at: number;
   /** How many samples of the run came out as this episode; 0 when the folder's latest run does not list it. */
   samples: number;
+  usage?: Usage;
   /** What a search looks through, in lower case. */
   keywords: string;
 }

@@ -1,7 +1,9 @@
 // An explanation for a terminal. Text from an episode is escaped, and stands behind an indent or a gutter.
 import picocolors from 'picocolors';
+import { formatSize } from '../core/sizes.js';
 import { printableLine, printableText } from '../core/text.js';
 import type { DiffLine, FileChange, PatchAccount } from './explain/changes.js';
+import type { ConversationAccount } from './explain/conversation.js';
 import type { Damage, Explanation, TestsAccount } from './explain/explanation.js';
 import type { CitationAccount, FindingAccount } from './explain/finding.js';
 import type { TranscriptAccount } from './explain/transcript.js';
@@ -147,10 +149,23 @@ function transcriptSection({ steps, steps_left_out }: TranscriptAccount, limits:
   return section('Transcript', [...lines, ...remainder(steps_left_out, 'step')]);
 }
 
+function conversationSection(
+  { model, messages, messages_left_out }: ConversationAccount,
+  limits: DisplayLimits,
+): Line[] {
+  const lines = messages.flatMap(({ role, parts }): Line[] => [
+    [['cyan', role]],
+    ...parts.flatMap(({ name, text }) =>
+      indented([...(name ? [[['dim', name]] as Line] : []), ...quoted(text, limits.step)]),
+    ),
+  ]);
+  return section('Conversation', [...lines, ...remainder(messages_left_out, 'message')], model);
+}
+
 function explanationLines(episode: Explanation, full: boolean): Line[] {
   const all = Number.POSITIVE_INFINITY;
   const limits = full ? { objective: all, text: all, diff: all, step: all } : SHORT_LIMITS;
-  const { task, reward, cause, patch, finding, transcript, agent_log } = episode;
+  const { task, reward, cause, patch, finding, transcript, conversation, files, agent_log } = episode;
   const amount = reward === null ? 'no reward' : `reward ${reward} of ${episode.full_reward}`;
   const style = reward === null ? 'yellow' : cause === 'resolved' ? 'green' : 'red';
   const facts = [{ name: 'scored', value: episode.scored_at }, ...episode.facts];
@@ -161,7 +176,12 @@ function explanationLines(episode: Explanation, full: boolean): Line[] {
     ...testsSection(episode.tests, full || cause !== 'resolved', limits),
     ...(patch ? patchSection(patch, limits) : []),
     ...(finding ? findingSection(finding, limits) : []),
-    ...(transcript ? transcriptSection(transcript, limits) : []),
+    ...(conversation ? conversationSection(conversation, limits) : []),
+    // A conversation holds every step of the transcript.
+    ...(transcript && !conversation ? transcriptSection(transcript, limits) : []),
+    ...files.flatMap((file) =>
+      section(file.name, full && file.text ? quoted(file.text) : [], formatSize(file.size)),
+    ),
     ...(agent_log ? section('Agent log', quoted(agent_log, limits.text)) : []),
     ...section(
       'Record',

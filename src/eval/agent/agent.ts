@@ -3,6 +3,7 @@ import path from 'node:path';
 import { TrvsError } from '../../core/errors.js';
 import { host } from '../../ecosystems/registry.js';
 import { inWorkspace } from '../../ecosystems/runner-words.js';
+import type { Endpoint } from '../../execution/private-network.js';
 import type { SandboxKind } from '../../execution/workspace.js';
 import { type Task, visibleTree } from '../../task/task.js';
 import { isSystem } from '../../toolchain/host/installation.js';
@@ -12,19 +13,22 @@ import { pathProblem } from '../../tree/files.js';
 import { isFile } from '../../tree/folder.js';
 import { AgentCommand, type TaskSide } from './command.js';
 import { behaviourFiles, digestOf } from './digest.js';
+import { endpointsOf } from './endpoints.js';
 import { guardedFolderOf, holdsInstalledPackages, survey } from './guarded.js';
 import { assertPlaceIsFree, relocator } from './places.js';
 import { AgentVariables } from './secrets.js';
 
-const DEFAULT_TIMEOUT_SECONDS = 3600;
+export const DEFAULT_AGENT_SECONDS = 3600;
 const INSTALLATION_SEARCH_DEPTH = 2;
 
 export interface AgentOptions {
   /** The command line. Relative paths count from the current folder. */
-  agent: string[];
+  agent?: string[];
   /** Seconds; an hour by default. */
   agentTimeout?: number;
   agentNetwork?: boolean;
+  /** `HOST:PORT`s or URLs that the agent may reach. */
+  agentEndpoint?: string[];
   /** `NAME`, to pass on a secret of this environment, or `NAME=VALUE`. */
   agentEnv?: string[];
   /** More host files and folders that the agent may read. */
@@ -44,6 +48,7 @@ export interface Agent {
   guarded: string[];
   withheld: string[];
   network: boolean;
+  endpoints: Endpoint[];
   timeout: number;
   /** Changes with the command, its files and its settings, and gives none of them away. */
   digest(): string;
@@ -77,7 +82,7 @@ function taskSideOf(tasks: AgentTask[]): TaskSide {
 /** Finds all that an agent needs, or throws what is missing. It runs nothing of the agent's. */
 export function findAgent(options: AgentOptions, tasks: AgentTask[]): Agent {
   const variables = new AgentVariables(options.agentEnv ?? []);
-  const command = new AgentCommand(options.agent, taskSideOf(tasks));
+  const command = new AgentCommand(options.agent ?? [], taskSideOf(tasks));
   const programs = [...command.programs];
   const toolchain = host.toolchain(
     programs.map((program) => path.basename(program)),
@@ -85,6 +90,12 @@ export function findAgent(options: AgentOptions, tasks: AgentTask[]): Agent {
   );
   const named = [...command.files, ...(options.agentMount ?? []).map(checkedMount)];
   const isSandboxed = options.sandbox !== 'none';
+  const endpoints = endpointsOf(options.agentEndpoint ?? []);
+  if (endpoints.length > 0 && (options.agentNetwork || !isSandboxed)) {
+    const message =
+      '--agent-endpoint cannot hold an agent that --agent-network or --sandbox none gives every address. Leave one out.';
+    throw new TrvsError('USAGE_INVALID', message);
+  }
   const relocate = relocator(
     isSandboxed ? [...command.files, ...Object.values(command.modulePaths).flat()] : [],
   );
@@ -108,7 +119,8 @@ export function findAgent(options: AgentOptions, tasks: AgentTask[]): Agent {
     ),
     mounts,
     network: options.agentNetwork ?? false,
-    timeout: options.agentTimeout ?? DEFAULT_TIMEOUT_SECONDS,
+    endpoints,
+    timeout: options.agentTimeout ?? DEFAULT_AGENT_SECONDS,
   };
   return {
     ...settings,

@@ -50,7 +50,7 @@ export class AgentCommand {
     words: string[],
     private readonly tasks: TaskSide,
   ) {
-    if (!words[0]) throw new TrvsError('USAGE_INVALID', "Give the agent's command after --.");
+    if (!words[0]) throw new TrvsError('USAGE_INVALID', "Give --model, or the agent's command after --.");
     this.run = this.resolve(words, 'line');
     this.pinInterpreter();
   }

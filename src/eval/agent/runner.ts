@@ -4,6 +4,7 @@ import { messageOf, TrvsError } from '../../core/errors.js';
 import { formatSize, GiB, KiB, MiB } from '../../core/sizes.js';
 import { decodeText, keepEnds } from '../../core/text.js';
 import { ECOSYSTEMS } from '../../ecosystems/registry.js';
+import { EndpointNetwork } from '../../execution/private-network.js';
 import type {
   Command,
   CommandOutcome,
@@ -15,11 +16,14 @@ import { agentWorkspaceSpec } from '../../kernel/agent-workspace.js';
 import { briefOf, EXAMPLE_FINDING, fenced } from '../../kernel/brief.js';
 import { workspacePatch } from '../../kernel/workspace-patch.js';
 import type { AgentFacts, Finding, RunResult, TraceEvent } from '../../scoring/candidate.js';
+import { withKeptFiles } from '../../scoring/kept-files.js';
 import { weighsFindings } from '../../task/rubric.js';
 import type { Task } from '../../task/task.js';
 import { isWithin } from '../../tree/files.js';
 import { parseFinding } from '../finding.js';
+import { inSeconds } from '../usage.js';
 import type { Agent, AgentTask } from './agent.js';
+import { artifactsOf } from './artifacts.js';
 
 const LOCAL_RUNNER = 'traaviis.local-runner.v1';
 const PROMPT_FILE = 'prompt.md';
@@ -27,6 +31,9 @@ const FINDING_FILE = 'finding.json';
 const LEAST_LIMITS: SandboxLimits = { memory: 8 * GiB, processes: 4096, output: 128 * MiB, disk: 4 * GiB };
 const MAX_LOG_CHARACTERS = 256 * KiB;
 const MAX_FINDING_BYTES = 8 * MiB;
+/** EX_TEMPFAIL of sysexits.h. */
+const NOT_MY_FAULT = 75;
+const OWN_SANDBOX_FAILED = /\bbwrap: |unshare failed|landlock|failed to (move to|create) new namespace/i;
 
 /** One go of an agent at a task. */
 export interface Attempt extends AgentTask {
@@ -43,7 +50,12 @@ function promptOf(task: Task): string {
   return `${briefOf(task)}\n\n# Answer\n\n${answer}\n`;
 }
 
-function openWorkspace(sandbox: Sandbox, agent: Agent, { task, toolchain }: AgentTask): Promise<Workspace> {
+function openWorkspace(
+  sandbox: Sandbox,
+  agent: Agent,
+  { task, toolchain }: AgentTask,
+  relay?: EndpointNetwork,
+): Promise<Workspace> {
   const spec = agentWorkspaceSpec(task, toolchain);
   const tools = spec.toolchain;
   // The task's own programs come first, so that the agent can run the visible tests.
@@ -56,9 +68,26 @@ function openWorkspace(sandbox: Sandbox, agent: Agent, { task, toolchain }: Agen
     ...spec,
     toolchain: { ...tools, searchPath },
     mounts: agent.mounts,
-    network: agent.network,
+    network: relay?.network ?? agent.network,
     limits,
   });
+}
+
+async function inWorkspace<T>(
+  sandbox: Sandbox,
+  agent: Agent,
+  task: AgentTask,
+  work: (workspace: Workspace, relay?: EndpointNetwork) => Promise<T>,
+): Promise<T> {
+  const relay = agent.endpoints.length > 0 ? await EndpointNetwork.open(agent.endpoints) : undefined;
+  let workspace: Workspace | undefined;
+  try {
+    workspace = await openWorkspace(sandbox, agent, task, relay);
+    return await work(workspace, relay);
+  } finally {
+    workspace?.release();
+    relay?.close();
+  }
 }
 
 /** The agent's modules are looked for first, and the task's are still found. */
@@ -79,11 +108,20 @@ function commandOf(agent: Agent, { task, name, sample }: Attempt): Command {
     ...moduleSearchPaths(agent, task),
     TRVS_PROMPT: `{inputs}/${PROMPT_FILE}`,
     TRVS_FINDING: `{exchange}/${FINDING_FILE}`,
+    TRVS_ARTIFACTS: '{exchange}',
     TRVS_TASK: name,
     TRVS_SAMPLE: String(sample),
   };
   const { run, timeout } = agent;
-  return { run, timeout, env, stdin: prompt, files: { [PROMPT_FILE]: prompt }, collect: FINDING_FILE };
+  return {
+    run,
+    timeout,
+    env,
+    stdin: prompt,
+    files: { [PROMPT_FILE]: prompt },
+    collect: FINDING_FILE,
+    collectsAll: true,
+  };
 }
 
 function readFinding(agent: Agent, bytes: Buffer | null): { finding: Finding | null; problem?: string } {
@@ -123,29 +161,65 @@ function endingOf({ limit, exitCode }: CommandOutcome): Pick<AgentFacts, 'termin
   };
 }
 
+function nestingHint(
+  sandbox: Sandbox,
+  { stdout, stderr }: CommandOutcome,
+  patch: Buffer | null,
+): string | undefined {
+  if (patch || sandbox.kind === 'none' || !OWN_SANDBOX_FAILED.test(`${stdout}${stderr}`)) return undefined;
+  return "The agent seems to start a sandbox of its own, which cannot nest in this one. Turn that off in the agent's options.";
+}
+
+function confinementOf(
+  sandbox: Sandbox,
+  { network, endpoints }: Agent,
+): Pick<AgentFacts, 'filesystem' | 'network'> {
+  if (sandbox.kind === 'none') return { filesystem: 'unconfined', network: 'host' };
+  return { filesystem: 'sandboxed', network: network ? 'host' : endpoints.length > 0 ? 'endpoints' : 'none' };
+}
+
+/** Why the run says nothing of the agent, if that is so. One that did its work despite an outage is scored. */
+function outageOf(
+  { exitCode }: CommandOutcome,
+  patch: Buffer | null,
+  relay?: EndpointNetwork,
+): string | undefined {
+  if (exitCode === NOT_MY_FAULT)
+    return `The agent exited with ${NOT_MY_FAULT}, which says that the fault was not its own.`;
+  return exitCode === 0 && patch ? undefined : relay?.outage;
+}
+
 /** Runs an agent in a fresh workspace. However it ends, the result is the workspace as it stands. */
 export async function runAgent(sandbox: Sandbox, agent: Agent, attempt: Attempt): Promise<RunResult> {
-  const confinement: Pick<AgentFacts, 'filesystem' | 'network'> =
-    sandbox.kind === 'none'
-      ? { filesystem: 'unconfined', network: 'host' }
-      : { filesystem: 'sandboxed', network: agent.network ? 'host' : 'none' };
-  let workspace: Workspace | undefined;
+  const confinement = confinementOf(sandbox, agent);
   try {
-    workspace = await openWorkspace(sandbox, agent, attempt);
-    const outcome = await workspace.run(commandOf(agent, attempt));
-    const { finding, problem } = readFinding(agent, outcome.collected);
-    const trace: TraceEvent[] = [{ event: 'agent_ended', ...endingOf(outcome), limit: outcome.limit }];
-    if (problem) trace.push({ event: 'finding_malformed' });
-    const { stdout, stderr } = outcome;
-    const log = logOf(agent, { stdout, stderr, trvs: problem && `The finding was left out: ${problem}.` });
-    return {
-      runnerProfile: LOCAL_RUNNER,
-      agent: { ...confinement, ...endingOf(outcome) },
-      patch: await redactedPatch(agent, attempt.task, workspace),
-      finding,
-      trace,
-      attachments: log ? { 'agent.log': log } : {},
-    };
+    return await inWorkspace(sandbox, agent, attempt, async (workspace, relay) => {
+      const outcome = await workspace.run(commandOf(agent, attempt));
+      const patch = await redactedPatch(agent, attempt.task, workspace);
+      const { finding, problem } = readFinding(agent, outcome.collected);
+      const { files, usage, problems } = artifactsOf(outcome.files ?? new Map(), agent.variables);
+      const outage = outageOf(outcome, patch, relay);
+      const trace: TraceEvent[] = [{ event: 'agent_ended', ...endingOf(outcome), limit: outcome.limit }];
+      if (problem) trace.push({ event: 'finding_malformed' });
+      const remarks = [
+        problem && `The finding was left out: ${problem}.`,
+        ...problems,
+        nestingHint(sandbox, outcome, patch),
+        outage,
+      ];
+      const { stdout, stderr, milliseconds } = outcome;
+      const log = logOf(agent, { stdout, stderr, trvs: remarks.filter(Boolean).join('\n') });
+      const run: RunResult = {
+        runnerProfile: LOCAL_RUNNER,
+        agent: { ...confinement, ...endingOf(outcome), ...(outage && { termination: 'outage' }) },
+        patch,
+        finding,
+        trace,
+        attachments: log ? { 'agent.log': log } : {},
+        usage: { seconds: inSeconds(milliseconds), ...usage },
+      };
+      return withKeptFiles(run, files);
+    });
   } catch (error) {
     return {
       runnerProfile: LOCAL_RUNNER,
@@ -155,8 +229,6 @@ export async function runAgent(sandbox: Sandbox, agent: Agent, attempt: Attempt)
       trace: [],
       attachments: { 'agent.log': logOf(agent, { trvs: messageOf(error) }) },
     };
-  } finally {
-    workspace?.release();
   }
 }
 
@@ -165,10 +237,9 @@ export async function rehearse(sandbox: Sandbox, agent: Agent, task: AgentTask):
   const program = agent.run.slice(0, 1).filter((word) => path.isAbsolute(word));
   const script = `while read -r test file; do [ "$test" "$file" ] || { echo "$file"; exit; }; done`;
   const checks = [...program.map((file) => `-x ${file}\n`), ...agent.mounts.map((file) => `-r ${file}\n`)];
-  const workspace = await openWorkspace(sandbox, agent, task);
-  const outcome = await workspace
-    .run({ run: ['/bin/sh', '-c', script], stdin: checks.join(''), timeout: 60 })
-    .finally(() => workspace.release());
+  const outcome = await inWorkspace(sandbox, agent, task, (workspace) =>
+    workspace.run({ run: ['/bin/sh', '-c', script], stdin: checks.join(''), timeout: 60 }),
+  );
   const file = outcome.stdout.toString().trim();
   if (!file) return;
   const message = `The agent cannot read or run ${file} in the sandbox, where it has no privileges. Open it to everyone with chmod a+rX, and keep it outside the output folder.`;

@@ -66,7 +66,8 @@ export class Launcher {
     // Files in the tmpfs are charged to the group too.
     this.group = new ControlGroup(shape.memory + shape.disk);
     this.sandboxArguments = innerArguments(shape);
-    this.shell = startShell([bubblewrap, ...outerArguments(shape, bubblewrap)], this.group.folders);
+    const enter = typeof shape.network === 'object' ? shape.network.enter : [];
+    this.shell = startShell([...enter, bubblewrap, ...outerArguments(shape, bubblewrap)], this.group.folders);
     const complain = (text: unknown): void => {
       this.complaints = `${this.complaints}${text}`.slice(-2000);
     };
@@ -91,7 +92,8 @@ export class Launcher {
       await launcher.mustRun(`${DIE_WITH_US} ${SET_UP}`, (pid) => {
         launcher.root = `/proc/${pid}/root`;
       });
-      for (const [name, text] of Object.entries(ETC_FILES)) {
+      const own = typeof shape.network === 'object' && { hosts: shape.network.hosts };
+      for (const [name, text] of Object.entries({ ...ETC_FILES, ...own })) {
         const file = `${launcher.root}/jail/etc/${name}`;
         if (fs.existsSync(file)) continue;
         fs.writeFileSync(file, text);

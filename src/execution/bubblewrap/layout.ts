@@ -5,6 +5,7 @@ import path from 'node:path';
 import { SYSTEM_FOLDERS } from '../../toolchain/host/installation.js';
 import { isWithin, WORKSPACE } from '../../tree/files.js';
 import type { Places } from '../invocation.js';
+import type { PrivateNetwork } from '../workspace.js';
 
 export const PLACES: Places = {
   workspace: WORKSPACE,
@@ -22,15 +23,8 @@ export const ETC_FILES = {
   group: 'user:x:1000:\nnogroup:x:65534:\n',
 };
 const HOST_ETC = ['ld.so.cache', 'alternatives'];
-const NETWORK_ETC = [
-  'resolv.conf',
-  'nsswitch.conf',
-  'hosts',
-  'ssl/certs',
-  'pki/tls/certs',
-  'pki/ca-trust',
-  'ca-certificates',
-];
+const NAMES_ETC = ['resolv.conf', 'nsswitch.conf', 'hosts'];
+const TLS_ETC = ['ssl/certs', 'pki/tls/certs', 'pki/ca-trust', 'ca-certificates'];
 
 /** Everything that is fixed when a launcher starts. */
 export interface Shape {
@@ -38,7 +32,7 @@ export interface Shape {
   cacheLife: string;
   mounts: string[];
   masks: string[];
-  network: boolean;
+  network: boolean | PrivateNetwork;
   disk: number;
   memory: number;
 }
@@ -81,7 +75,7 @@ function jailArguments({ mounts, masks, network }: Shape): string[] {
     ...[...systemMounts, ...needed].map((at) => ({ at, words: bindReadOnly(at, `/jail${at}`) })),
     ...masks.map((at) => ({ at, words: ['--tmpfs', `/jail${at}`] })),
   ];
-  const etc = [...HOST_ETC, ...(network ? NETWORK_ETC : [])];
+  const etc = [...HOST_ETC, ...(network ? TLS_ETC : []), ...(network === true ? NAMES_ETC : [])];
   return [
     ...etc.flatMap((name) => bindReadOnly(`/etc/${name}`, `/jail/etc/${name}`, '--ro-bind-try')),
     ...steps.sort((a, b) => a.at.length - b.at.length).flatMap(({ words }) => words),

@@ -4,12 +4,12 @@ import { weighsFindings } from '../../task/rubric.js';
 import type { Task } from '../../task/task.js';
 import { briefOf, EXAMPLE_FINDING, fenced } from '../brief.js';
 
-export function budgetOf(task: Task): Budget {
-  return task.document.budget ?? DEFAULT_BUDGET;
+export function budgetOf({ document: { budget } }: Task, steps?: number): Budget {
+  if (!budget) return { ...DEFAULT_BUDGET, steps: steps ?? DEFAULT_BUDGET.steps };
+  return { ...budget, steps: Math.min(budget.steps, steps ?? budget.steps) };
 }
 
-export function interactivePrompt(task: Task): string {
-  const { steps, time, step_timeout } = budgetOf(task);
+export function interactivePrompt(task: Task, { steps, time, step_timeout }: Budget): string {
   const example = fenced(JSON.stringify({ finding: EXAMPLE_FINDING }, null, 2), 'json');
   const how = [
     'Work on the repository with `bash`, `read_file`, `write_file` and `edit_file`. There is no network. `git diff` shows your changes.',

@@ -4,6 +4,7 @@ import { codeOf, TrvsError } from '../../core/errors.js';
 import type { Sandbox, Workspace, WorkspaceSpec } from '../../execution/workspace.js';
 import type { AgentFacts, RunResult } from '../../scoring/candidate.js';
 import { SESSION_RUNNER } from '../../scoring/transcript.js';
+import type { Budget } from '../../task/document.js';
 import type { Task } from '../../task/task.js';
 import type { Toolchain } from '../../toolchain/toolchain.js';
 import { agentWorkspaceSpec } from '../agent-workspace.js';
@@ -13,7 +14,7 @@ import { workspaceChanges, workspacePatch } from '../workspace-patch.js';
 import { bash } from './bash.js';
 import { editFile, readFile, writeFile } from './file-tools.js';
 import { Ledger } from './ledger.js';
-import { budgetOf, interactivePrompt } from './prompt.js';
+import { interactivePrompt } from './prompt.js';
 import type { RunScript, StepArguments, StepTool, ToolResult } from './tool.js';
 import { MAX_FILE_BYTES } from './workspace-files.js';
 
@@ -46,10 +47,11 @@ export class WorkspaceSession implements LiveSession {
 
   constructor(
     private readonly task: Task,
+    private readonly budget: Budget,
     private readonly toolchain: Toolchain,
     private readonly sandbox: () => Promise<Sandbox>,
   ) {
-    this.ledger = new Ledger(budgetOf(task));
+    this.ledger = new Ledger(budget);
   }
 
   observe(): Promise<Record<string, unknown>> {
@@ -83,7 +85,14 @@ export class WorkspaceSession implements LiveSession {
     return this.inTurn(async () => {
       const patch = await this.patch();
       this.release();
-      return { ...run, ...this.ledger.evidence(), patch, agent: await this.facts(run.agent) };
+      const { trace, attachments } = this.ledger.evidence();
+      return {
+        ...run,
+        trace: [...trace, ...run.trace],
+        attachments: { ...run.attachments, ...attachments },
+        patch,
+        agent: await this.facts(run.agent),
+      };
     });
   }
 
@@ -103,7 +112,7 @@ export class WorkspaceSession implements LiveSession {
   private async observation(): Promise<Record<string, unknown>> {
     const changes = this.workspace && !this.isLost ? await workspaceChanges(this.task, this.workspace) : [];
     return {
-      prompt: interactivePrompt(this.task),
+      prompt: interactivePrompt(this.task, this.budget),
       changed_files: changes.map(({ path }) => path),
       budget_left: this.ledger.left,
     };

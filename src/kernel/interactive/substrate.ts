@@ -5,7 +5,7 @@ import { SESSION_RUNNER, sessionRun } from '../../scoring/transcript.js';
 import { agentWorkspaceSpec } from '../agent-workspace.js';
 import type { Substrate, Tool } from '../substrate.js';
 import { inputSchemaOf } from '../tool-input.js';
-import { interactivePrompt } from './prompt.js';
+import { budgetOf, interactivePrompt } from './prompt.js';
 import { STEP_TOOLS, WorkspaceSession } from './session.js';
 import { readArguments } from './tool.js';
 
@@ -24,13 +24,16 @@ const submit: Tool = {
   }),
 };
 
-export const interactive: Substrate = {
-  profile: SUBSTRATE_PROFILES.interactive,
-  runner: SESSION_RUNNER,
-  tools: [...STEP_TOOLS, submit],
-  prompt: interactivePrompt,
-  async warmUp(task, toolchain, sandbox) {
-    (await sandbox.open(agentWorkspaceSpec(task, toolchain))).release();
-  },
-  open: (task, toolchain, sandbox) => new WorkspaceSession(task, toolchain, sandbox),
-};
+/** `steps` takes the place of the default budget's, and can only lower one that a task seals. */
+export function interactive(steps?: number): Substrate {
+  return {
+    profile: SUBSTRATE_PROFILES.interactive,
+    runner: SESSION_RUNNER,
+    tools: [...STEP_TOOLS, submit],
+    prompt: (task) => interactivePrompt(task, budgetOf(task, steps)),
+    async warmUp(task, toolchain, sandbox) {
+      (await sandbox.open(agentWorkspaceSpec(task, toolchain))).release();
+    },
+    open: (task, toolchain, sandbox) => new WorkspaceSession(task, budgetOf(task, steps), toolchain, sandbox),
+  };
+}

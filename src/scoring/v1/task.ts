@@ -125,6 +125,7 @@ function upgrade(stored: Stored): Pick<Task, 'document' | 'data'> {
     ...stored,
     dependencies: null,
     dependency_paths: stored.dependencies.map((dependency) => dependency.path),
+    passages: [],
     data: data.id,
     image: null,
     workdir: WORKSPACE,

@@ -8,6 +8,7 @@ import { statusOf } from '../faults.js';
 import type { AcceptedCall, ClientSession } from '../sessions.js';
 import type { ToolOutput } from '../tool-output.js';
 import { endStreamWith, frame, openStream, resultFrames } from './event-stream.js';
+import { withFindingFilledIn } from './optional-finding.js';
 
 export const callSchema = z.strictObject({
   name: z.string(),
@@ -61,7 +62,8 @@ export async function answerCall(
   }
   const key = randomUUID();
   try {
-    return follow(adapter.call(session, { tool: name, arguments: input, key, mayBeRetry: true }), reply);
+    const given = withFindingFilledIn(adapter.kernel, session.taskId, name, input);
+    return follow(adapter.call(session, { tool: name, arguments: given, key, mayBeRetry: true }), reply);
   } catch (error) {
     // Overload and shutdown stay HTTP statuses, which clients retry.
     if (!(error instanceof TrvsError) || statusOf(error) >= 429) throw error;

@@ -10,6 +10,7 @@ import type { ClientSession } from '../sessions.js';
 import { answerCall, callSchema, textBlock } from './call.js';
 import { Catalog } from './catalog.js';
 import { frame, openStream } from './event-stream.js';
+import { toolsOf } from './optional-finding.js';
 
 const MAX_SID_LENGTH = 255;
 const NEEDS_SID = { 'X-Session-ID': true };
@@ -63,7 +64,7 @@ function discoveryRoutes({ kernel }: Adapter, catalog: Catalog): Route[] {
       method: 'GET',
       paths: ['/tools'],
       summary: 'The tools',
-      handle: () => ({ tools: kernel.tools() }),
+      handle: () => ({ tools: toolsOf(kernel) }),
     }),
     route({ method: 'GET', paths: ['/splits'], summary: 'The splits', handle: () => catalog.splits() }),
     route({
@@ -115,7 +116,7 @@ function episodeRoutes(adapter: Adapter): Route[] {
       paths: ['/task_tools'],
       summary: "The session's tools",
       headers: NEEDS_SID,
-      handle: (_, request) => sessionOf(request) && { tools: adapter.kernel.tools() },
+      handle: (_, request) => sessionOf(request) && { tools: toolsOf(adapter.kernel) },
     }),
     route({
       method: 'POST',

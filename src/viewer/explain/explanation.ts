@@ -5,12 +5,21 @@ import * as z from 'zod';
 import { messageOf } from '../../core/errors.js';
 import { KiB } from '../../core/sizes.js';
 import { decodeText } from '../../core/text.js';
-import { type Cause, causeOf } from '../../eval/result.js';
+import type { Cause } from '../../eval/causes.js';
+import { causeOf } from '../../eval/result.js';
+import { usageText } from '../../eval/usage.js';
 import { readEpisode, readMember, type StoredEpisode } from '../../evidence/read.js';
 import { replayEpisode } from '../../evidence/replay.js';
+import type { Usage } from '../../scoring/candidate.js';
 import type { Receipt } from '../../scoring/receipt.js';
 import { TRANSCRIPT_FILE } from '../../scoring/transcript.js';
 import { accountOfPatch, type PatchAccount } from './changes.js';
+import {
+  accountOfConversation,
+  accountOfKeptFiles,
+  type ConversationAccount,
+  type KeptFileAccount,
+} from './conversation.js';
 import { accountOfFinding, type FindingAccount } from './finding.js';
 import { accountOfReward, type RewardAccount } from './reward.js';
 import { clipOutput } from './text.js';
@@ -42,6 +51,10 @@ export interface Explanation extends RewardAccount {
   finding: FindingAccount | null;
   tests: TestsAccount;
   transcript: TranscriptAccount | null;
+  conversation: ConversationAccount | null;
+  /** The other files that the agent left. */
+  files: KeptFileAccount[];
+  usage: Usage | null;
   agent_log: string | null;
   /** Where and how it ran. */
   facts: { name: string; value: string }[];
@@ -85,6 +98,7 @@ function factsOf({ receipt, notes }: StoredEpisode): Explanation['facts'] {
   const ending = `${agent.termination.replaceAll('_', ' ')}${agent.exit_code === null ? '' : ` with ${agent.exit_code}`}`;
   return Object.entries({
     agent: agent.termination === 'not_executed' ? 'none ran here: the patch was submitted' : ending,
+    ...(notes.usage && { spent: usageText(notes.usage) }),
     sandbox,
     toolchain: Object.entries(toolchain)
       .map((pair) => pair.join(' '))
@@ -99,6 +113,7 @@ function factsOf({ receipt, notes }: StoredEpisode): Explanation['facts'] {
 function explain(episode: StoredEpisode): Explanation {
   const { receipt, notes, task, run, folder } = episode;
   const transcript = notes.attachments.includes(TRANSCRIPT_FILE) ? readMember(folder, TRANSCRIPT_FILE) : null;
+  const conversation = accountOfConversation(episode);
   return {
     damaged: false,
     episode_id: receipt.episode_id,
@@ -113,6 +128,9 @@ function explain(episode: StoredEpisode): Explanation {
     finding: run.finding && accountOfFinding(task, run.finding),
     tests: accountOfTests(episode),
     transcript: transcript && accountOfTranscript(transcript),
+    conversation,
+    files: accountOfKeptFiles(episode, conversation !== null),
+    usage: notes.usage ?? null,
     agent_log: logOf(episode, 'agent.log'),
     facts: factsOf(episode),
   };

@@ -4,6 +4,7 @@ import type { Params } from '../params.js';
 import type { RunState } from '../questions.js';
 import { PAGE_SIZE } from '../table.js';
 import { DAMAGED, shortId } from '../wording.js';
+import { Conversation, KeptFiles } from './conversation.js';
 import { Facts, Finding, Signals, Tests, Transcript } from './evidence.js';
 import { Answered, Badge, Card, countText, Step, timeText } from './parts.js';
 import { Patch } from './patch.js';
@@ -62,7 +63,9 @@ function Explained({ episode, run }: { episode: Explanation; run?: string }): JS
       {episode.patch && <Patch patch={episode.patch} />}
       <Tests episode={episode} />
       {episode.finding && <Finding finding={episode.finding} />}
-      {episode.transcript && <Transcript transcript={episode.transcript} />}
+      {episode.conversation && <Conversation conversation={episode.conversation} />}
+      {episode.transcript && !episode.conversation && <Transcript transcript={episode.transcript} />}
+      {episode.files.length > 0 && <KeptFiles files={episode.files} />}
       {episode.agent_log && (
         <Card title="Agent log">
           <Text text={episode.agent_log} />

@@ -1,4 +1,5 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { usageText } from '../../eval/usage.js';
 import type { Overview } from '../overview.js';
 import { countText, percentText } from './parts.js';
 import { linkTo } from './route.js';
@@ -67,6 +68,7 @@ export function Figures({ overview, run }: { overview: Overview; run?: string })
           )}
         </Figure>
       </div>
+      {summary.usage && <p class="muted">The agents spent {usageText(summary.usage)}.</p>}
       {damaged > 0 && (
         <p class="notice" data-tone="damaged">
           <a href={linkTo('episodes', { run, outcome: 'damaged' })}>

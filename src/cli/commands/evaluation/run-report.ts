@@ -10,6 +10,7 @@ import { plural, printableLine } from '../../../core/text.js';
 import type { BatchOptions, BatchResult } from '../../../eval/batch.js';
 import type { EpisodeResult } from '../../../eval/result.js';
 import type { Summary } from '../../../eval/summary.js';
+import { usageText } from '../../../eval/usage.js';
 import type { JsonOption } from '../../command.js';
 import { printMessage, printResult } from '../../output.js';
 import { showProgress } from '../../progress.js';
@@ -35,14 +36,26 @@ export function withInterval(
   return interval ? `${format(value)}  (95% interval ${interval.map(format).join(' to ')})` : format(value);
 }
 
+function countsText(counts: Record<string, number>): string {
+  return Object.entries(counts)
+    .filter(([, count]) => count > 0)
+    .map(([name, count]) => `${count} ${name.replaceAll('_', ' ')}`)
+    .join(', ');
+}
+
 function summaryLines(summary: Summary): string[] {
-  const causes = Object.entries(summary.causes).filter(([, count]) => count > 0);
   const rates = Object.entries(summary.pass_at_k);
   const rows = [
     ['mean reward', withInterval(summary.mean_reward, summary.mean_reward_interval)],
     ['resolved rate', withInterval(summary.resolved_rate, summary.resolved_rate_interval, percent)],
     ...(rates.length > 1 ? rates.map(([k, rate]) => [`pass@${k}`, percent(rate)]) : []),
-    ['causes', causes.map(([cause, count]) => `${count} ${cause.replaceAll('_', ' ')}`).join(', ')],
+    ['causes', countsText(summary.causes)],
+    ...(summary.usage
+      ? [
+          ['agents', countsText(summary.endings)],
+          ['spent', usageText(summary.usage)],
+        ]
+      : []),
   ];
   return rows.map(([name = '', value]) => `  ${name.padEnd(15)}${value}`);
 }
@@ -53,7 +66,7 @@ function warningLines({ null_rewards, unscored_tasks, agent_failures }: Summary)
     null_rewards > 0 &&
       `No average counts the ${plural(null_rewards, 'null reward')}${left}. Run the same command to try again.`,
     agent_failures > 0 &&
-      `The agent crashed or was stopped in ${plural(agent_failures, 'episode')}: see agent.log there. To run it again unchanged, add --fresh.`,
+      `The agent crashed or was stopped in ${plural(agent_failures, 'episode')}: see agent.log there. The same command runs it again where a crash left no work, and --fresh everywhere.`,
   ].filter((line) => line !== false);
 }
 

@@ -1,0 +1,71 @@
+import { KiB, MiB } from '../../core/sizes.js';
+import { decodeText } from '../../core/text.js';
+import { conversationOf, type Message, textOf } from '../../eval/conversation.js';
+import { readMember, type StoredEpisode } from '../../evidence/read.js';
+import { CONVERSATION_FILE } from '../../scoring/kept-files.js';
+import { clipLine, clipOutput } from './text.js';
+
+const MAX_MESSAGES = 1000;
+const MAX_TEXT_CHARACTERS = 8 * KiB;
+const MAX_FILE_CHARACTERS = 64 * KiB;
+const MAX_CHARACTERS_OF_ALL_FILES = MiB;
+
+export interface MessageAccount {
+  role: string;
+  /** Its reasoning, its text, which has no name, and each call under its tool's name. */
+  parts: { name: string; text: string }[];
+}
+
+export interface ConversationAccount {
+  model: string;
+  messages: MessageAccount[];
+  messages_left_out: number;
+}
+
+export interface KeptFileAccount {
+  /** In the episode's folder. */
+  name: string;
+  size: number;
+  /** Null for a binary file, and once many have been shown. */
+  text: string | null;
+}
+
+function accountOfMessage(message: Message): MessageAccount {
+  const parts = [
+    { name: 'reasoning', text: message.reasoning_content ?? '' },
+    { name: '', text: textOf(message) },
+    ...(message.tool_calls ?? []).map(({ function: call }) => ({
+      name: clipLine(call.name),
+      text: call.arguments,
+    })),
+  ];
+  return {
+    role: message.role,
+    parts: parts.flatMap(({ name, text }) =>
+      text ? { name, text: clipOutput(text, MAX_TEXT_CHARACTERS) } : [],
+    ),
+  };
+}
+
+export function accountOfConversation(episode: StoredEpisode): ConversationAccount | null {
+  const conversation = conversationOf(episode);
+  if (!conversation) return null;
+  const messages = conversation.messages.slice(0, MAX_MESSAGES).map(accountOfMessage);
+  const messages_left_out = conversation.messages.length - messages.length;
+  return { model: clipLine(conversation.model ?? ''), messages, messages_left_out };
+}
+
+export function accountOfKeptFiles(
+  { folder, keptFiles }: StoredEpisode,
+  showsConversation: boolean,
+): KeptFileAccount[] {
+  let left = MAX_CHARACTERS_OF_ALL_FILES;
+  return keptFiles
+    .filter((name) => name !== CONVERSATION_FILE || !showsConversation)
+    .map((name) => {
+      const bytes = readMember(folder, name);
+      const text = left > 0 && !bytes.includes(0) ? clipOutput(decodeText(bytes), MAX_FILE_CHARACTERS) : null;
+      left -= text?.length ?? 0;
+      return { name, size: bytes.length, text };
+    });
+}
