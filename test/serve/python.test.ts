@@ -15,10 +15,14 @@ beforeAll(async () => {
 /** The value of an expression over the module and `given`, or the name and text of what it raises. */
 async function python(url, expression, given = null, env = {}) {
   const program = `
-import json, sys
+import asyncio, json, sys
 from types import SimpleNamespace
 from trvs_reward import *
 given = json.load(sys.stdin)
+def in_trl(release, functions, kind="GRPOTrainer"):
+    sys.modules["trl"] = SimpleNamespace(__version__=release)
+    trainer = type(kind, (), {"__module__": "trl.trainer", "reward_funcs": [0] * functions, "note": lambda self: 0})()
+    return {"log_metric": trainer.note, "trainer_state": None}
 try:
     print(json.dumps(${expression}))
 except TrvsError as error:
@@ -99,16 +103,47 @@ test('a finding is read from the submission, or from JSON beside the diff', () =
     ['none', FIX, 0.25],
   ]));
 
-test('a host fault is None for TRL and an exception for verl, never 0', async () => {
+test('a host fault is None, never 0', async () => {
   const server = await serve(pkg);
   const verl = () => python(server.url, 'compute_score("trvs", given, "toy", None, more=1)', FIX);
   expect(await verl()).toEqual({ score: 1, episode_id: expect.stringMatching(/^episode-/) });
   server.runs.mockRejectedValue(new Error('The sandbox did not start.'));
   expect(await rewards(server.url, 'toy', [FIX, 'prose'])).toEqual([null, 0]);
-  expect(await verl()).toMatch(/^HostFault: .* has the status error/);
+  expect(await python(server.url, 'score("toy", given)', FIX)).toMatch(/^HostFault: .* has the status error/);
   fs.rmSync(server.output, { recursive: true });
   fs.writeFileSync(server.output, '');
   expect(await rewards(server.url, 'toy', ['prose'])).toEqual([null]);
+});
+
+test('a host fault stops a TRL run that would add None up as 0', async () => {
+  const server = await serve(pkg);
+  server.runs.mockRejectedValue(new Error('The sandbox did not start.'));
+  const under = (trainer) =>
+    python(server.url, `trl_reward(completions=[given], task=["toy"], **in_trl(${trainer}))`, FIX);
+  expect(await under('"1.10.0", 1')).toEqual([null]);
+  for (const trainer of ['"1.9.0", 2', '"1.5.1", 1', '"1.9.0", 1, "OnlineDPOTrainer"'])
+    expect(await under(trainer)).toMatch(/^HostFault: .*the run stops here/);
+  const rollout = 'SimpleNamespace(reward=0, metadata=[{"status": "error"}], last_output="")';
+  expect(await python('', `trl_environment_reward([${rollout}], **in_trl("1.9.0", 2))`)).toMatch(
+    /^HostFault/,
+  );
+});
+
+test.each([
+  'compute_score("trvs", given, "toy")',
+  'asyncio.run(asyncio.wait_for(verl_reward(solution_str=given, ground_truth="toy"), 0.05))',
+])('for verl a host fault is waited out: %s', async (expression) => {
+  const server = await serve(pkg);
+  const fault = new Error('The sandbox did not start.');
+  server.runs.mockRejectedValueOnce(fault).mockRejectedValueOnce(fault);
+  expect(await python(server.url, expression, FIX)).toMatchObject({ score: 1 });
+});
+
+test('load_tasks shows source, and asks for a fenced diff', async () => {
+  const { url } = await serve(pkg);
+  const promptOf = (options) => python(url, `load_tasks("test"${options})[0]["prompt"][0]["content"]`);
+  expect(await promptOf('')).toMatch(/answer=1.*```diff/s);
+  expect(await promptOf(', source_budget=0')).not.toMatch(/answer=1|submit_candidate/);
 });
 
 test('a mistake in the set-up raises', async () => {

@@ -101,6 +101,21 @@ test('a bad call is ok: false, and spends nothing', async () => {
   expect((await session.call(TOOL, submission(FIX))).output.reward).toBe(1);
 });
 
+test('a finding may be left out or empty where the rubric weighs none', async () => {
+  const server = await serve(pkg);
+  const submit = async (task, finding) =>
+    (await standardSession(server, task)).call(TOOL, { ...submission(FIX), finding });
+  for (const finding of [undefined, {}, '', { summary: '', citations: [] }])
+    expect((await submit('toy', finding)).output).toMatchObject({
+      reward: 1,
+      metadata: { signals: { citations: 'not_applicable' } },
+    });
+  expect(await submit('toy', { summary: 7 })).toMatchObject({ ok: false });
+  expect(await submit('cited', {})).toMatchObject({ ok: false, reason: 'input_validation' });
+  const [tool] = (await server.request('GET', '/tools')).body.tools;
+  expect(tool.input_schema.required).toEqual(['submission_version', 'patch']);
+});
+
 test('a cut stream and a repeated call score once, and another call is refused', async () => {
   const server = await serve(pkg);
   const runs = holdRuns(server);

@@ -1,5 +1,6 @@
 // The source that a one-shot prompt quotes. It is given neither the solution nor the hidden files.
 import { MiB } from '../../core/sizes.js';
+import { MAYBE_TEST_FOLDER } from '../../ecosystems/common/index.js';
 import { ecosystemOfSource, filesOfKind } from '../../ecosystems/registry.js';
 import { linesOf } from '../../scoring/verifiers/finding.js';
 import type { Passage } from '../../task/document.js';
@@ -15,7 +16,7 @@ const PASSAGE_CHARACTERS = { least: 1500, most: 3000 };
 const MAX_MEAN_LINE = 200;
 const PATH_WEIGHT = 0.5;
 const MENTION_WEIGHT = 0.5;
-const OTHER_TEXT_WEIGHT = 0.3;
+const WEIGHTS = { source: 1, maybeTest: 0.6, otherText: 0.3 };
 
 interface Candidate {
   path: string;
@@ -51,6 +52,11 @@ function candidatesIn(subject: Snapshot, editable: string[] | null, query: Query
   });
 }
 
+function kindOf(path: string): keyof typeof WEIGHTS {
+  if (!ecosystemOfSource(path)) return 'otherText';
+  return path.split('/').some((folder) => MAYBE_TEST_FOLDER.test(folder)) ? 'maybeTest' : 'source';
+}
+
 /** Whether the objective names a file: by its folder and name, as a traceback or an import does, or by its name. */
 function mentionTest(objective: string): (path: string) => boolean {
   const text = objective.replaceAll('\\', '/');
@@ -73,7 +79,7 @@ export function passagesFor(objective: string, subject: Snapshot, editable: stri
   const byPath = query.scores(files.map(({ path }) => query.bagOf(path)));
   const all = files.flatMap(({ path, passages }, index) => {
     const ofPath = PATH_WEIGHT * (byPath[index] as number) + (isMentioned(path) ? MENTION_WEIGHT : 0);
-    const weight = ecosystemOfSource(path) ? 1 : OTHER_TEXT_WEIGHT;
+    const weight = WEIGHTS[kindOf(path)];
     return passages.map(({ bag, ...passage }) => ({
       passage,
       bag,

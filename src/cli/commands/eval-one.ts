@@ -45,14 +45,14 @@ function episodeLines(episode: LocalEpisode): string[] {
   const signals = Object.entries(receipt.verification)
     .filter(([, state]) => state !== 'not_applicable' || cause === 'invalid')
     .map(([name, state]) => `  ${name.padEnd(21)}${state}  ${reasons[name as keyof typeof reasons]}`);
-  const spent = episode.usage ? [`It spent ${usageText(episode.usage)}.`] : [];
+  const spent = episode.usage ? [`The agent spent ${usageText(episode.usage)}.`] : [];
   const headline = `${task}: reward ${reward} (${cause.replaceAll('_', ' ')})`;
   return [
     headline,
     ...signals,
+    ...spent,
     agentLine(episode),
     ...logLines(episode),
-    ...spent,
     `Evidence: ${folder}`,
   ].map(printableLine);
 }

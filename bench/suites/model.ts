@@ -1,0 +1,111 @@
+// The built-in agent: many episodes at once against an endpoint that takes a second a turn, and real tasks solved
+// through a rate limit, broken streams and bad JSON.
+import { execFile } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { openPackage } from '../../src/package/read.js';
+import { call, startModel, troubledSolver } from '../../test/support/model.js';
+import { corpusPackage } from '../corpus.js';
+import { CLI, milliseconds, type Row } from '../measure.js';
+
+const EPISODES = 256;
+const KEY = 'sk-bench-0c7e41b9a2d5';
+const TASKS = ['shell-quote-empty-string', 'minimist-constructor-pollution', 'fastq-resume-drain'];
+
+async function trvs(...words: string[]): Promise<{ resolved: number; usage: Record<string, number> }> {
+  const options = { env: { ...process.env, OPENAI_API_KEY: KEY }, maxBuffer: 2 ** 30 };
+  return JSON.parse((await promisify(execFile)(process.execPath, [CLI, ...words, '--json'], options)).stdout)
+    .summary;
+}
+
+async function throughTrouble(scratch: string): Promise<Row> {
+  const { folder, tasks } = corpusPackage(fs.mkdtempSync(`${scratch}/`), TASKS);
+  const opened = await openPackage(folder);
+  const solutionFor = (prompt: string): string | undefined =>
+    tasks.find(({ name }) => prompt.includes(opened.task(opened.entry(name)).document.objective))?.solution;
+  const model = await startModel(troubledSolver(solutionFor));
+  const output = path.join(scratch, 'troubled');
+  const { resolved, usage } = await trvs(
+    'eval',
+    folder,
+    '--model',
+    'm',
+    '--base-url',
+    model.url,
+    '--output',
+    output,
+  ).finally(model.close);
+  const files = fs
+    .readdirSync(output, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile());
+  const leaks = files.filter((file) => fs.readFileSync(path.join(file.parentPath, file.name)).includes(KEY));
+  return {
+    measure: 'corpus tasks solved through 429s, broken streams and bad JSON',
+    result: `${resolved} of ${TASKS.length} (${usage.retries} retries, ${usage.malformed_calls} malformed calls); the key is in ${leaks.length} of ${files.length} files`,
+    target: 'all, and in none',
+    met: resolved === TASKS.length && leaks.length === 0,
+  };
+}
+
+async function atOnce(scratch: string, turns: number): Promise<Row> {
+  const { folder, tasks } = corpusPackage(fs.mkdtempSync(`${scratch}/`), TASKS.slice(0, 1));
+  const [{ name, solution }] = tasks;
+  // A file of its own makes each sample another patch, whose tests have to run.
+  const patchOf = (sample: number): string =>
+    `${solution}--- /dev/null\n+++ b/NOTES.txt\n@@ -0,0 +1 @@\n+${sample}\n`;
+  const model = await startModel(async ({ turn, body }) => {
+    await sleep(1000);
+    if (turn === turns - 1) return call('submit');
+    if (turn === turns - 2) return call('bash', { command: `git apply <<'END'\n${patchOf(body.seed)}END` });
+    return turn % 2
+      ? call('read_file', { path: 'quote.js' })
+      : call('bash', { command: 'grep -n quote index.js' });
+  });
+  const timed = (count: number, ...words: string[]): Promise<number> =>
+    milliseconds(async () => {
+      const { resolved } = await trvs(...words, '--output', fs.mkdtempSync(`${scratch}/`));
+      if (resolved !== count) throw new Error(`${resolved} of ${count} episodes were resolved.`);
+    });
+  const evaluating = (count: number): Promise<number> =>
+    timed(
+      count,
+      'eval',
+      folder,
+      '--model',
+      'm',
+      '--base-url',
+      model.url,
+      '--seed',
+      '0',
+      '--samples',
+      `${count}`,
+      '--jobs',
+      `${count}`,
+    );
+  const predictions = path.join(scratch, 'predictions.json');
+  fs.writeFileSync(
+    predictions,
+    JSON.stringify(
+      Array.from({ length: EPISODES }, (_, sample) => ({ instance_id: name, model_patch: patchOf(sample) })),
+    ),
+  );
+  try {
+    const [one, all] = [await evaluating(1), await evaluating(EPISODES)];
+    const tests = await timed(EPISODES, 'score', folder, predictions);
+    const seconds = (time: number): string => `${(time / 1000).toFixed(1)} s`;
+    return {
+      measure: `${EPISODES} episodes of ${turns} turns at once, less their tests, over one`,
+      result: `${((all - tests) / one).toFixed(2)}× (all ${seconds(all)}, their tests ${seconds(tests)}, one ${seconds(one)})`,
+      target: '1.5× at most',
+      met: all <= 1.5 * one + tests,
+    };
+  } finally {
+    model.close();
+  }
+}
+
+export async function measure(scratch: string): Promise<Row[]> {
+  return [await throughTrouble(scratch), await atOnce(scratch, 3), await atOnce(scratch, 10)];
+}
