@@ -1,6 +1,7 @@
 // What every kind of workspace does around a command: its words, its environment, its files and its output.
+import fs from 'node:fs';
 import type { Toolchain } from '../toolchain/toolchain.js';
-import { collectFile, collectFolder } from './collecting.js';
+import { collectFolder } from './collect-folder.js';
 import { removeIfThere } from './inputs.js';
 import { type Command, type CommandOutcome, type LimitName, REPORT_FILE } from './workspace.js';
 
@@ -36,6 +37,19 @@ export function expandCommand(
 /** What a command is to bring back must be its own work. */
 export function clearExchange(folder: string, { collect, log }: Command): void {
   for (const name of [collect, log]) if (name) removeIfThere(`${folder}/${name}`);
+}
+
+function collectFile(file: string, maxBytes: number): Buffer | null {
+  let descriptor: number | undefined;
+  try {
+    descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
+    const stat = fs.fstatSync(descriptor);
+    return stat.isFile() && stat.nlink === 1 && stat.size <= maxBytes ? fs.readFileSync(descriptor) : null;
+  } catch {
+    return null;
+  } finally {
+    if (descriptor !== undefined) fs.closeSync(descriptor);
+  }
 }
 
 /** One command in progress: gathers its output, and stops it at the first limit that it reaches. */
@@ -89,9 +103,9 @@ export class Invocation {
       limit,
       stdout: Buffer.concat(this.chunks.stdout),
       stderr: Buffer.concat(this.chunks.stderr),
+      ...(collectsAll && { files: collectFolder(exchange, this.maxOutput, collectFile, collect) }),
       collected: collect ? collectFile(`${exchange}/${collect}`, this.maxOutput) : null,
       logged: log && collectFile(`${exchange}/${log}`, this.maxOutput)?.toString(),
-      ...(collectsAll && { files: collectFolder(exchange, this.maxOutput, collect) }),
       milliseconds: Math.round(performance.now() - this.startedAt),
     };
   }

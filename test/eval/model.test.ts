@@ -135,6 +135,16 @@ test('each malformed call, and a reply with none, is answered and counted', asyn
   );
 });
 
+test("a reply that the server cannot parse is the model's fault, and no outage", async () => {
+  const garbled = {
+    status: 500,
+    body: { error: { message: 'Failed to parse input at pos 22: context size' } },
+  };
+  const { reward, usage, messages } = await play([garbled, FIXING, SUBMIT]);
+  expect([reward, usage.malformed_calls, usage.retries]).toEqual([1, 1, undefined]);
+  expect(messages[2].content).toContain('could not be parsed');
+});
+
 describe('the workspace is scored as it stands', () => {
   const tooLong = (status, error) => ({ status, body: { error } });
   const ways = {

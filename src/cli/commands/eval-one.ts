@@ -43,6 +43,7 @@ function logLines({ agent, cause, agent_log }: LocalEpisode): string[] {
 function episodeLines(episode: LocalEpisode): string[] {
   const { task, reward, cause, receipt, reasons, folder } = episode;
   const signals = Object.entries(receipt.verification)
+    .filter(() => cause !== 'outage')
     .filter(([, state]) => state !== 'not_applicable' || cause === 'invalid')
     .map(([name, state]) => `  ${name.padEnd(21)}${state}  ${reasons[name as keyof typeof reasons]}`);
   const spent = episode.usage ? [`The agent spent ${usageText(episode.usage)}.`] : [];

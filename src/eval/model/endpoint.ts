@@ -109,7 +109,10 @@ export class ChatEndpoint {
     return left;
   }
 
-  private async send({ messages, tools, options }: ChatRequest, deadline: AbortSignal): Promise<Reply> {
+  private async *chunks(
+    { messages, tools, options }: ChatRequest,
+    deadline: AbortSignal,
+  ): AsyncGenerator<unknown> {
     const { model } = this.settings;
     const body = {
       model,
@@ -122,12 +125,12 @@ export class ChatEndpoint {
     // The client leaves a listener on each signal that it is given.
     const signal = AbortSignal.any([deadline]);
     const response = await this.client.post('/chat/completions', { body, signal }).asResponse();
-    const isWhole = response.headers.get('content-type')?.includes('json');
-    const reply = await readReply(
-      isWhole
-        ? [await response.json()]
-        : Stream.fromSSEResponse(response, new AbortController(), this.client),
-    );
+    if (response.headers.get('content-type')?.includes('json')) yield await response.json();
+    else yield* Stream.fromSSEResponse(response, new AbortController(), this.client);
+  }
+
+  private async send(request: ChatRequest, deadline: AbortSignal): Promise<Reply> {
+    const reply = await readReply(this.chunks(request, deadline));
     const clean = (text: string): string => this.replies.redact(text.toWellFormed());
     const calls = reply.calls.map(({ id, type, function: { name, arguments: given } }) => ({
       id: clean(id),

@@ -1,8 +1,13 @@
 // Puts a model's reply together from the pieces of a stream.
 import * as z from 'zod';
+import { messageOf } from '../../core/errors.js';
 import { type ToolCall, tokenCountsSchema } from '../conversation.js';
 
 const MAX_REPLY_CHARACTERS = 16_000_000;
+
+// How llama.cpp, Ollama and Groq refuse what their own model wrote. That is the model's fault, and no outage.
+const GARBLED =
+  /failed to parse (input|tool call)|error parsing tool call|failed to call a function|tool call validation failed/i;
 
 const text = z.string().nullish();
 const pieceSchema = z.object({
@@ -33,12 +38,23 @@ export interface Reply {
   calls: ToolCall[];
   /** It reached the bound on a reply's tokens, or the end of the context. */
   isCutOff: boolean;
+  /** The server could not make sense of what the model wrote. */
+  isGarbled?: boolean;
   tokens?: z.infer<typeof tokenCountsSchema>;
 }
 
+type Chunks = AsyncIterable<unknown> | unknown[];
+
 /** Throws when the stream ends early or is no chat completion. */
-export async function readReply(chunks: AsyncIterable<unknown> | unknown[]): Promise<Reply> {
+export function readReply(chunks: Chunks): Promise<Reply> {
   const reply: Reply = { content: '', reasoning: '', calls: [], isCutOff: false };
+  return fill(reply, chunks).catch((error: unknown) => {
+    if (!GARBLED.test(messageOf(error))) throw error;
+    return { ...reply, isGarbled: true };
+  });
+}
+
+async function fill(reply: Reply, chunks: Chunks): Promise<Reply> {
   const calls = new Map<number | string, ToolCall>();
   let ending: string | null | undefined;
   let size = 0;

@@ -11,6 +11,8 @@ import type { Reply } from './reply.js';
 const MAX_IDLE_TURNS = 10;
 const MAX_ECHO_CHARACTERS = 1000;
 const NO_CALL = 'Your reply called no tool. Go on with one of the tools, or call `submit` if you are done.';
+const GARBLED =
+  'Your reply could not be parsed, so nothing was run. Call one of the tools, with JSON arguments.';
 const CUT_OFF = ' The reply was cut off at its length limit, so keep the next one shorter.';
 
 interface ReadCall {
@@ -101,8 +103,8 @@ export class ToolLoop {
     );
     this.idleTurns++;
     if (calls.length === 0) {
-      chat.count({ replies_without_call: 1 });
-      chat.add({ role: 'user', content: NO_CALL + advice });
+      chat.count(reply.isGarbled ? { malformed_calls: 1 } : { replies_without_call: 1 });
+      chat.add({ role: 'user', content: (reply.isGarbled ? GARBLED : NO_CALL) + advice });
     }
     for (const { sent, request } of calls) {
       const answer = (content: string): void => chat.add({ role: 'tool', tool_call_id: sent.id, content });

@@ -1,24 +1,15 @@
 // Brings back files that a command wrote. Nothing may be running there, or a symlink could be swapped in.
-import fs from 'node:fs';
 import { entriesOf } from '../tree/folder.js';
 
 const MAX_FILES = 1000;
 
-export function collectFile(file: string, maxBytes: number): Buffer | null {
-  let descriptor: number | undefined;
-  try {
-    descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
-    const stat = fs.fstatSync(descriptor);
-    return stat.isFile() && stat.nlink === 1 && stat.size <= maxBytes ? fs.readFileSync(descriptor) : null;
-  } catch {
-    return null;
-  } finally {
-    if (descriptor !== undefined) fs.closeSync(descriptor);
-  }
-}
-
 /** A folder's files by path, those nearest the top first. What is no regular file, or is past a limit, is null. */
-export function collectFolder(top: string, maxBytes: number, except?: string): Map<string, Buffer | null> {
+export function collectFolder(
+  top: string,
+  maxBytes: number,
+  collectFile: (file: string, maxBytes: number) => Buffer | null,
+  except?: string,
+): Map<string, Buffer | null> {
   const files = new Map<string, Buffer | null>();
   const prefixes = [''];
   let bytesLeft = maxBytes;
