@@ -11,6 +11,8 @@ const NEEDS = { demo: { bubblewrap: ['bwrap', '--version'] } };
 NEEDS.test = {
   ...NEEDS.demo,
   git: ['git', '--version'],
+  curl: ['curl', '--version'],
+  openssl: ['openssl', 'version'],
   'python3-pytest': ['/usr/bin/python3', '-c', 'import pytest'],
   'python3-venv': ['/usr/bin/python3', '-c', 'import ensurepip'],
   'redis-server': ['redis-server', '--version'],
