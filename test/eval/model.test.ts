@@ -184,8 +184,15 @@ describe('the workspace is scored as it stands', () => {
   });
 
   test('after the time has run out', async () => {
-    const episode = await play(() => new Promise(() => {}), { agentTimeout: 0.2 });
-    expect(episode).toMatchObject({ reward: 0, ending: 'timed_out', cause: 'timed_out' });
+    const episode = await play([call('bash', { command: `${FIXES}; sleep 4` }), SUBMIT], { agentTimeout: 4 });
+    expect(episode).toMatchObject({ reward: 1, ending: 'timed_out' });
+  });
+});
+
+test('an endpoint that hangs until the time is up is an outage', async () => {
+  expect(await play(() => new Promise(() => {}), { agentTimeout: 1 })).toMatchObject({
+    reward: null,
+    cause: 'outage',
   });
 });
 

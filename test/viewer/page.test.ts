@@ -3,12 +3,14 @@ import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { evalOne } from '../../src/eval/local.js';
 import { EvidenceStore } from '../../src/evidence/store.js';
 import { exportReport } from '../../src/viewer/report.js';
 import { startViewer } from '../../src/viewer/server.js';
 import { agentIn, interactiveKernel, MEND } from '../kernel/interactive/support.js';
 import { answer } from '../support/environment.js';
 import { scratch } from '../support/files.js';
+import { call, startModel } from '../support/model.js';
 import { launchChromium } from './browser.js';
 import {
   copyEpisodes,
@@ -213,4 +215,27 @@ test('an exported report works from a file, with no request at all', async () =>
   await page.keyboard.press('3');
   await card('Mean reward by task').toContain('+0.500');
   expect(requests).toEqual([]);
+});
+
+test("a model's conversation, an agent's files, their cost and a crash are shown, as text", async () => {
+  const model = await startModel(
+    ({ turn }) => [{ ...call('bash', { command: 'ls' }), content: HOSTILE }, call('submit')][turn],
+  );
+  const options = { task: 'toy', output: namedFolder('agents') };
+  const talked = await evalOne(scorer.folder, { ...options, model: 'tiny', baseUrl: model.url }).finally(
+    model.close,
+  );
+  const agent = ['sh', '-c', 'echo "$TEXT" >"$TRVS_ARTIFACTS/<b>.txt"; exit 3'];
+  const crashed = await evalOne(scorer.folder, { ...options, agent, agentEnv: [`TEXT=${HOSTILE}`] });
+  const address = await serve(options.output);
+  await page.goto(address);
+  await page.getByText('The agents spent 200 tokens in, 20 out').waitFor();
+  await page.getByText('Agent crashed').first().waitFor();
+  await page.goto(`${address}#/episode?id=${talked.episode_id}`);
+  await page.getByText('tiny, 4 messages').waitFor();
+  await page.getByText(HOSTILE_AS_SHOWN).waitFor();
+  await page.goto(`${address}#/episode?id=${crashed.episode_id}`);
+  await page.getByText('agent-file.<b>.txt').click();
+  await page.getByText(HOSTILE_AS_SHOWN).waitFor();
+  expect(await page.evaluate('window.owned')).toBeUndefined();
 });

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { MiB } from '../../core/sizes.js';
 import type { AgentFacts, RunResult, Usage } from '../../scoring/candidate.js';
 import { CONVERSATION_FILE, withKeptFiles } from '../../scoring/kept-files.js';
@@ -17,7 +18,8 @@ export class Chat {
   private readonly messages: Message[] = [];
   private readonly log: string[] = [];
   private readonly startedAt = performance.now();
-  private readonly deadline: AbortSignal;
+  private readonly deadline = new AbortController();
+  private readonly timer: NodeJS.Timeout;
   private readonly options: Record<string, unknown>;
   private usage: Usage = { seconds: 0, turns: 0 };
   private characters = 0;
@@ -30,7 +32,9 @@ export class Chat {
     sample: number,
     private readonly tools?: unknown[],
   ) {
-    this.deadline = AbortSignal.timeout(Math.ceil(1000 * settings.agentTimeout));
+    this.timer = setTimeout(() => this.deadline.abort(), 1000 * settings.agentTimeout).unref();
+    // The client leaves a listener for each request.
+    setMaxListeners(0, this.deadline.signal);
     this.options = samplingOf(settings, sample);
   }
 
@@ -54,7 +58,7 @@ export class Chat {
   async ask(): Promise<Answer> {
     const askedAt = performance.now();
     const { messages, tools, options } = this;
-    const answer = await this.endpoint.ask({ messages, tools, options }, this.deadline, (reason) => {
+    const answer = await this.endpoint.ask({ messages, tools, options }, this.deadline.signal, (reason) => {
       this.count({ retries: 1 });
       this.log.push(`${reason} Trying again.`);
     });
@@ -72,6 +76,7 @@ export class Chat {
 
   /** Completes a run result with the conversation, its cost and how it ended. */
   conclude(run: RunResult, termination: Ending): RunResult {
+    clearTimeout(this.timer);
     const { messages, tools, options, log } = this;
     const { temperature, top_p, max_tokens, seed } = options;
     const sampling = { temperature, top_p, max_tokens, seed };

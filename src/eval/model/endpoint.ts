@@ -81,9 +81,13 @@ export class ChatEndpoint {
   async ask(request: ChatRequest, deadline: AbortSignal, onRetry: (reason: string) => void): Promise<Answer> {
     let failingSince: number | undefined;
     let reason = '';
+    let heardAt = performance.now();
+    const onChunk = (): void => {
+      heardAt = performance.now();
+    };
     for (let tries = 0; !deadline.aborted; tries++) {
       try {
-        const reply = await this.send(request, deadline);
+        const reply = await this.send(request, deadline, onChunk);
         [this.answeredAt, this.isDown] = [performance.now(), false];
         return { reply };
       } catch (error) {
@@ -97,6 +101,9 @@ export class ChatEndpoint {
         await sleep(Math.min(pauseAfter(error, tries), left), null, { signal: deadline }).catch(() => {});
       }
     }
+    // A server that hangs is no slow model.
+    if (performance.now() - heardAt > (1000 * this.settings.agentTimeout) / 2)
+      reason ||= "The model's endpoint was silent for most of the agent's time.";
     return reason ? { ending: 'outage', reason } : { ending: 'timed_out', reason: 'The time ran out.' };
   }
 
@@ -122,15 +129,13 @@ export class ChatEndpoint {
       stream_options: { include_usage: true },
       ...options,
     };
-    // The client leaves a listener on each signal that it is given.
-    const signal = AbortSignal.any([deadline]);
-    const response = await this.client.post('/chat/completions', { body, signal }).asResponse();
+    const response = await this.client.post('/chat/completions', { body, signal: deadline }).asResponse();
     if (response.headers.get('content-type')?.includes('json')) yield await response.json();
     else yield* Stream.fromSSEResponse(response, new AbortController(), this.client);
   }
 
-  private async send(request: ChatRequest, deadline: AbortSignal): Promise<Reply> {
-    const reply = await readReply(this.chunks(request, deadline));
+  private async send(request: ChatRequest, deadline: AbortSignal, onChunk: () => void): Promise<Reply> {
+    const reply = await readReply(this.chunks(request, deadline), onChunk);
     const clean = (text: string): string => this.replies.redact(text.toWellFormed());
     const calls = reply.calls.map(({ id, type, function: { name, arguments: given } }) => ({
       id: clean(id),

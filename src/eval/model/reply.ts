@@ -46,19 +46,20 @@ export interface Reply {
 type Chunks = AsyncIterable<unknown> | unknown[];
 
 /** Throws when the stream ends early or is no chat completion. */
-export function readReply(chunks: Chunks): Promise<Reply> {
+export function readReply(chunks: Chunks, onChunk?: () => void): Promise<Reply> {
   const reply: Reply = { content: '', reasoning: '', calls: [], isCutOff: false };
-  return fill(reply, chunks).catch((error: unknown) => {
+  return fill(reply, chunks, onChunk).catch((error: unknown) => {
     if (!GARBLED.test(messageOf(error))) throw error;
     return { ...reply, isGarbled: true };
   });
 }
 
-async function fill(reply: Reply, chunks: Chunks): Promise<Reply> {
+async function fill(reply: Reply, chunks: Chunks, onChunk?: () => void): Promise<Reply> {
   const calls = new Map<number | string, ToolCall>();
   let ending: string | null | undefined;
   let size = 0;
   for await (const chunk of chunks) {
+    onChunk?.();
     const parsed = chunkSchema.safeParse(chunk).data;
     if (!parsed) throw new Error('Its answer is no chat completion');
     const [choice] = parsed.choices ?? [];
