@@ -230,9 +230,10 @@ test("a model's conversation, an agent's files, their cost and a crash are shown
   const address = await serve(options.output);
   await page.goto(address);
   await page.getByText('The agents spent 200 tokens in, 20 out').waitFor();
-  await page.getByText('Agent crashed').first().waitFor();
+  await page.getByText('Agent crashed').filter({ visible: true }).first().waitFor();
   await page.goto(`${address}#/episode?id=${talked.episode_id}`);
   await page.getByText('tiny, 4 messages').waitFor();
+  await page.getByText('bash command').waitFor();
   await page.getByText(HOSTILE_AS_SHOWN).waitFor();
   await page.goto(`${address}#/episode?id=${crashed.episode_id}`);
   await page.getByText('agent-file.<b>.txt').click();

@@ -1,18 +1,20 @@
 import { KiB, MiB } from '../../core/sizes.js';
 import { decodeText } from '../../core/text.js';
-import { conversationOf, type Message, textOf } from '../../eval/conversation.js';
+import { conversationOf, type Message, type ToolCall, textOf } from '../../eval/conversation.js';
 import { readMember, type StoredEpisode } from '../../evidence/read.js';
 import { CONVERSATION_FILE } from '../../scoring/kept-files.js';
+import { parseJsonObject, textFile } from '../../tree/files.js';
 import { clipLine, clipOutput } from './text.js';
 
 const MAX_MESSAGES = 1000;
+const MAX_ARGUMENTS = 20;
 const MAX_TEXT_CHARACTERS = 8 * KiB;
 const MAX_FILE_CHARACTERS = 64 * KiB;
 const MAX_CHARACTERS_OF_ALL_FILES = MiB;
 
 export interface MessageAccount {
   role: string;
-  /** Its reasoning, its text, which has no name, and each call under its tool's name. */
+  /** Its reasoning, its text, which has no name, and each argument of its calls. */
   parts: { name: string; text: string }[];
 }
 
@@ -30,14 +32,22 @@ export interface KeptFileAccount {
   text: string | null;
 }
 
+/** Each argument is a part, so that code is shown with its line breaks. */
+function partsOfCall({ function: call }: ToolCall): MessageAccount['parts'] {
+  const given = Object.entries(parseJsonObject(textFile(call.arguments)) ?? {});
+  if (given.length === 0 || given.length > MAX_ARGUMENTS)
+    return [{ name: clipLine(call.name), text: call.arguments }];
+  return given.map(([name, value]) => ({
+    name: clipLine(`${call.name} ${name}`),
+    text: typeof value === 'string' && value ? value : JSON.stringify(value),
+  }));
+}
+
 function accountOfMessage(message: Message): MessageAccount {
   const parts = [
     { name: 'reasoning', text: message.reasoning_content ?? '' },
     { name: '', text: textOf(message) },
-    ...(message.tool_calls ?? []).map(({ function: call }) => ({
-      name: clipLine(call.name),
-      text: call.arguments,
-    })),
+    ...(message.tool_calls ?? []).flatMap(partsOfCall),
   ];
   return {
     role: message.role,
