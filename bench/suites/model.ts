@@ -20,6 +20,10 @@ async function trvs(...words: string[]): Promise<{ resolved: number; usage: Reco
     .summary;
 }
 
+function evalWords(folder: string, url: string): string[] {
+  return ['eval', folder, '--model', 'm', '--base-url', url];
+}
+
 async function throughTrouble(scratch: string): Promise<Row> {
   const { folder, tasks } = corpusPackage(fs.mkdtempSync(`${scratch}/`), TASKS);
   const opened = await openPackage(folder);
@@ -27,16 +31,9 @@ async function throughTrouble(scratch: string): Promise<Row> {
     tasks.find(({ name }) => prompt.includes(opened.task(opened.entry(name)).document.objective))?.solution;
   const model = await startModel(troubledSolver(solutionFor));
   const output = path.join(scratch, 'troubled');
-  const { resolved, usage } = await trvs(
-    'eval',
-    folder,
-    '--model',
-    'm',
-    '--base-url',
-    model.url,
-    '--output',
-    output,
-  ).finally(model.close);
+  const { resolved, usage } = await trvs(...evalWords(folder, model.url), '--output', output).finally(
+    model.close,
+  );
   const files = fs
     .readdirSync(output, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile());
@@ -71,12 +68,7 @@ async function atOnce(scratch: string, turns: number): Promise<Row> {
   const evaluating = (count: number): Promise<number> =>
     timed(
       count,
-      'eval',
-      folder,
-      '--model',
-      'm',
-      '--base-url',
-      model.url,
+      ...evalWords(folder, model.url),
       '--seed',
       '0',
       '--samples',

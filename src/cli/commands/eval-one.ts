@@ -13,7 +13,7 @@ const STOPS: Record<string, string> = {
   over_limit: 'reached a limit',
   out_of_budget: 'spent its budget',
   context_full: "filled the model's context",
-  stalled: 'kept calling no tool rightly',
+  stalled: 'made no valid tool call for many turns',
 };
 
 function agentLine({ agent }: LocalEpisode): string {
@@ -27,12 +27,8 @@ function agentLine({ agent }: LocalEpisode): string {
 
 /** The end of the log, where the agent seems not to have got to work. */
 function logLines({ agent, cause, agent_log }: LocalEpisode): string[] {
-  if (
-    !agent_log ||
-    agent?.termination === 'submitted' ||
-    (agent?.exit_code === 0 && cause !== 'empty_patch' && cause !== 'outage')
-  )
-    return [];
+  const gotToWork = agent?.termination === 'submitted' || (agent?.exit_code === 0 && cause !== 'empty_patch');
+  if (!agent_log || (gotToWork && cause !== 'outage')) return [];
   return agent_log
     .trimEnd()
     .split('\n')
@@ -43,8 +39,7 @@ function logLines({ agent, cause, agent_log }: LocalEpisode): string[] {
 function episodeLines(episode: LocalEpisode): string[] {
   const { task, reward, cause, receipt, reasons, folder } = episode;
   const signals = Object.entries(receipt.verification)
-    .filter(() => cause !== 'outage')
-    .filter(([, state]) => state !== 'not_applicable' || cause === 'invalid')
+    .filter(([, state]) => cause !== 'outage' && (state !== 'not_applicable' || cause === 'invalid'))
     .map(([name, state]) => `  ${name.padEnd(21)}${state}  ${reasons[name as keyof typeof reasons]}`);
   const spent = episode.usage ? [`The agent spent ${usageText(episode.usage)}.`] : [];
   const headline = `${task}: reward ${reward} (${cause.replaceAll('_', ' ')})`;

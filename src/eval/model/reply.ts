@@ -7,7 +7,7 @@ const MAX_REPLY_CHARACTERS = 16_000_000;
 
 // How llama.cpp, Ollama and Groq refuse what their own model wrote. That is the model's fault, and no outage.
 const GARBLED =
-  /failed to parse (input|tool call)|error parsing tool call|failed to call a function|tool call validation failed/i;
+  /failed to parse (input at pos|tool call)|error parsing tool call|failed to call a function|tool call validation failed/i;
 
 const text = z.string().nullish();
 const pieceSchema = z.object({
