@@ -10,7 +10,9 @@ import { missedTargets } from '../scoring/verifiers/tests.js';
 import type { ProvedTest } from '../task/data.js';
 import type { TaskDocument } from '../task/document.js';
 import type { Change } from '../tree/files.js';
+import { provedDecoys } from './decoys.js';
 import type { Draft } from './draft.js';
+import { withoutGates } from './exit-code.js';
 import { type Expectations, expectationsFrom, hasTarget, type Runs } from './expectations.js';
 import { findLeak } from './leaks.js';
 import { type RefusalKind, TaskRefusal } from './refusal.js';
@@ -22,7 +24,7 @@ const LEAST_PROOFS = 2;
 const MAX_BASELINES = 3;
 
 /** All that running a draft found out. */
-export interface Proof extends Expectations {
+export interface Proof extends Expectations, Pick<TaskDocument, 'protected' | 'checkers'> {
   /** How many times the solution ran. */
   runs: number;
   engines: TaskDocument['pinned_engines'];
@@ -35,16 +37,18 @@ function times<T>(count: number, work: () => Promise<T>): Promise<T[]> {
 }
 
 class Prover {
+  private readonly draft: Draft;
   private readonly rig: TestRig;
   private readonly solution: AppliedSolution;
 
   constructor(
-    private readonly draft: Draft,
+    draft: Draft,
     executor: Executor,
     private readonly survey: Survey,
   ) {
+    this.draft = { ...draft, document: { ...draft.document, ...survey.checking.rules } };
     this.rig = { toolchain: draft.toolchain, executor };
-    this.solution = applySolution(draft);
+    this.solution = applySolution(this.draft);
   }
 
   /** Each kind of run goes alone at first, so that most refusals cost two runs. */
@@ -53,6 +57,7 @@ class Prover {
     const runs: Runs = { solved: [this.survey.run], untouched: [] };
     this.judge(runs);
     runs.untouched.push(await this.run([]));
+    runs.bare = await this.runBareIfInDoubt(runs);
     this.judge(runs);
     const baselines = runs.untouched[0]?.limit ? 1 : Math.min(proofs, MAX_BASELINES);
     const [solved, untouched] = await Promise.all([
@@ -60,17 +65,29 @@ class Prover {
       times(baselines - 1, () => this.run([])),
     ]);
     const found = this.judge({
+      ...runs,
       solved: [...runs.solved, ...solved],
       untouched: [...runs.untouched, ...untouched],
     });
-    const tests = await Promise.all(found.tests.map((test, index) => this.withStages(test, index)));
+    const ungated = await withoutGates(this.draft, this.rig, changes, found.tests);
+    const tests = await Promise.all(
+      ungated.map(async (test, index) => this.withDecoys(await this.withStages(test, index), index)),
+    );
     const engines = await this.measureEngines();
     const leak = await findLeak({ ...this.draft, tests }, this.rig, changes);
-    return { ...found, tests, runs: 1 + solved.length, engines, leak };
+    return { ...this.survey.checking.rules, ...found, tests, runs: 1 + solved.length, engines, leak };
   }
 
   private run(changes: Change[]): Promise<TestRun> {
     return runTests({ ...this.draft, tests: this.survey.tests }, this.rig, changes);
+  }
+
+  /** A hidden file that fails to load can keep old tests from being reported, so that they look like the solution's. */
+  private async runBareIfInDoubt(runs: Runs): Promise<TestRun | undefined> {
+    const { draft, solution, survey } = this;
+    const { fromSolution } = expectationsFrom(draft, solution.changes, survey.tests, runs);
+    if (!draft.hidden || fromSolution.length === 0) return undefined;
+    return runTests({ ...draft, hidden: null, tests: survey.tests }, this.rig, []);
   }
 
   private refusal(kind: RefusalKind, reason: string, run?: Pick<TestRun, 'log'>): TaskRefusal {
@@ -138,6 +155,15 @@ class Prover {
     if (missedTargets(alone, untouched).length === 0)
       throw refusal('run alone, its targets pass without a fix', untouched);
     return { ...test, targets_first: selected };
+  }
+
+  private async withDecoys(test: ProvedTest, index: number): Promise<ProvedTest> {
+    if (!this.draft.spec.tests[index]?.hasDecoys) return test;
+    const { draft, rig, solution, survey } = this;
+    return {
+      ...test,
+      decoys: await provedDecoys(draft, rig, solution.changes, test, survey.checking),
+    };
   }
 
   private async measureEngines(): Promise<Proof['engines']> {

@@ -71,6 +71,7 @@ export const sourceTree = z.union(
     z.strictObject({
       layers: z.array(hostPath).min(1).describe('Folders, each laid over those before it.'),
       deletes: z.array(workspacePath).default([]).describe('Files of those folders that the tree lacks.'),
+      id: z.string().optional().describe('The id that the tree must have.'),
     }),
   ],
   {
@@ -120,6 +121,7 @@ const sourceTask = z
       .boolean()
       .optional()
       .describe('Runs the targets alone first, and stops there if one fails.'),
+    decoys: z.boolean().optional().describe('false saves the run of a test that no honest code passes.'),
     cases: hostPath.optional().describe('A JSON Lines file of {run, stdin?, stdout, exit_code?, timeout?}.'),
     pinned: z
       .array(z.union([workspacePath, timedCommand], 'give a path, or {run: [...]}'))

@@ -1,9 +1,16 @@
 // What every kind of workspace does around a command: its words, its environment, its files and its output.
 import fs from 'node:fs';
+import { isShortage } from '../core/errors.js';
+import { MiB } from '../core/sizes.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import { collectFolder } from './collect-folder.js';
 import { removeIfThere } from './inputs.js';
+import { RunClock, type Trouble } from './trouble.js';
 import { type Command, type CommandOutcome, type LimitName, REPORT_FILE } from './workspace.js';
+
+/** A log is read on the server's own thread. */
+const MAX_LOG_BYTES = 4 * MiB;
+const FLOOD_BYTES = 2 * MiB;
 
 /** Folders as the command sees them. */
 export interface Places {
@@ -45,43 +52,73 @@ function collectFile(file: string, maxBytes: number): Buffer | null {
     descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
     const stat = fs.fstatSync(descriptor);
     return stat.isFile() && stat.nlink === 1 && stat.size <= maxBytes ? fs.readFileSync(descriptor) : null;
-  } catch {
+  } catch (error) {
+    if (isShortage(error)) throw error;
     return null;
   } finally {
     if (descriptor !== undefined) fs.closeSync(descriptor);
   }
 }
 
+/** One stream of output. A flood moves to room for the whole limit, which costs only what is written to it. */
+class Capture {
+  private room = Buffer.alloc(0);
+  private length = 0;
+
+  constructor(private readonly maxBytes: number) {}
+
+  get bytes(): Buffer {
+    return this.room.subarray(0, this.length);
+  }
+
+  add(chunk: Uint8Array): void {
+    const needed = this.length + chunk.length;
+    if (needed > this.room.length) {
+      const room = Buffer.allocUnsafe(needed > FLOOD_BYTES ? this.maxBytes : 2 * needed);
+      this.bytes.copy(room);
+      this.room = room;
+    }
+    this.room.set(chunk, this.length);
+    this.length = needed;
+  }
+}
+
 /** One command in progress: gathers its output, and stops it at the first limit that it reaches. */
 export class Invocation {
   private limit: LimitName | null = null;
-  private readonly chunks = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+  private readonly output: Record<'stdout' | 'stderr', Capture>;
   private outputBytes = 0;
-  private startedAt = performance.now();
-  private deadline: NodeJS.Timeout | undefined;
+  private readonly troubles = new Set<Trouble>();
+  private clock: RunClock | undefined;
 
   constructor(
     private readonly command: Command,
     private readonly maxOutput: number,
     private readonly kill: () => void,
-  ) {}
+  ) {
+    this.output = { stdout: new Capture(maxOutput), stderr: new Capture(maxOutput) };
+  }
 
   startClock(): void {
-    this.startedAt = performance.now();
-    // The event loop may have been held up; an exit that is already waiting is read before the next turn ends.
-    const expire = (): void => void setImmediate(() => this.deadline && this.stop('time'));
-    this.deadline = setTimeout(expire, this.command.timeout * 1000);
+    this.clock = new RunClock(
+      this.command.timeout * 1000,
+      () => this.stop('time'),
+      (trouble) => this.note(trouble),
+    );
   }
 
   stopClock(): void {
-    clearTimeout(this.deadline);
-    this.deadline = undefined;
+    this.clock?.stop();
+  }
+
+  note(trouble: Trouble): void {
+    this.troubles.add(trouble);
   }
 
   /** Copies the chunk, so the caller may reuse its buffer. */
   record(stream: 'stdout' | 'stderr', chunk: Uint8Array): void {
     this.outputBytes += chunk.length;
-    if (this.outputBytes <= this.maxOutput) this.chunks[stream].push(Buffer.from(chunk));
+    if (this.outputBytes <= this.maxOutput) this.output[stream].add(chunk);
     else this.stop('output');
   }
 
@@ -101,12 +138,13 @@ export class Invocation {
     return {
       exitCode: limit ? null : exitCode,
       limit,
-      stdout: Buffer.concat(this.chunks.stdout),
-      stderr: Buffer.concat(this.chunks.stderr),
+      stdout: this.output.stdout.bytes,
+      stderr: this.output.stderr.bytes,
       ...(collectsAll && { files: collectFolder(exchange, this.maxOutput, collectFile, collect) }),
       collected: collect ? collectFile(`${exchange}/${collect}`, this.maxOutput) : null,
-      logged: log && collectFile(`${exchange}/${log}`, this.maxOutput)?.toString(),
-      milliseconds: Math.round(performance.now() - this.startedAt),
+      logged: log && collectFile(`${exchange}/${log}`, Math.min(this.maxOutput, MAX_LOG_BYTES))?.toString(),
+      milliseconds: Math.round(this.clock?.milliseconds ?? 0),
+      troubles: [...this.troubles],
     };
   }
 }

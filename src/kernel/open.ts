@@ -4,10 +4,11 @@ import { LocalPool } from '../execution/executor.js';
 import { openSandbox } from '../execution/sandbox.js';
 import type { Sandbox, SandboxKind } from '../execution/workspace.js';
 import { admit } from '../package/admission.js';
+import { assertOutsidePackages } from '../package/outside.js';
 import { openPackage, type Package } from '../package/read.js';
+import { attributionOn, liveExaminer } from '../scoring/examiner.js';
 import { Kernel, type KernelParts } from './kernel.js';
-import { assertOutsidePackage } from './output-folder.js';
-import { FrontToolchains } from './queue.js';
+import { FrontToolchains, queueExaminer } from './queue.js';
 
 export interface KernelOptions
   extends Pick<KernelParts, 'recheck' | 'interactive'>,
@@ -53,7 +54,7 @@ export async function openPackageForScoring(
   options: Partial<OutputOptions> = {},
 ): Promise<Package> {
   const opened = typeof given === 'string' ? await openPackage(given) : given;
-  if (options.output !== undefined) assertOutsidePackage(opened, options.output);
+  if (options.output !== undefined) assertOutsidePackages(options.output);
   // A queue's workers take every task, and its front has to name the same package.
   return migrate(
     opened,
@@ -70,7 +71,7 @@ export async function openKernelAndStore(
   // An unknown split must leave no output folder behind.
   opened.split(options.split ?? 'all');
   // The output folder has to exist before a sandbox starts, or it could not be masked.
-  const store = await EvidenceStore.open(options.output);
+  const store = await EvidenceStore.open(options.output, opened.folder);
   const kernel = await openKernel(opened, {
     ...options,
     secrets: [store.folder, ...(options.secrets ?? [])],
@@ -101,11 +102,15 @@ export async function openKernel(given: string | Package, options: KernelOptions
   const entries = opened.split(options.split ?? 'all');
   const sandbox = await openOwnSandbox();
   const executor = new LocalPool(sandbox, options.jobs);
+  let kernel: Kernel | undefined;
   try {
-    const kernel = new Kernel({
+    kernel = new Kernel({
       package: opened,
       entries,
       executor,
+      examinerOf: (entry) =>
+        liveExaminer(opened.task(entry), opened.toolchain(entry), executor, () => opened.solution(entry)),
+      attribution: attributionOn(executor),
       toolchainOf: (entry) => opened.toolchain(entry),
       recheck: options.recheck,
       interactive: options.interactive,
@@ -114,7 +119,7 @@ export async function openKernel(given: string | Package, options: KernelOptions
     await admit(opened, entries, executor, options.onAdmission);
     return kernel;
   } catch (error) {
-    await executor.close();
+    await (kernel ? kernel.shutDown() : executor.close());
     throw error;
   }
 }
@@ -139,12 +144,14 @@ async function openFront(
     onNotice: (message) => options.onQueueNotice?.(message),
     onClose: async () => (await own?.catch(() => undefined))?.close(),
   });
+  let kernel: Kernel | undefined;
   try {
     const sandbox = (): Promise<Sandbox> => (own ??= openOwnSandbox());
-    const kernel = new Kernel({
+    kernel = new Kernel({
       package: opened,
       entries,
       executor,
+      examinerOf: (entry) => queueExaminer(executor, opened.task(entry), front.of(entry)),
       toolchainOf: (entry) => front.of(entry),
       recheck: options.recheck,
       interactive: options.interactive,
@@ -156,7 +163,7 @@ async function openFront(
     if (options.needsWorker) await executor.waitForWorker();
     return kernel;
   } catch (error) {
-    await executor.close();
+    await (kernel ? kernel.shutDown() : executor.close());
     throw error;
   }
 }

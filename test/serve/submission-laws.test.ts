@@ -193,7 +193,7 @@ test("O14, O16: tool output has four keys, and its scored values are the receipt
   const { task_id, episode_id, status, validity, verification: signals } = receipt;
   expect(receipt.reward).toBe(0.4);
   expect(output).toEqual({
-    blocks: [{ type: 'text', text: expect.stringContaining('tests: fail. Some of the expected tests') }],
+    blocks: [{ type: 'text', text: expect.stringContaining('tests: fail. The tests did not pass.') }],
     reward: receipt.reward,
     finished: true,
     metadata: { task_id, episode_id, evidence_member: episode_id, status, validity, signals },
@@ -209,9 +209,11 @@ test('O15: no response holds a host path', async () => {
     texts.push((await server.request('GET', route)).text);
   const submit = async () => (await server.call(await server.open('toy'), TOOL, submission(FIX))).text;
   texts.push(await submit());
-  server.runs.mockImplementation(async () => fs.readFileSync(path.join(pkg, 'gone')));
-  texts.push(await submit());
-  expect(JSON.parse(texts.at(-1))).toMatchObject({ reward: null, metadata: { status: 'error' } });
+  vi.spyOn(server.kernel.parts.executor, 'run').mockImplementation(async () =>
+    fs.readFileSync(path.join(pkg, 'gone')),
+  );
+  texts.push(await submit(), (await server.request('GET', '/health')).text);
+  expect(JSON.parse(texts.at(-2))).toMatchObject({ reward: null, metadata: { status: 'error' } });
   vi.spyOn(server.kernel, 'finalizeAndPublish').mockImplementation(async () =>
     fs.readFileSync(path.join(pkg, 'gone')),
   );

@@ -14,12 +14,13 @@ import type {
 } from '../../execution/workspace.js';
 import { agentWorkspaceSpec } from '../../kernel/agent-workspace.js';
 import { briefOf, EXAMPLE_FINDING, fenced } from '../../kernel/brief.js';
-import { workspacePatch } from '../../kernel/workspace-patch.js';
+import { type WorkspacePatch, workspacePatch } from '../../kernel/workspace-patch.js';
 import type { AgentFacts, Finding, RunResult, TraceEvent } from '../../scoring/candidate.js';
 import { withKeptFiles } from '../../scoring/kept-files.js';
+import { mention } from '../../scoring/verdict.js';
 import { weighsFindings } from '../../task/rubric.js';
 import type { Task } from '../../task/task.js';
-import { isWithin } from '../../tree/files.js';
+import { type Change, isWithin } from '../../tree/files.js';
 import { parseFinding } from '../finding.js';
 import { inSeconds } from '../usage.js';
 import type { Agent, AgentTask } from './agent.js';
@@ -135,11 +136,30 @@ function readFinding(agent: Agent, bytes: Buffer | null): { finding: Finding | n
   }
 }
 
-async function redactedPatch(agent: Agent, task: Task, workspace: Workspace): Promise<Buffer | null> {
+/** The events say what was left out or rewritten, since the reward is then that of another patch than the agent's. */
+async function redactedPatch(
+  { variables }: Agent,
+  task: Task,
+  workspace: Workspace,
+): Promise<WorkspacePatch & { warning?: string }> {
+  const rewritten: string[] = [];
+  const redacted = (change: Change): Change => {
+    const clean = variables.redactChange(change, task.subject);
+    if (
+      clean.path !== change.path ||
+      clean.content?.bytes.compare(change.content?.bytes ?? clean.content.bytes)
+    )
+      rewritten.push(clean.path);
+    return clean;
+  };
   const changes: Workspace['changes'] = async (skip) =>
-    (await workspace.changes(skip))?.map((change) => agent.variables.redactChange(change, task.subject)) ??
-    null;
-  return (await workspacePatch(task, { changes })).patch;
+    (await workspace.changes(skip))?.map(redacted) ?? null;
+  const { patch, events } = await workspacePatch(task, { changes });
+  const told = events.map((event) => ({ ...event, paths: variables.redact(String(event.paths)) }));
+  if (rewritten.length === 0) return { patch, events: told };
+  const paths = mention(rewritten);
+  const warning = `A secret was redacted in ${paths}, and the patch is scored in that form.`;
+  return { patch, events: [...told, { event: 'patch_redacted', paths }], warning };
 }
 
 function logOf(agent: Agent, sections: Record<string, Buffer | string | undefined>): string {
@@ -195,7 +215,7 @@ export async function runAgent(sandbox: Sandbox, agent: Agent, attempt: Attempt)
   try {
     return await inWorkspace(sandbox, agent, attempt, async (workspace, relay) => {
       const outcome = await workspace.run(commandOf(agent, attempt));
-      const patch = await redactedPatch(agent, attempt.task, workspace);
+      const { patch, events, warning } = await redactedPatch(agent, attempt.task, workspace);
       const { finding, problem } = readFinding(agent, outcome.collected);
       const { files, usage, problems } = artifactsOf(outcome.files ?? new Map(), agent.variables);
       const outage = outageOf(outcome, patch, relay);
@@ -203,6 +223,7 @@ export async function runAgent(sandbox: Sandbox, agent: Agent, attempt: Attempt)
       if (problem) trace.push({ event: 'finding_malformed' });
       const remarks = [
         problem && `The finding was left out: ${problem}.`,
+        warning,
         ...problems,
         nestingHint(sandbox, outcome, patch),
         outage,
@@ -214,7 +235,7 @@ export async function runAgent(sandbox: Sandbox, agent: Agent, attempt: Attempt)
         agent: { ...confinement, ...endingOf(outcome), ...(outage && { termination: 'outage' }) },
         patch,
         finding,
-        trace,
+        trace: [...trace, ...events],
         attachments: log ? { 'agent.log': log } : {},
         usage: { seconds: inSeconds(milliseconds), ...usage },
       };

@@ -10,7 +10,7 @@ import type { Toolchain } from '../../toolchain/toolchain.js';
 import { agentWorkspaceSpec } from '../agent-workspace.js';
 import type { Action, LiveSession, StepResult } from '../substrate.js';
 import { toolNamed } from '../tool-input.js';
-import { workspaceChanges, workspacePatch } from '../workspace-patch.js';
+import { type WorkspacePatch, workspaceChanges, workspacePatch } from '../workspace-patch.js';
 import { bash } from './bash.js';
 import { editFile, readFile, writeFile } from './file-tools.js';
 import { Ledger } from './ledger.js';
@@ -83,12 +83,12 @@ export class WorkspaceSession implements LiveSession {
     // A candidate that was made elsewhere is scored as it came.
     if (run.runnerProfile !== SESSION_RUNNER) return run;
     return this.inTurn(async () => {
-      const patch = await this.patch();
+      const { patch = null, events = [] } = (await this.patch()) ?? {};
       this.release();
       const { trace, attachments } = this.ledger.evidence();
       return {
         ...run,
-        trace: [...trace, ...run.trace],
+        trace: [...trace, ...events, ...run.trace],
         attachments: { ...run.attachments, ...attachments },
         patch,
         agent: await this.facts(run.agent),
@@ -166,12 +166,12 @@ export class WorkspaceSession implements LiveSession {
     liveWorkspaces--;
   }
 
-  private async patch(): Promise<Buffer | null> {
+  private async patch(): Promise<WorkspacePatch | null> {
     if (!this.workspace || this.isLost) return null;
     try {
-      return (await workspacePatch(this.task, this.workspace)).patch;
+      return await workspacePatch(this.task, this.workspace);
     } catch (error) {
-      if (!codeOf(error)?.startsWith('SANDBOX_')) throw error;
+      if (!codeOf(error)) throw error;
       this.isLost = true;
       return null;
     }

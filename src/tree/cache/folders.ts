@@ -5,7 +5,9 @@ import { makeFolders, stagingPath, sweepStaging, withStaging } from '../../core/
 import { codeOf, TrvsError } from '../../core/errors.js';
 import { userFolder } from '../../core/locations.js';
 import { GiB, parseSize } from '../../core/sizes.js';
-import { diskUse, entriesOf, FolderWriter, type Owner } from '../folder.js';
+import { inSlices } from '../../core/slices.js';
+import { diskUse, entriesOf, FolderWriter, measureDiskUse, type Owner } from '../folder.js';
+import { lastChangeUnder } from '../last-change.js';
 
 const DEFAULT_MAX_BYTES = 20 * GiB;
 const ENTRY_NAME = /^[a-z]+-[0-9a-f]{64}$/;
@@ -52,6 +54,16 @@ export class CachedFolder {
   /** False when it was evicted or cleared, so that whatever ran on it proves nothing. */
   isStillThere(): boolean {
     return this.identity !== undefined && identityOf(this.content) === this.identity;
+  }
+
+  /** False when a file in it was changed or removed since it was made. It is then discarded, to be made anew. */
+  async isUntouched(): Promise<boolean> {
+    const lastChange = await lastChangeUnder(this.content);
+    if (!this.isStillThere()) return false;
+    // Its home was renamed into place last of all.
+    if (lastChange <= fs.statSync(this.home).ctimeMs) return true;
+    discardFolder(this.home);
+    return false;
   }
 
   /** Keeps it from eviction for a while more. */
@@ -107,7 +119,7 @@ export class CacheFolders {
       const writer = new FolderWriter(staged, this.owner);
       for (const folder of ['', 'files']) writer.makeFolder(folder);
       await fill(writer);
-      const bytes = diskUse(staged);
+      const bytes = await inSlices(measureDiskUse(staged));
       this.makeRoom(bytes);
       fs.writeFileSync(`${home}.used`, String(bytes));
       try {
