@@ -76,7 +76,8 @@ export class Launcher {
       processes: shape.processes + 2 * SPARE_PROCESSES,
     });
     this.sandboxArguments = [...innerArguments(shape), ...(FILTER ? ['--seccomp', '6'] : [])];
-    this.shell = startShell(words, this.group.doors);
+    const enter = typeof shape.network === 'object' ? shape.network.enter : [];
+    this.shell = startShell([...enter, ...words], this.group.doors);
     const complain = (text: unknown): void => {
       this.complaints = `${this.complaints}${text}`.slice(-2000);
     };
@@ -104,7 +105,8 @@ export class Launcher {
         launcher.pid = Number(pid);
         launcher.root = `/proc/${pid}/root`;
       });
-      for (const [name, text] of Object.entries(ETC_FILES)) {
+      const own = typeof shape.network === 'object' && { hosts: shape.network.hosts };
+      for (const [name, text] of Object.entries({ ...ETC_FILES, ...own })) {
         const file = `${launcher.root}/jail/etc/${name}`;
         if (fs.existsSync(file)) continue;
         fs.writeFileSync(file, text);
