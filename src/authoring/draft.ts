@@ -69,7 +69,8 @@ export function toolchainFor(commands: string[][], hints: string[], tree: TreeVi
   const found = commands.map((run) => programsOf(run, tree));
   const likely = new Set(found.flatMap((programs) => programs.likely));
   const present = [...likely].filter((program) => host.locate(program, hints));
-  return host.toolchain([...new Set([...found.flatMap(({ needed }) => needed), ...present])], hints);
+  const named = [...new Set([...found.flatMap(({ needed }) => needed), ...present])];
+  return host.toolchain([...named, ...host.interpretersBeside(named, hints)], hints);
 }
 
 function environmentOf(setup: TestSetup, toolchain: Toolchain): { env: Variables; privateFolders: string[] } {
@@ -114,6 +115,6 @@ export function draftOf(spec: TaskSpec): Draft {
   const document = { ...unwatched, watched: filesToWatch({ ...trees, document: unwatched }, protection) };
   const armed = tests.map((test) => surveyCommand(test, given.tree, env));
   const treeIds = [trees.subject, hidden, ...trees.dependencies].map(({ id }) => id);
-  const id = `draft-${sha256(canonicalJson([treeIds, document, tests, armed, engines]))}`;
+  const id = `draft-${sha256(canonicalJson([treeIds, document, tests, armed, engines, spec.lists]))}`;
   return { ...trees, id, document, tests: armed, spec, toolchain, namedRules: protection, privateFolders };
 }

@@ -25,7 +25,8 @@ export async function withoutGates(
 ): Promise<ProvedTest[]> {
   const padded = solution.map(withDeadCode);
   const isUnchanged = padded.every((change, at) => change === solution[at]);
-  if (isUnchanged || tests.every(({ report }) => report === 'exit-code')) return tests;
+  if (isUnchanged || tests.every(({ report, others_count }) => report === 'exit-code' || !others_count))
+    return tests;
   const { commands } = await runTests(task, rig, padded, tests);
   return tests.map((test, index) => {
     const run = commands[index];

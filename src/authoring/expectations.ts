@@ -21,6 +21,8 @@ export interface Expectations {
   watched: string[];
   /** Tests that exist only through the solution. They are excused, since no other fix would bring them. */
   fromSolution: string[];
+  /** Listed tests that cannot count here. */
+  unusable: string[];
 }
 
 const NOT_RUN: TestReport = { results: new Map(), problem: 'no_report' };
@@ -134,6 +136,7 @@ export function expectationsFrom(
       (path) => !runs.solved.some(({ rewritten }) => rewritten.includes(path)),
     ),
     fromSolution: found.flatMap(({ fromSolution }) => fromSolution),
+    unusable: [],
   };
 }
 

@@ -50,6 +50,14 @@ function treesOf({ subject, hidden, dependencies }: Task, id?: string | null): T
   return { subject, hidden, dependencies: [Snapshot.overlay(dependencies, id ?? undefined)] };
 }
 
+function listsOf({ tests }: Task): TaskSpec['lists'] {
+  if (tests.every(({ others_count }) => others_count)) return null;
+  return {
+    failToPass: tests.flatMap(({ targets }) => targets),
+    passToPass: tests.flatMap(({ expected, skipped }) => [...expected, ...skipped]),
+  };
+}
+
 /** A packed task as its author gave it, for proving it anew. */
 export function specOfPacked(opened: Package, entry: TaskEntry): TaskSpec {
   const task = opened.task(entry);
@@ -78,6 +86,7 @@ export function specOfPacked(opened: Package, entry: TaskEntry): TaskSpec {
       hasDecoys: !opened.isCurrent || decoys.length > 0,
       earlier: { expected, excused },
     })),
+    lists: listsOf(task),
     engines: pinned_engines.map(({ run, timeout }) => ({ run, timeout })),
     hints: opened.toolchain(entry).hints,
     solution: opened.solution(entry),

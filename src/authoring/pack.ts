@@ -23,6 +23,7 @@ import { sealTask } from './seal.js';
 import { readSource } from './source.js';
 import { SourceFiles } from './source-files.js';
 import { specOfSource } from './source-spec.js';
+import { describeUnusable } from './test-lists.js';
 import { unwatchedCommands } from './weak-spots.js';
 
 export interface PackOptions {
@@ -80,6 +81,8 @@ async function contentsOfPackage(folder: string): Promise<Contents> {
 
 class Packing {
   readonly skipped: RefusedTask[] = [];
+  /** By task, the listed tests that cannot count here. */
+  readonly unusable = new Map<string, string[]>();
   reused = 0;
 
   constructor(private readonly options: PackOptions) {}
@@ -104,6 +107,7 @@ class Packing {
         const { proof, reused } = await proveOnce(draft, pool, this.options.proofs);
         const task = await sealTask(draft, proof);
         if (reused) this.reused++;
+        this.unusable.set(label.name, proof.unusable);
         return {
           label,
           task,
@@ -173,7 +177,9 @@ export async function pack(
       proofs_reused: reused,
       skipped,
       warnings: tasks.flatMap(({ label: { name }, task }) =>
-        unwatchedCommands(task.tests).map((warning) => ({ name, warning })),
+        [...unwatchedCommands(task.tests), ...describeUnusable(packing.unusable.get(name) ?? [])].map(
+          (warning) => ({ name, warning }),
+        ),
       ),
     };
   });

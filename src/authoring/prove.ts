@@ -16,7 +16,9 @@ import { withoutGates } from './exit-code.js';
 import { type Expectations, expectationsFrom, hasTarget, type Runs } from './expectations.js';
 import { findLeak } from './leaks.js';
 import { type RefusalKind, TaskRefusal } from './refusal.js';
+import type { TestLists } from './spec.js';
 import { type AppliedSolution, applySolution, type Survey, surveyDraft } from './survey.js';
+import { withLists } from './test-lists.js';
 
 export const DEFAULT_PROOFS = 10;
 /** One run cannot show which tests are unsteady, or change their names. */
@@ -87,6 +89,8 @@ class Prover {
 
   private judge(runs: Runs): Expectations {
     const found = expectationsFrom(this.draft, this.solution.changes, this.survey.tests, runs);
+    const { lists } = this.draft.spec;
+    if (lists) return this.judgeListed(found, lists, runs);
     for (const run of runs.solved) this.assertPasses(found, run);
     if (runs.untouched.length > 0 && !hasTarget(this.draft, found, runs.untouched))
       throw this.noTarget(found, runs);
@@ -94,6 +98,18 @@ class Prover {
     if (!idle) return found;
     const reason = `its solution fails \`${idle.run.join(' ')}\`, where no test passes.`;
     throw this.refusal('solution_fails', reason, runs.solved[0]);
+  }
+
+  private judgeListed(all: Expectations, lists: TestLists, runs: Runs): Expectations {
+    const { problem, ...listed } = withLists(all.tests, lists, runs, this.survey.seen);
+    const found = { ...all, ...listed, fromSolution: [] };
+    for (const run of runs.solved) this.assertPasses(found, run);
+    if (!problem) return found;
+    throw this.refusal(
+      problem.kind,
+      problem.reason,
+      runs[problem.kind === 'no_target' ? 'untouched' : 'solved'][0],
+    );
   }
 
   private assertPasses({ tests, watched }: Expectations, run: TestRun): void {

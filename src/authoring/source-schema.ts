@@ -90,6 +90,10 @@ const testCommand = z.strictObject({
   canaries: z.boolean().optional().describe('false runs the command with no guard against a changed runner.'),
 });
 
+const testList = z
+  .union([z.array(wellFormedText), hostPath], 'give a list of tests, or a file with one on each line')
+  .optional();
+
 const lineRange = z
   .strictObject({ path: workspacePath, start_line: z.int().min(1), end_line: z.int().min(1) })
   .refine((range) => range.end_line >= range.start_line, 'end_line comes before start_line');
@@ -116,6 +120,8 @@ const sourceTask = z
       .default([])
       .describe("Run after the patch, before the tests. A failure is the candidate's."),
     tests: z.array(testCommand).default([]),
+    fail_to_pass: testList.describe('Tests that the fix has to make pass. Then only listed tests count.'),
+    pass_to_pass: testList.describe('Tests that have to keep passing, beside those of fail_to_pass.'),
     targets_first: z
       .boolean()
       .optional()
@@ -143,7 +149,8 @@ const sourceTask = z
     budget: budget.optional().describe('What an agent may spend, with mode: interactive.'),
     reward: hostPath.default('resolved').describe('resolved, residency, or a reward file.'),
   })
-  .refine((task) => task.tests.length > 0 || task.cases !== undefined, 'a task needs tests or cases');
+  .refine((task) => task.tests.length > 0 || task.cases !== undefined, 'a task needs tests or cases')
+  .refine((task) => !task.pass_to_pass || task.fail_to_pass?.length, 'pass_to_pass needs fail_to_pass');
 
 export const sourceSchema = z.strictObject({
   name,

@@ -16,7 +16,7 @@ import {
 } from '../task/rubric.js';
 import { isWithin } from '../tree/files.js';
 import { Snapshot } from '../tree/snapshot.js';
-import { readAuthoredFile, readAuthoredLines } from './authored-file.js';
+import { readAuthoredFile, readAuthoredLines, readAuthoredText } from './authored-file.js';
 import { portableCommand, toolchainFolder } from './host-paths.js';
 import type { Source } from './source.js';
 import type { TaskFiles } from './source-files.js';
@@ -57,6 +57,21 @@ function casesOf(task: SourceTask, { folder }: Home): TaskSpec['rules']['cases']
   const cases = readAuthoredLines(path.resolve(folder, task.cases), caseSchema);
   if (cases.length === 0) throw invalidTask(task, 'cases', `${task.cases} holds no case`);
   return cases;
+}
+
+/** A test that is in both lists is a target, so that tasks can share one file of all their tests. */
+function listsOf({ fail_to_pass = [], pass_to_pass = [] }: SourceTask, { folder }: Home): TaskSpec['lists'] {
+  const [targets, others] = [fail_to_pass, pass_to_pass].map((list) => {
+    const ids = Array.isArray(list) ? list : readAuthoredText(path.resolve(folder, list)).split(/\r?\n/);
+    return new Set(
+      ids
+        .map((id) => id.trim())
+        .filter(Boolean)
+        .sort(),
+    );
+  }) as [Set<string>, Set<string>];
+  if (targets.size === 0) return null;
+  return { failToPass: [...targets], passToPass: [...others].filter((id) => !targets.has(id)) };
 }
 
 /** A key that names no file of the subject is a mistake, never a rule that holds. */
@@ -136,6 +151,7 @@ export function specOfSource(task: SourceTask, files: TaskFiles, home: Home): Ta
       build: task.build.map(portable),
       cases: casesOf(task, home).map(portable),
     },
+    lists: listsOf(task, home),
     engines: task.pinned.filter((pin) => typeof pin !== 'string').map(portable),
     hints,
     solution,

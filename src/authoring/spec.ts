@@ -12,6 +12,12 @@ export interface GivenTest extends Pick<SealedTest, 'run' | 'report' | 'timeout'
   earlier?: { expected: string[]; excused: string[] };
 }
 
+/** Ids of the only tests that count, in any spelling that an ecosystem knows. */
+export interface TestLists {
+  failToPass: string[];
+  passToPass: string[];
+}
+
 /** What a task says to the agent and how it pays. None of it changes a run, so editing it needs no new proof. */
 export type Statement = Pick<
   TaskDocument,
@@ -28,6 +34,7 @@ export interface TaskSpec {
     'dependency_paths' | 'hidden_deletes' | 'editable' | 'env' | 'limits' | 'build' | 'cases'
   >;
   tests: GivenTest[];
+  lists: TestLists | null;
   engines: TimedCommand[];
   /** Host folders in which to look for its programs. */
   hints: string[];

@@ -1,5 +1,5 @@
 // A first run with the solution, which shows what each command really starts and how that has to be asked to report.
-import type { Variables } from '../ecosystems/ecosystem.js';
+import type { Observation, Variables } from '../ecosystems/ecosystem.js';
 import { ecosystemsSeen, observationIn, runnerSeen } from '../ecosystems/sightings.js';
 import type { Executor } from '../execution/executor.js';
 import { type CommandRun, runTests, type TestRig, type TestRun } from '../scoring/test-run.js';
@@ -20,6 +20,7 @@ export interface Survey {
   /** A run of those tests with the solution. */
   run: TestRun;
   checking: Checking;
+  seen: Observation;
 }
 
 export interface AppliedSolution {
@@ -94,7 +95,8 @@ export async function surveyDraft(draft: Draft, executor: Executor): Promise<Sur
   const rig = { toolchain: draft.toolchain, executor };
   const first = await runTests(draft, rig, changes);
   assertRunnersAreSupported(draft, first);
-  const checking = await findChecking(draft, changes, observationIn(await logOf(draft, rig, changes, first)));
+  const seen = observationIn(await logOf(draft, rig, changes, first));
+  const checking = await findChecking(draft, changes, seen);
   const settled = draft.spec.tests.map((given, index) => {
     const run = first.commands[index];
     const unrun = {
@@ -105,5 +107,5 @@ export async function surveyDraft(draft: Draft, executor: Executor): Promise<Sur
   });
   const tests = settled.map(({ test }) => test);
   const isStale = settled.some(({ asksAnew }) => asksAnew);
-  return { tests, checking, run: isStale ? await runTests({ ...draft, tests }, rig, changes) : first };
+  return { tests, checking, seen, run: isStale ? await runTests({ ...draft, tests }, rig, changes) : first };
 }

@@ -31,6 +31,10 @@ export interface Observation {
   outside: string[];
   /** What the tests check with, as the guard wants to be told it. */
   library: string[];
+  /** A test's id, a tab, and a description that its runner may print in place of that. */
+  described: string[];
+  /** The ids of tests that failed as they were meant to. Reports give them as skipped. */
+  xfailed: string[];
 }
 
 export interface Runner {
@@ -208,6 +212,8 @@ export interface Ecosystem {
   builtFiles?(subject: ListedTree, checkout: string): string[];
   /** Variables that a new task gets in trvs.yaml. */
   suggestEnv?(setup: TestSetup): Variables;
+  /** Gives the way from an id in a data set's list to those of some reported tests that it stands for. */
+  testFinder?(names: string[], seen: Observation): (id: string) => string[];
   delegations?(search: LeakSearch): Delegation[];
   syntax?: Syntax;
   cheats?: Cheats;

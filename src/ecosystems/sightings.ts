@@ -27,6 +27,8 @@ export function observationIn(log: string): Observation {
     root: seen('root'),
     outside: seen('outside'),
     library: seen('library'),
+    described: seen('described'),
+    xfailed: seen('xfailed'),
   };
 }
 

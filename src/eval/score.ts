@@ -27,7 +27,9 @@ interface Inspection {
 }
 
 export interface ScoreResult extends BatchResult, Inspection {
+  /** The first of `swebench_reports`, which has one for each model. */
   swebench_report?: string;
+  swebench_reports?: string[];
 }
 
 /** Reads the predictions once without scoring, so that a broken line shows now and not in an hour. */
@@ -35,19 +37,16 @@ async function inspect(
   source: PredictionSource,
   served: Set<TaskEntry>,
   options: ScoreOptions,
-): Promise<Inspection & { total: number; model?: string }> {
+): Promise<Inspection & { total: number }> {
   const found = { total: 0, rejected: 0, problems: [] as PredictionProblem[], outside_split: 0 };
-  let model: string | undefined;
   for await (const item of source()) {
-    if ('entry' in item) {
-      found[served.has(item.entry) ? 'total' : 'outside_split']++;
-      model ??= item.model;
-    } else if (found.rejected++ < MAX_PROBLEMS_LISTED) {
+    if ('entry' in item) found[served.has(item.entry) ? 'total' : 'outside_split']++;
+    else if (found.rejected++ < MAX_PROBLEMS_LISTED) {
       found.problems.push(item);
       options.onProblem?.(item);
     }
   }
-  return { ...found, model };
+  return found;
 }
 
 function nothingToScore(file: string, split: string, { rejected, problems }: Inspection): TrvsError {
@@ -59,13 +58,18 @@ function nothingToScore(file: string, split: string, { rejected, problems }: Ins
   return new TrvsError('PREDICTIONS_EMPTY', message, { file, rejected, problems });
 }
 
-async function* assignmentsOf(source: PredictionSource, served: Set<TaskEntry>): AsyncGenerator<Assignment> {
+async function* assignmentsOf(
+  source: PredictionSource,
+  served: Set<TaskEntry>,
+  report?: SwebenchReport,
+): AsyncGenerator<Assignment> {
   const samples = new Map<TaskEntry, number>();
   for await (const item of source()) {
     if (!('entry' in item) || !served.has(item.entry)) continue;
     const { entry, patch, finding } = item;
     const sample = samples.get(entry) ?? 0;
     samples.set(entry, sample + 1);
+    report?.expect(entry.name, sample, item.model);
     const identity = { patch: patch && patchId(patch), finding };
     yield { entry, sample, identity, candidate: () => submittedRun(patch, finding) };
   }
@@ -81,7 +85,7 @@ export async function scorePredictions(
   const entries = opened.split(options.split ?? 'all');
   const served = new Set(entries);
   return withPredictions(opened, entries, predictions, async (source) => {
-    const { total, model, ...inspection } = await inspect(source, served, options);
+    const { total, ...inspection } = await inspect(source, served, options);
     // A run of nothing would put zeros in the place of the folder's last run.
     if (total === 0) throw nothingToScore(predictions, options.split ?? 'all', inspection);
     const report = options.swebenchReport ? new SwebenchReport(entries.map(({ name }) => name)) : undefined;
@@ -91,10 +95,16 @@ export async function scorePredictions(
     };
     // Twice the pool, so that one episode is prepared or published while another's tests run.
     const width = 2 * jobsOf(options);
-    const batch = { command: 'score' as const, assignments: assignmentsOf(source, served), total, width };
+    const batch = {
+      command: 'score' as const,
+      assignments: assignmentsOf(source, served, report),
+      total,
+      width,
+    };
     const result = await withKernelAndStore(opened, { ...options, needsWorker: true }, (scoring) =>
       runBatch(scoring, batch, { ...options, onResult }),
     );
-    return { ...result, ...inspection, swebench_report: await report?.write(options.output, model) };
+    const reports = await report?.write(options.output);
+    return { ...result, ...inspection, swebench_report: reports?.[0], swebench_reports: reports };
   });
 }

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { codeOf, messageOf } from '../core/errors.js';
+import { codeOf, messageOf, TrvsError } from '../core/errors.js';
 import { canonicalJson } from '../core/ids.js';
 import { host } from '../ecosystems/registry.js';
 import type { Executor } from '../execution/executor.js';
@@ -87,14 +87,14 @@ async function replay(
   episode: StoredEpisode,
   executor: Executor | null,
 ): Promise<Pick<Replay, 'result' | 'executed' | 'problems'>> {
-  const { receipt, task, notes } = episode;
+  const { receipt, task } = episode;
   const compare = (again: Scored): string[] =>
     again.receipt.episode_id === receipt.episode_id ? [] : differences(receipt, again.receipt, '');
   const onPaper = compare(await rescore(episode));
   if (onPaper.length > 0) return { result: 'mismatch', executed: false, problems: onPaper };
   if (!executor || !hasRunToRepeat(receipt)) return { result: 'closed', executed: false, problems: [] };
 
-  const toolchain = host.toolchain(task.document.programs, notes.toolchain_hints.filter(isSafeToShow));
+  const toolchain = toolchainOf(episode);
   const again = await rescore(episode, liveExaminer(task, toolchain, executor));
   const problems = compare(again);
   if (problems.length === 0) return { result: 'closed', executed: true, problems };
@@ -105,6 +105,18 @@ async function replay(
     executed: true,
     problems: [...excuses, ...problems],
   };
+}
+
+function toolchainOf({ task: { document }, notes, receipt }: StoredEpisode): Toolchain {
+  const facts = receipt.execution_facts.toolchain;
+  const hints = notes.toolchain_hints.filter(isSafeToShow);
+  try {
+    return host.counterpart({ programs: document.programs, hints, facts });
+  } catch (error) {
+    if (codeOf(error) !== 'TOOLCHAIN_MISSING') throw error;
+    const had = Object.entries(facts).map(([name, value]) => `${name}: ${value}`);
+    throw new TrvsError('TOOLCHAIN_MISSING', `${messageOf(error)} The episode had ${had.join('; ')}.`);
+  }
 }
 
 /** An episode's word alone must not put a person's folders in reach of its code. */

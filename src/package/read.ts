@@ -121,7 +121,7 @@ export class Package {
   /** This host's counterpart of the toolchain that a task was proved on. */
   toolchain(entry: TaskEntry): Toolchain {
     const proved = this.provedOn(entry);
-    const toolchain = this.toolchains.get(proved) ?? host.toolchain(proved.programs, proved.hints);
+    const toolchain = this.toolchains.get(proved) ?? host.counterpart(proved);
     this.toolchains.set(proved, toolchain);
     return toolchain;
   }

@@ -37,8 +37,25 @@ export function remoteToolchain({ programs, hints, facts }: ToolchainRecord): To
   return remote;
 }
 
+/** Starts the name of a fact that lists what a program has installed, as words of the form `name==version`. */
+export const INSTALLED = 'installed for ';
+
+function describeInstalled(name: string, recorded: string, here = ''): string {
+  const [then, now] = [recorded, here].map((list) => new Set(list.split(' '))) as [Set<string>, Set<string>];
+  const only = (verb: string, one: Set<string>, other: Set<string>): string[] => {
+    const words = [...one].filter((word) => word && !other.has(word));
+    return words.length > 0 ? [`${verb} ${words.join(' ')}`] : [];
+  };
+  return `${name}: ${[...only('install', then, now), ...only('remove', now, then)].join(', and ')}`;
+}
+
 export function toolchainDifferences(recorded: ToolchainFacts, here: ToolchainFacts): string[] {
   return [...new Set([...Object.keys(recorded), ...Object.keys(here)])]
     .filter((name) => recorded[name] !== here[name])
-    .map((name) => `${name}: ${recorded[name] ?? 'none'} then, ${here[name] ?? 'none'} here`);
+    .flatMap((name) => {
+      const then = recorded[name];
+      if (!name.startsWith(INSTALLED)) return `${name}: ${then ?? 'none'} then, ${here[name] ?? 'none'} here`;
+      // 0.1.0 kept only the digest of such a list, which is a fact of its own.
+      return then === undefined ? [] : describeInstalled(name, then, here[name]);
+    });
 }

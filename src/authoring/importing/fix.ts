@@ -1,10 +1,10 @@
 import type { TestSetup } from '../../ecosystems/ecosystem.js';
 import { protectionFor, testSetup } from '../../ecosystems/protection.js';
 import { allowedBy, type ChangeTest, protectedBy, reservedBy } from '../../task/protection.js';
-import type { Task } from '../../task/task.js';
 import { ancestorsOf, type Change, deletedPaths } from '../../tree/files.js';
 import { Snapshot } from '../../tree/snapshot.js';
 import { TaskRefusal } from '../refusal.js';
+import type { TestLists } from '../spec.js';
 import { type CommitTree, readCommit } from './git-tree.js';
 import { objectiveOf } from './objective.js';
 import type { Project } from './project.js';
@@ -23,10 +23,7 @@ export interface Fix {
   takenFromCommand?: string[];
   /** What `{tests}` in the command stands for, when it is not the hidden test files. */
   testFiles?: string[];
-  /** What `check` goes by. */
-  claims?: object;
-  /** Holds the proved task against what its source claims: gives warnings, or refuses it. */
-  check?(task: Task, log: string): string[];
+  lists?: TestLists;
 }
 
 /** A deletion would also remove a hidden file or folder that takes its place, and which covers it anyway. */

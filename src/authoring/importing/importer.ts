@@ -18,6 +18,7 @@ import type { TaskFiles } from '../source-files.js';
 import { type SourceTask, sourceSchema } from '../source-schema.js';
 import { specOfSource } from '../source-spec.js';
 import { applySolution, surveyDraft } from '../survey.js';
+import { describeUnusable } from '../test-lists.js';
 import { unwatchedCommands } from '../weak-spots.js';
 import type { Fix } from './fix.js';
 import { firstGuess, type MeasuredTest, type MeasureOptions, measure } from './measure.js';
@@ -151,7 +152,7 @@ export class Importer {
     );
     const draftWith = (test: MeasuredTest): Draft => this.draft(fix, project, files, test);
     const first = draftWith(guess);
-    const run = (): Promise<Trial> => this.tryOut(fix, guess, first, draftWith);
+    const run = (): Promise<Trial> => this.tryOut(guess, first, draftWith);
     const trial = await (isBulk ? this.unlessRefusedBefore(first, fix, run) : run());
     return {
       name: fix.name,
@@ -190,7 +191,6 @@ export class Importer {
 
   /** The draft that is proved is the very one that `pack` will read, so that it finds the proof. */
   private async tryOut(
-    fix: Fix,
     guess: MeasuredTest,
     first: Draft,
     draftWith: (test: MeasuredTest) => Draft,
@@ -202,25 +202,20 @@ export class Importer {
     const surveyed = test.report === guess.report ? { ...survey, tests } : undefined;
     const { proof } = await proveOnce(draft, this.pool, this.options.proofs, surveyed);
     // A leak is the author's to mend or to accept before `pack`.
-    const task = await sealTask(draft, { ...proof, leak: null });
+    await sealTask(draft, { ...proof, leak: null });
     return {
       test,
       milliseconds,
       draft,
       proof,
       runnersFiles: survey.checking.inSolution,
-      warnings: fix.check?.(task, survey.run.log) ?? [],
+      warnings: describeUnusable(proof.unusable),
     };
   }
 
   /** A refusal holds until any file of the toolchain changes. One that the load may have caused is not kept. */
   private async unlessRefusedBefore(draft: Draft, fix: Fix, run: () => Promise<Trial>): Promise<Trial> {
-    const inputs = [
-      proofInputs(draft, this.pool),
-      draft.toolchain.lastChange(),
-      this.options.report ?? null,
-      fix.claims ?? null,
-    ];
+    const inputs = [proofInputs(draft, this.pool), draft.toolchain.lastChange(), this.options.report ?? null];
     const memo = new Memo('refusal', inputs);
     const known = recall<Pick<TaskRefusal, 'kind' | 'reason' | 'output'>>(memo)?.value;
     if (known) throw new TaskRefusal(fix.name, known.kind, known.reason, known.output);

@@ -73,6 +73,10 @@ export function entryFor(
     editable: options.editable,
     show: fixed.filter((file) => linesOf(fix.base.tree, file)),
     tests: [test],
+    ...(fix.lists?.failToPass.length && {
+      fail_to_pass: fix.lists.failToPass,
+      pass_to_pass: fix.lists.passToPass,
+    }),
     env: Object.assign({}, ...ECOSYSTEMS.map(({ suggestEnv }) => suggestEnv?.(setup)), project.env),
     toolchain: project.toolchain,
     allow_leak: options.allowLeak,

@@ -2,10 +2,7 @@
 import * as z from 'zod';
 import { describeIssue } from '../../core/documents.js';
 import { TrvsError } from '../../core/errors.js';
-import { wordsOfTestId } from '../../ecosystems/python/test-ids.js';
 import { NAME_PATTERN } from '../../package/format.js';
-import { mention } from '../../scoring/verdict.js';
-import type { Task } from '../../task/task.js';
 import type { Change } from '../../tree/files.js';
 import { applyPatch } from '../../tree/patch/apply.js';
 import { Snapshot } from '../../tree/snapshot.js';
@@ -80,27 +77,6 @@ export function fixOfRow(row: Row, repository: Repository): Fix {
     tests,
     solution: changesOf(row, 'patch', subject),
     testFiles: testFiles.length > 0 ? testFiles : undefined,
-    claims: row.FAIL_TO_PASS,
-    check: (task, log) => checkTestLists(row, task, log),
+    lists: { failToPass: row.FAIL_TO_PASS, passToPass: row.PASS_TO_PASS },
   };
-}
-
-/** Refuses a task whose tests contradict the row's lists here, and warns of listed tests that it cannot find. */
-function checkTestLists(row: Row, task: Task, log: string): string[] {
-  const { expected = [], excused = [] } = task.tests[0] ?? {};
-  const [passing, failing] = [new Set(expected.map(wordsOfTestId)), new Set(excused.map(wordsOfTestId))];
-  const unfixed = row.FAIL_TO_PASS.filter(
-    (id) => failing.has(wordsOfTestId(id)) && !passing.has(wordsOfTestId(id)),
-  );
-  if (unfixed.length > 0)
-    throw new TaskRefusal(
-      row.instance_id,
-      'solution_fails',
-      `with its patch, FAIL_TO_PASS still fails here: ${mention(unfixed)}.`,
-      log,
-    );
-  return (['FAIL_TO_PASS', 'PASS_TO_PASS'] as const).flatMap((list) => {
-    const absent = row[list].filter((id) => !passing.has(wordsOfTestId(id)));
-    return absent.length > 0 ? [`${list} names tests that were not seen to pass: ${mention(absent)}.`] : [];
-  });
 }

@@ -7,11 +7,11 @@ import { printMessage } from '../output.js';
 import { addQueueOptions } from '../queue-options.js';
 import { addRunOptions, reportRun } from './evaluation/run-report.js';
 
-function scoreLines({ rejected, outside_split, swebench_report }: ScoreResult): string[] {
+function scoreLines({ rejected, outside_split, swebench_reports = [] }: ScoreResult): string[] {
   return [
     rejected > 0 && `Could not score ${plural(rejected, 'record')}: see the lines named above.`,
     outside_split > 0 && `Left out ${plural(outside_split, 'prediction')} for tasks outside the split.`,
-    swebench_report !== undefined && printableLine(`SWE-bench report: ${swebench_report}`),
+    ...swebench_reports.map((file) => printableLine(`SWE-bench report: ${file}`)),
   ].filter((line) => line !== false);
 }
 
@@ -23,7 +23,7 @@ export function registerScore(program: Command): void {
     'trvs score pkg predictions.jsonl --output run',
   );
   addQueueOptions(addRunOptions(command))
-    .option('--swebench-report', "also write SWE-bench's summary file into the output folder")
+    .option('--swebench-report', "also write SWE-bench's summary file for each model into the output folder")
     .addOption(jobsOption())
     .addOption(sandboxOption())
     .action(async (folder: string, predictions: string, options: JsonOption & ScoreOptions) => {

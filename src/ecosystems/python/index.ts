@@ -1,11 +1,19 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { sha256 } from '../../core/ids.js';
+import { INSTALLED } from '../../toolchain/toolchain.js';
 import type { Ecosystem } from '../ecosystem.js';
 import { cheats } from './cheats.js';
 import { builtFiles, inspectCheckout, srcOnImportPath } from './checkout.js';
 import { environment } from './environment.js';
-import { basePrefixOf, distributionsOf, isPython, packageFoldersOf } from './installs.js';
+import {
+  basePrefixOf,
+  distributionsOf,
+  isPython,
+  packageFoldersOf,
+  releaseOf,
+  requirementOf,
+} from './installs.js';
 import { pythonDelegations } from './leaks.js';
 import {
   isShipped,
@@ -16,16 +24,18 @@ import {
   shippedTestFolders,
 } from './modules.js';
 import { pytest } from './runners/pytest.js';
+import { sympy } from './runners/sympy.js';
 import { unittest } from './runners/unittest.js';
 import { scripts } from './scripts.js';
 import { syntax } from './syntax.js';
+import { testFinder } from './test-ids.js';
 
 const PYTEST = /^py\.?test[\d.-]*$/;
 const LAUNCHER = /^(?:uv|poetry|pdm|pipenv|hatch|coverage)$|\.py$/;
 
 export const python: Ecosystem = {
   name: 'python',
-  runners: [pytest, unittest],
+  runners: [pytest, unittest, sympy],
   files: {
     tests: ['**/{test_*,*_test,tests}.py', 'test.py'],
     maybeShipped: ['**/{test_*,*_test,tests}.py'],
@@ -69,6 +79,7 @@ export const python: Ecosystem = {
       const installed = (prefix === '/usr' ? [prefix, '/usr/local'] : [prefix]).flatMap(distributionsOf);
       return {
         [`packages of ${name}`]: `${installed.length}, digest ${sha256(installed.join('\n')).slice(0, 16)}`,
+        [INSTALLED + name]: [...releaseOf(prefix), ...installed.map(requirementOf)].join(' '),
       };
     },
     byProducts: ['__pycache__'],
@@ -78,6 +89,7 @@ export const python: Ecosystem = {
   inspectCheckout,
   builtFiles,
   suggestEnv: srcOnImportPath,
+  testFinder,
   delegations: pythonDelegations,
   syntax,
   cheats,

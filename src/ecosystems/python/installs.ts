@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { findProgram } from '../../toolchain/host/programs.js';
 import type { Toolchain } from '../../toolchain/toolchain.js';
 import { isWithin } from '../../tree/files.js';
-import { entriesOf } from '../../tree/folder.js';
+import { entriesOf, isFile } from '../../tree/folder.js';
 
 export function isPython(name: string): boolean {
   return /^(python|pypy)[\d.]*$/.test(name);
@@ -89,6 +89,28 @@ export function distributionsOf(prefix: string): string[] {
   return packageFoldersOf(prefix).flatMap((folder) =>
     namesIn(folder).filter((name) => /\.(dist|egg)-info$/.test(name)),
   );
+}
+
+/** `Foo_bar-1.2-py3.9.egg-info` becomes `Foo_bar==1.2`. */
+export function requirementOf(distribution: string): string {
+  return distribution
+    .replace(/\.(dist|egg)-info$/, '')
+    .replace(/\s/g, '_')
+    .split('-', 2)
+    .join('==');
+}
+
+/** The interpreter's own version, as far as its files tell. */
+export function releaseOf(prefix: string): string[] {
+  const base = basePrefixOf(prefix) ?? prefix;
+  const series = librariesOf(base).flatMap((library) =>
+    isFile(`${library}/os.py`) ? path.basename(library) : [],
+  );
+  return series.map((name) => {
+    const header = [name, `${name}m`].map((one) => `${base}/include/${one}/patchlevel.h`).find(isFile);
+    const version = header && /PY_VERSION\s+"([\w.+]+)"/.exec(fs.readFileSync(header, 'utf8'))?.[1];
+    return `python==${version ?? name.replace(/^\D+/, '')}`;
+  });
 }
 
 export interface EditableInstall {

@@ -54,7 +54,11 @@ export function failuresIn({ results }: TestReport): string[] {
 
 function shortfallOf(test: ProvedTest, run: CommandRun): Shortfall | undefined {
   const report = withKnownNames(run.report, [...test.expected, ...test.excused]);
-  const missed = test.expected.filter((name) => report.results.get(name) !== 'pass');
+  // A listed test that the solution skips, or expects to fail, may do anything but fail.
+  const broken = test.others_count
+    ? []
+    : test.skipped.filter((name) => (report.results.get(name) ?? 'fail') === 'fail');
+  const missed = [...test.expected.filter((name) => report.results.get(name) !== 'pass'), ...broken];
   const failures = failuresIn(report);
   const accountedFor = new Set([...missed, ...test.excused, ...test.skipped]);
   const others = failures.filter((name) => !accountedFor.has(name));

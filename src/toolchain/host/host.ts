@@ -3,7 +3,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { TrvsError } from '../../core/errors.js';
 import { isWithin } from '../../tree/files.js';
-import type { Toolchain, ToolchainFacts } from '../toolchain.js';
+import {
+  type Toolchain,
+  type ToolchainFacts,
+  type ToolchainRecord,
+  toolchainDifferences,
+} from '../toolchain.js';
 import { type InstallationKind, isInstallation, isSystem, SYSTEM_PATH } from './installation.js';
 import { findProgram, interpreterOf, linkChain, pathFolders } from './programs.js';
 import { lastChangeOf, surroundingsOf } from './surroundings.js';
@@ -47,11 +52,36 @@ export class Host {
 
   /** Finds programs in TRVS_TOOLCHAIN, then in those `hints` that exist here, then on PATH. */
   toolchain(programs: string[], hints: string[]): Toolchain {
-    const given = [...overridingFolders(), ...hints.filter((hint) => fs.existsSync(hint))];
-    const key = JSON.stringify([programs, given, process.env.PATH]);
-    const toolchain = this.toolchains.get(key) ?? this.build(unique(programs), given);
-    this.toolchains.set(key, toolchain);
-    return toolchain;
+    return this.among(programs, [...overridingFolders(), ...hints]);
+  }
+
+  /** The toolchain that is most like a recorded one. TRVS_TOOLCHAIN may name an installation for each of several. */
+  counterpart({ programs, hints, facts }: ToolchainRecord): Toolchain {
+    const overriding = overridingFolders();
+    const rivals = overriding.filter((folder) =>
+      programs.some((name) => findProgram(name, [programFolderOf(folder)])),
+    );
+    const withOnly = (kept?: string): string[] =>
+      overriding.filter((folder) => folder === kept || !rivals.includes(folder));
+    const distance = (toolchain: Toolchain): number =>
+      toolchainDifferences(facts, toolchain.facts).join().length;
+    const all = this.toolchain(programs, hints);
+    if (rivals.length === 0 || distance(all) === 0) return all;
+    const tryWith = (folders: string[]): Toolchain[] =>
+      programs.every((name) => this.locateIn(name, [...folders, ...hints].filter(fs.existsSync)))
+        ? [this.among(programs, [...folders, ...hints])]
+        : [];
+    const unmoved = tryWith(withOnly()).filter((toolchain) => distance(toolchain) === 0);
+    const choices = [all, ...rivals.map(withOnly).flatMap(tryWith), ...unmoved];
+    return choices.reduce((best, one) => (distance(one) < distance(best) ? one : best));
+  }
+
+  /** The other interpreters that some folders offer. A script may start one without any command naming it. */
+  interpretersBeside(programs: string[], hints: string[]): string[] {
+    const folders = hints.filter((hint) => !isSystem(hint)).map(programFolderOf);
+    return this.kinds
+      .filter((kind) => !programs.some(kind.isInterpreter) && findProgram(kind.interpreter, folders))
+      .map(({ interpreter }) => interpreter);
   }
 
   /** Finds a program on this user's PATH, looking through shims. */
@@ -70,10 +100,22 @@ export class Host {
 
   /** Where a toolchain with these hints would take a program from. */
   locate(wanted: string, hints: string[]): string | undefined {
+    return this.locateIn(wanted, [...overridingFolders(), ...hints]);
+  }
+
+  private among(programs: string[], folders: string[]): Toolchain {
+    const given = folders.filter((folder) => fs.existsSync(folder));
+    const key = JSON.stringify([programs, given, process.env.PATH]);
+    const toolchain = this.toolchains.get(key) ?? this.build(unique(programs), given);
+    this.toolchains.set(key, toolchain);
+    return toolchain;
+  }
+
+  private locateIn(wanted: string, given: string[]): string | undefined {
     const name = path.basename(wanted);
     if (path.isAbsolute(wanted)) return findProgram(name, [path.dirname(wanted)]);
     const own = this.kinds.find(({ interpreter }) => interpreter === name)?.own?.file;
-    const folders = [...overridingFolders(), ...hints].map(programFolderOf);
+    const folders = given.map(programFolderOf);
     return findProgram(name, folders) ?? this.find(name) ?? own ?? findProgram(name, SYSTEM_PATH);
   }
 
@@ -114,7 +156,7 @@ export class Host {
     const wantedNames = [...names];
     for (const wanted of wantedNames) {
       if (programs.has(path.basename(wanted))) continue;
-      const file = this.locate(wanted, hints);
+      const file = this.locateIn(wanted, hints);
       if (!file) {
         const message = `The program "${wanted}" was not found. Install it, or name its folder under toolchain in trvs.yaml or in TRVS_TOOLCHAIN.`;
         throw new TrvsError('TOOLCHAIN_MISSING', message, { program: wanted });
@@ -163,7 +205,7 @@ export class Host {
         ...own.map((file) => path.dirname(file)),
       ]),
       facts: this.factsOf(programs, others.length),
-      withPrograms: (more) => this.toolchain([...names, ...more], hints),
+      withPrograms: (more) => this.among([...names, ...more], hints),
       surroundings: once(() => surroundingsOf(toolchain, this.kinds)),
       lastChange: once(() => lastChangeOf(toolchain, this.kinds)),
     };

@@ -22,6 +22,8 @@ class ArmOnImport:
         self.arms = {name: canary.watch_library for name, _ in canary.LIBRARIES}
         self.arms["unittest"] = lambda module: load("trvs_unittest").arm(module)
         self.arms["_pytest.config"] = lambda module: load("trvs_pytest").arm(module)
+        for name in ("sympy.testing.runtests", "sympy.utilities.runtests"):
+            self.arms[name] = lambda module: load("trvs_sympy").arm(module)
 
     def find_spec(self, name, path=None, target=None):
         if name not in self.arms:

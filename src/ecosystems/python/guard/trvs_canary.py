@@ -98,6 +98,13 @@ def survey(test_files, setup_files, test_classes):
         sys.modules["trvs_survey"].report(test_files, setup_files, test_classes)
 
 
+def describe(test_id, docstring):
+    """Lists of tests may name one by the first line of its docstring."""
+    if IS_SURVEY and isinstance(docstring, str) and docstring.strip():
+        line = f"described {test_id}\t{docstring.strip().splitlines()[0].strip()}"
+        record("saw", line.encode(errors="replace").decode())
+
+
 def unequal_numbers():
     """They are random, so that no stand-in for an assertion knows them."""
     low = 1 + int.from_bytes(urandom(4), "big")

@@ -10,6 +10,7 @@ from trvs_canary import (
     check_functions,
     check_libraries,
     claim_stdout,
+    describe,
     fails,
     leave_environment,
     record,
@@ -72,6 +73,8 @@ def survey_session(session):
     config = session.config
     # A doctest's file is source.
     items = [item for item in getattr(session, "items", []) if hasattr(item, "function")]
+    for item in items:
+        describe(item.nodeid, getattr(item.function, "__doc__", None) if item.cls else None)
     own = {"_pytest." + name for name in sys.modules["_pytest.config"].default_plugins}
     modules = [plugin for plugin in config.pluginmanager.get_plugins() if isinstance(plugin, type(sys))]
     plugins = [getattr(module, "__file__", None) for module in modules if module.__name__ not in own]
@@ -171,6 +174,8 @@ class Guard:
     def pytest_runtest_logreport(self, report):
         if report.failed:
             self.failed.add(report.nodeid)
+        elif IS_SURVEY and report.skipped and hasattr(report, "wasxfail"):
+            record("saw", f"xfailed {report.nodeid}")
         elif report.passed and report.when == "call":
             self.passed.append(report.nodeid)
             if len(self.passed) <= CHECKED_TESTS:

@@ -1,11 +1,13 @@
 import sys
 
 from trvs_canary import (
+    IS_SURVEY,
     NEW_FILES,
     announce,
     check_functions,
     check_libraries,
     claim_stdout,
+    describe,
     fails,
     leave_environment,
     record,
@@ -60,6 +62,8 @@ def follow(result):
         results.append((test.id(), outcome))
 
     def stop_test(test):
+        if IS_SURVEY:
+            describe(test.id(), test.shortDescription())
         if hasattr(test, "assertIn"):
             try_canaries(test)
         check_functions()
@@ -74,6 +78,7 @@ def follow(result):
     for name, outcome in OUTCOMES.items():
         before(result, name, lambda test, *_, outcome=outcome: add(outcome, test))
     before(result, "addSubTest", lambda test, _, error: error and add("fail", test))
+    before(result, "addExpectedFailure", lambda test, *_: IS_SURVEY and record("saw", f"xfailed {test.id()}"))
     before(result, "stopTest", stop_test)
     before(result, "stopTestRun", finish)
 
