@@ -23,6 +23,17 @@ await build({
   banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
   logLevel: 'warning',
 });
+// It runs in a sandbox of its own, once for each layer of an image.
+await build({
+  entryPoints: ['src/execution/images/unpack-layer.ts'],
+  outdir: 'dist',
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  minify: true,
+  logLevel: 'warning',
+});
 // The evidence browser's script and style, which `trvs view` puts inside its page.
 await build({
   entryPoints: ['src/viewer/page/main.tsx', 'src/viewer/page/styles/index.css'].map((file) => ({

@@ -6,10 +6,11 @@ import { ecosystemsBehind, programsOf, stepsOf } from '../ecosystems/steps.js';
 import { GUARD_LOG, NEW_FILES } from '../scoring/guard-log.js';
 import { writesReportFile } from '../scoring/test-run.js';
 import type { TestCommand } from '../task/data.js';
-import type { PathRule } from '../task/document.js';
+import type { PathRule, TaskDocument } from '../task/document.js';
 import type { Runnable } from '../task/task.js';
+import { toolchainOfImage } from '../toolchain/image/toolchain.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
-import { stackTrees, type TreeView } from '../tree/files.js';
+import { stackTrees, type TreeView, WORKSPACE } from '../tree/files.js';
 import { NO_FILES } from '../tree/snapshot.js';
 import { strayLink } from './host-paths.js';
 import { type GivenTest, invalidTask, type TaskSpec } from './spec.js';
@@ -73,6 +74,18 @@ export function toolchainFor(commands: string[][], hints: string[], tree: TreeVi
   return host.toolchain([...named, ...host.interpretersBeside(named, hints)], hints);
 }
 
+/** Those of an image's variables that a guard adds to. */
+function inheritedVariables(image: TaskSpec['image']): Variables {
+  const names = ECOSYSTEMS.flatMap(({ loadGuard }) => Object.keys(loadGuard?.({}) ?? {}));
+  return Object.fromEntries(Object.entries(image?.env ?? {}).filter(([name]) => names.includes(name)));
+}
+
+export function sealedImageOf({ image }: TaskSpec): Pick<TaskDocument, 'image' | 'workdir'> {
+  if (!image) return { image: null, workdir: WORKSPACE };
+  const { folders: _, workdir, ...sealed } = image;
+  return { image: sealed, workdir };
+}
+
 function environmentOf(setup: TestSetup, toolchain: Toolchain): { env: Variables; privateFolders: string[] } {
   const found = { env: setup.env, privateFolders: [] as string[] };
   for (const { environment } of ECOSYSTEMS) {
@@ -85,17 +98,17 @@ function environmentOf(setup: TestSetup, toolchain: Toolchain): { env: Variables
 
 /** Asks the ecosystems all that can be said of a task without running it. */
 export function draftOf(spec: TaskSpec): Draft {
-  const { trees, rules, tests, engines } = spec;
+  const { trees, rules, tests, engines, image } = spec;
   const hidden = trees.hidden ?? NO_FILES;
   const given = testSetup(
     tests.map(({ run }) => run),
-    rules.env,
+    { ...inheritedVariables(image), ...rules.env },
     trees.subject,
     hidden,
   );
   const commands = [...rules.build, ...tests, ...rules.cases, ...engines].map(({ run }) => run);
-  const toolchain = toolchainFor(commands, spec.hints, given.tree);
-  const stray = strayLink(stackTrees([hidden, ...trees.dependencies, trees.subject]), toolchain);
+  const toolchain = image ? toolchainOfImage(image) : toolchainFor(commands, spec.hints, given.tree);
+  const stray = !image && strayLink(stackTrees([hidden, ...trees.dependencies, trees.subject]), toolchain);
   if (stray) {
     const problem =
       'this symlink leads outside the workspace and the toolchain. Replace it with a copy of its target';
@@ -115,6 +128,6 @@ export function draftOf(spec: TaskSpec): Draft {
   const document = { ...unwatched, watched: filesToWatch({ ...trees, document: unwatched }, protection) };
   const armed = tests.map((test) => surveyCommand(test, given.tree, env));
   const treeIds = [trees.subject, hidden, ...trees.dependencies].map(({ id }) => id);
-  const id = `draft-${sha256(canonicalJson([treeIds, document, tests, armed, engines, spec.lists]))}`;
+  const id = `draft-${sha256(canonicalJson([treeIds, document, tests, armed, engines, spec.lists, sealedImageOf(spec)]))}`;
   return { ...trees, id, document, tests: armed, spec, toolchain, namedRules: protection, privateFolders };
 }

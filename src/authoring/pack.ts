@@ -15,7 +15,10 @@ import {
 import { looksLikePackage, openPackage } from '../package/read.js';
 import { describePackage, type PackageSummary } from '../package/summary.js';
 import { assertReplaceable, installPackage, writePackage } from '../package/write.js';
+import { IMAGE_FOLDER } from '../toolchain/image/sources.js';
 import { type Draft, draftOf } from './draft.js';
+import { embedImages } from './images/embed.js';
+import { TaskImages } from './images/task-image.js';
 import { proveOnce } from './memos.js';
 import { specOfPacked } from './migration.js';
 import { allRefused, type RefusedTask, refusedTask, TaskRefusal } from './refusal.js';
@@ -32,6 +35,8 @@ export interface PackOptions {
   sandbox?: SandboxKind;
   /** Leave out a task that is refused, instead of failing. */
   skipBroken?: boolean;
+  /** Copy the tasks' images into the package. */
+  embedImages?: boolean;
   onProgress?(done: number, total: number): void;
 }
 
@@ -46,20 +51,21 @@ export interface PackResult extends PackageSummary {
 interface Contents {
   label: EnvironmentLabel;
   privateFolders: string[];
-  tasks: { label: TaskLabel; draft(): Draft }[];
+  tasks: { label: TaskLabel; draft(): Draft | Promise<Draft> }[];
 }
 
 function contentsOfSource(folder: string, target: string): Contents {
   const source = readSource(folder);
   const files = new SourceFiles(source.folder, target);
+  const images = new TaskImages(source.folder);
   const { name, description = null, mode } = source;
   return {
     label: { name, description, substrate_profile: SUBSTRATE_PROFILES[mode] },
     privateFolders: [source.folder],
     tasks: source.tasks.map((task) => ({
       label: { name: task.name, description: task.description ?? null, splits: task.splits, former_ids: [] },
-      draft() {
-        const draft = draftOf(specOfSource(task, files.read(task), source));
+      async draft() {
+        const draft = draftOf(await images.addTo(specOfSource(task, files.read(task), source), task));
         files.assertAnswersAreNotMounted(task, draft.toolchain.mounts);
         return draft;
       },
@@ -150,7 +156,7 @@ export async function pack(
   const packing = new Packing(options);
   const drafts: [TaskLabel, Draft][] = [];
   for (const { label, draft } of contents.tasks)
-    await packing.attempt(label.name, () => drafts.push([label, draft()]));
+    await packing.attempt(label.name, async () => drafts.push([label, await draft()]));
 
   const privateFolders = [
     ...new Set([...contents.privateFolders, ...drafts.flatMap(([, draft]) => draft.privateFolders)]),
@@ -162,7 +168,9 @@ export async function pack(
     const tasks = await packing.proveAll(drafts, pool).finally(() => pool.close());
     const { skipped, reused } = packing;
     if (tasks.length === 0) throw allRefused('Every task is refused, so there is nothing to pack.', skipped);
+    const images = options.embedImages ? tasks.flatMap(({ toolchain }) => toolchain.image ?? []) : [];
     const bundle = await writePackage(staged, {
+      imageFiles: images.length > 0 ? await embedImages(images, path.join(staged, IMAGE_FOLDER)) : {},
       label: contents.label,
       tasks,
       privateFolders,

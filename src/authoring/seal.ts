@@ -4,8 +4,7 @@ import { UNMOVED } from '../scoring/verifiers/identity.js';
 import { ALL_PASSED } from '../scoring/verifiers/test-results.js';
 import { CURRENT_VERIFIERS } from '../scoring/verifiers/versions.js';
 import { Task } from '../task/task.js';
-import { WORKSPACE } from '../tree/files.js';
-import type { Draft } from './draft.js';
+import { type Draft, sealedImageOf } from './draft.js';
 import type { Proof } from './prove.js';
 import { TaskRefusal } from './refusal.js';
 
@@ -27,8 +26,7 @@ export async function sealTask(draft: Draft, proof: Proof): Promise<Task> {
   const body = {
     ...spec.statement,
     ...document,
-    image: null,
-    workdir: WORKSPACE,
+    ...sealedImageOf(spec),
     programs: toolchain.programs,
     setup: [],
     caches: [],

@@ -83,7 +83,7 @@ export class SourceFiles {
     const installation = ECOSYSTEMS.map(({ describeInstallation }) => describeInstallation?.(folder)).find(
       Boolean,
     );
-    if (installation)
+    if (installation && !task.image)
       throw invalidTask(task, field, `${given} is ${installation}. List it under toolchain instead`);
     if (isWithin(this.target, folder))
       throw invalidTask(task, field, `the package would be written inside ${given}. Write it elsewhere`);

@@ -4,7 +4,13 @@ import { formatSize, GiB, KiB, MiB, parseSize, SIZE_PATTERN } from '../core/size
 import { DEFAULT_LIMITS } from '../execution/sandbox.js';
 import { NAME_PATTERN } from '../package/format.js';
 import { wellFormedText } from '../scoring/candidate.js';
-import { DEFAULT_BUDGET, MAX_TIMEOUT_SECONDS, REPORT_FORMATS } from '../task/document.js';
+import {
+  DEFAULT_BUDGET,
+  imageFolder,
+  MAX_TIMEOUT_SECONDS,
+  MAX_WRITABLE_FOLDERS,
+  REPORT_FORMATS,
+} from '../task/document.js';
 import { pathProblem } from '../tree/files.js';
 
 export const DEFAULT_TIMEOUT_SECONDS = 300;
@@ -137,6 +143,20 @@ const sourceTask = z
       .record(z.string().regex(/^[A-Za-z_]\w*$/), word)
       .default({})
       .describe('Variables for the tests.'),
+    image: hostPath
+      .optional()
+      .describe('The root file system: oci:FOLDER:TAG, or the name of an image in a registry.'),
+    workdir: imageFolder
+      .optional()
+      .describe("Where in the image the workspace lies. By default the image's own."),
+    activate: word
+      .optional()
+      .describe("Shell text that sets the image's variables. By default its .bashrc does."),
+    writable: z
+      .array(imageFolder)
+      .max(MAX_WRITABLE_FOLDERS - 1)
+      .default([])
+      .describe('Folders of the image that a run may write to, beside its home.'),
     toolchain: z
       .array(hostPath)
       .default([])
@@ -150,7 +170,12 @@ const sourceTask = z
     reward: hostPath.default('resolved').describe('resolved, residency, or a reward file.'),
   })
   .refine((task) => task.tests.length > 0 || task.cases !== undefined, 'a task needs tests or cases')
-  .refine((task) => !task.pass_to_pass || task.fail_to_pass?.length, 'pass_to_pass needs fail_to_pass');
+  .refine((task) => !task.pass_to_pass || task.fail_to_pass?.length, 'pass_to_pass needs fail_to_pass')
+  .refine((task) => !task.image || task.toolchain.length === 0, 'give either image or toolchain')
+  .refine(
+    (task) => task.image || (!task.workdir && task.activate === undefined && task.writable.length === 0),
+    'workdir, activate and writable need image',
+  );
 
 export const sourceSchema = z.strictObject({
   name,

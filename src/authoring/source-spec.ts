@@ -120,7 +120,7 @@ export function specOfSource(task: SourceTask, files: TaskFiles, home: Home): Ta
   const hints = task.toolchain.map((folder) => toolchainFolder(folder, home.folder));
   const portable = <T extends { run: string[] }>(command: T): T => ({
     ...command,
-    run: portableCommand(command.run, hints),
+    run: task.image ? command.run : portableCommand(command.run, hints),
   });
   const dependencies = Object.entries(files.dependencies).sort(([a], [b]) => (a < b ? -1 : 1));
   const rubric = rubricOf(task, home);

@@ -3,6 +3,7 @@ import { SOURCE_FILE } from '../package/format.js';
 import type { Finding } from '../scoring/candidate.js';
 import type { SealedTest, TaskDocument, TimedCommand } from '../task/document.js';
 import type { TaskTrees } from '../task/task.js';
+import type { MountedImage } from '../toolchain/toolchain.js';
 
 export interface GivenTest extends Pick<SealedTest, 'run' | 'report' | 'timeout'> {
   isGuarded: boolean;
@@ -38,6 +39,7 @@ export interface TaskSpec {
   engines: TimedCommand[];
   /** Host folders in which to look for its programs. */
   hints: string[];
+  image?: MountedImage;
   solution: Buffer;
   finding: Finding | null;
   allowsLeak: boolean;

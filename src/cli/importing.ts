@@ -35,8 +35,13 @@ function refuseStrayWords(command: Command): void {
   );
 }
 
-export function withTaskOptions(command: Command): Command {
+const IMAGE = 'the root file system: oci:FOLDER:TAG, or the name of an image in a registry';
+
+export function withTaskOptions(command: Command, image = IMAGE): Command {
   return command
+    .option('--image <ref>', image)
+    .option('--workdir <path>', "where in the image the project lies (default: the image's own)")
+    .option('--activate <text>', "shell text that sets the image's variables")
     .option(
       '--dependencies <folder>',
       'an untracked folder of the repository that the tests need; repeatable',
@@ -70,9 +75,10 @@ export function withTaskOptions(command: Command): Command {
     .hook('preAction', exitOnSignals);
 }
 
-export function withHarvestOptions(command: Command): Command {
+export function withHarvestOptions(command: Command, image?: string): Command {
   return withTaskOptions(
     command.option('--limit <n>', 'stop at this many tasks', integerBetween(1, 1_000_000)),
+    image,
   ).addOption(jobsOption());
 }
 

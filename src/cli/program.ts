@@ -1,7 +1,10 @@
 import { Command, CommanderError } from 'commander';
 import { codeOf, TrvsError, toTrvsError } from '../core/errors.js';
 import { trvsVersion } from '../core/locations.js';
+import { MiB } from '../core/sizes.js';
+import { followPulls } from '../toolchain/image/place.js';
 import { printMessage, printResult } from './output.js';
+import { showProgress } from './progress.js';
 
 type Register = (program: Command) => void;
 
@@ -39,6 +42,10 @@ export async function runProgram(commands: Register[]): Promise<void> {
   // A reader such as `head` may leave early; the exit code must still be the answer.
   process.stdout.on('error', (error) => {
     if (codeOf(error) !== 'EPIPE') throw error;
+  });
+  followPulls((image) => {
+    const show = showProgress(`pulling ${image}, MiB`);
+    return (bytes, total) => show(Math.floor(bytes / MiB), Math.floor(total / MiB));
   });
   await buildProgram(commands).parseAsync().catch(reportFailure);
 }

@@ -4,7 +4,8 @@ import { writeFileAtomic } from './atomic.js';
 import { canonicalJson, sha256 } from './ids.js';
 import { trvsVersion, userFolder } from './locations.js';
 
-type MemoKind = 'proof' | 'refusal' | 'log' | 'migration' | 'text' | 'admission' | 'control' | 'package';
+type MemoKind =
+  'proof' | 'refusal' | 'log' | 'migration' | 'text' | 'admission' | 'control' | 'image' | 'package';
 
 let version: string | undefined;
 

@@ -151,6 +151,17 @@ export interface LeakSearch {
   toolchain: Toolchain;
 }
 
+/** A search of an image. Its paths are absolute, and those of folders end in a slash. */
+export interface ImageSearch {
+  subject: TreeView;
+  /** The ecosystem's source files that the solution changes. */
+  fixed: string[];
+  /** Where the image has, or had, a file of the answer. */
+  places: string[];
+  /** What has this name, up to its first dot or dash. */
+  named(name: string): string[];
+}
+
 export interface Cheats {
   /** Code to add to the end of a source file, in place of a fix. */
   inSource(tests: ProvedTest[]): Partial<Record<CheatName, string>>;
@@ -214,6 +225,10 @@ export interface Ecosystem {
   suggestEnv?(setup: TestSetup): Variables;
   /** Gives the way from an id in a data set's list to those of some reported tests that it stands for. */
   testFinder?(names: string[], seen: Observation): (id: string) => string[];
+  /** What `{labels}` in a command stands for, given one of the test files. */
+  labelOf?(file: string, run: string[]): string | undefined;
+  /** Other releases of the package, and what was compiled from its files. They are hidden, so none is tried. */
+  copiesInImage?(search: ImageSearch): string[];
   delegations?(search: LeakSearch): Delegation[];
   syntax?: Syntax;
   cheats?: Cheats;

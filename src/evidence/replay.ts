@@ -9,6 +9,7 @@ import type { Receipt } from '../scoring/receipt.js';
 import { type Scored, score } from '../scoring/score.js';
 import { SIGNALS, type Signal } from '../task/rubric.js';
 import { isInstallation } from '../toolchain/host/installation.js';
+import { imageToolchain } from '../toolchain/image/toolchain.js';
 import { type Toolchain, toolchainDifferences } from '../toolchain/toolchain.js';
 import { readEpisode, type StoredEpisode } from './read.js';
 
@@ -109,6 +110,8 @@ async function replay(
 
 function toolchainOf({ task: { document }, notes, receipt }: StoredEpisode): Toolchain {
   const facts = receipt.execution_facts.toolchain;
+  // Any folder may be looked in for an image, since only what matches its digest is taken from there.
+  if (document.image) return imageToolchain(document.image.digest, notes.toolchain_hints, () => document);
   const hints = notes.toolchain_hints.filter(isSafeToShow);
   try {
     return host.counterpart({ programs: document.programs, hints, facts });

@@ -1,6 +1,7 @@
 import { codeOf, messageOf, type TrvsError } from '../core/errors.js';
 import { formatSize } from '../core/sizes.js';
 import type { Host } from '../toolchain/host/host.js';
+import { GET_SKOPEO } from '../toolchain/image/registry.js';
 import { type Controller, delegation } from './bubblewrap/control-group.js';
 import { findBubblewrap } from './bubblewrap/host.js';
 import { SANDBOX_OWNER } from './bubblewrap/privileges.js';
@@ -85,5 +86,6 @@ export async function diagnoseHost(host: Host): Promise<Check[]> {
     ...(sandbox.state === 'ok' ? describeLimits() : []),
     ...host.kinds.map(({ interpreter, whenAbsent }) => checkProgram(host, interpreter, whenAbsent)),
     checkProgram(host, 'git', WITHOUT_GIT),
+    checkProgram(host, 'skopeo', GET_SKOPEO),
   ];
 }

@@ -6,6 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { messageOf, TrvsError } from '../core/errors.js';
 import { canonicalJson, sha256 } from '../core/ids.js';
+import { pathFolders } from '../toolchain/host/programs.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import type { CachedFolder, CacheFolders } from '../tree/cache/folders.js';
 import type { UnpackedTree } from '../tree/cache/tree-cache.js';
@@ -41,7 +42,8 @@ type Git = (words: string[], input?: Iterable<string | Buffer>, tree?: string) =
 /** Makes an empty repository, and gives the way to run git on it. Nothing of the user's reaches git. */
 async function newRepository(repository: string, toolchain: Toolchain): Promise<Git> {
   const env = {
-    PATH: toolchain.searchPath.join(':'),
+    // This git runs on the host.
+    PATH: (toolchain.image ? pathFolders() : toolchain.searchPath).join(':'),
     GIT_DIR: repository,
     GIT_CONFIG_NOSYSTEM: '1',
     GIT_AUTHOR_DATE: COMMIT_TIME,

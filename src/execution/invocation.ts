@@ -24,12 +24,13 @@ export function expandCommand(
     text.replace(/\{(workspace|inputs|exchange|report)\}/g, (_, name: string) => values[name] as string);
   const given = Object.entries(command.env ?? {}).map(([name, value]) => [name, expand(value)]);
   const env = {
-    PATH: toolchain.searchPath.join(':'),
     HOME: places.temporary,
     TMPDIR: places.temporary,
     LANG: 'C.UTF-8',
     // Without it some runtimes scan the zone files at each start.
     TZ: 'UTC',
+    ...toolchain.image?.env,
+    PATH: toolchain.searchPath.join(':'),
     ...Object.fromEntries(given),
   };
   return { run: command.run.map(expand), env };

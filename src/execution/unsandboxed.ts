@@ -157,6 +157,11 @@ export class NoSandbox implements Sandbox {
   constructor(readonly privateFolders: string[] = []) {}
 
   async open(spec: WorkspaceSpec): Promise<Workspace> {
+    if (spec.toolchain.image)
+      throw new TrvsError(
+        'SANDBOX_UNAVAILABLE',
+        'A task on an image needs the sandbox. Leave out --sandbox none.',
+      );
     this.home ??= selfRemovingFolder();
     // A cleaner of /tmp may have taken it.
     fs.mkdirSync(this.home.folder, { recursive: true, mode: 0o700 });

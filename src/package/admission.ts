@@ -10,6 +10,7 @@ import { type Examiner, liveExaminer } from '../scoring/examiner.js';
 import { score } from '../scoring/score.js';
 import { fullReward, SIGNALS, unrunnableSignals } from '../task/rubric.js';
 import type { Task } from '../task/task.js';
+import { IMAGE_FACT } from '../toolchain/image/toolchain.js';
 import { type ToolchainFacts, toolchainDifferences } from '../toolchain/toolchain.js';
 import type { TaskEntry } from './format.js';
 import type { Package } from './read.js';
@@ -75,6 +76,15 @@ function doubtAbout(opened: Package, entry: TaskEntry, executor: Executor): Doub
   return admitted.read() ? [] : [{ entry, differences, admitted }];
 }
 
+/** An image is fetched when its first task runs, since a data set's may not fit in the cache together. */
+async function assertImagesMayBeHad(opened: Package, entries: TaskEntry[]): Promise<void> {
+  const byImage = new Map(entries.map((entry) => [opened.provedOn(entry).facts[IMAGE_FACT], entry]));
+  for (const [digest, entry] of byImage) {
+    const image = digest && opened.toolchain(entry).image;
+    if (image) await (await import('../execution/images/cache.js')).ImageCache.current.assertAvailable(image);
+  }
+}
+
 /** Reruns the solutions where this host's toolchain differs, so that a missing dependency never turns into zeros. */
 export async function admit(
   opened: Package,
@@ -82,6 +92,7 @@ export async function admit(
   executor: Executor,
   onProgress?: (done: number, total: number) => void,
 ): Promise<void> {
+  await assertImagesMayBeHad(opened, entries);
   const doubts = entries.flatMap((entry) => doubtAbout(opened, entry, executor));
   let done = 0;
   await forEachInParallel(doubts, os.availableParallelism(), async ({ entry, differences, admitted }) => {

@@ -12,7 +12,11 @@ import { openTaskV1 } from '../scoring/v1/task.js';
 import { storedTrees } from '../task/stored-trees.js';
 import { Task } from '../task/task.js';
 import { readTaskFile } from '../task/task-file.js';
+import { BLOB_FOLDER, INDEX_FILE } from '../toolchain/image/folder.js';
+import { IMAGE_FOLDER } from '../toolchain/image/sources.js';
+import { IMAGE_FACT, imageToolchain } from '../toolchain/image/toolchain.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
+import { countByFolder, isWithin } from '../tree/files.js';
 import { verifiedLayers } from '../tree/layer.js';
 import {
   BUNDLE_FILE,
@@ -45,7 +49,7 @@ function damaged(file: string, problem: string): TrvsError {
 export class Package {
   private readonly entries = new Map<string, TaskEntry>();
   private readonly proved = new Map<string, ProvedToolchain>();
-  private readonly toolchains = new Map<ProvedToolchain, Toolchain>();
+  private readonly toolchains = new Map<ProvedToolchain | string, Toolchain>();
   private readonly tasks = new Map<string, Task>();
 
   constructor(
@@ -121,9 +125,20 @@ export class Package {
   /** This host's counterpart of the toolchain that a task was proved on. */
   toolchain(entry: TaskEntry): Toolchain {
     const proved = this.provedOn(entry);
-    const toolchain = this.toolchains.get(proved) ?? host.counterpart(proved);
-    this.toolchains.set(proved, toolchain);
+    const digest = proved.facts[IMAGE_FACT];
+    const key = digest ? entry.task_id : proved;
+    const toolchain =
+      this.toolchains.get(key) ??
+      (digest
+        ? imageToolchain(digest, this.imageFolders(proved), () => this.task(entry).document)
+        : host.counterpart(proved));
+    this.toolchains.set(key, toolchain);
     return toolchain;
+  }
+
+  private imageFolders({ hints }: ProvedToolchain): string[] {
+    const isEmbedded = Object.hasOwn(this.inventory.files, `${IMAGE_FOLDER}/${INDEX_FILE}`);
+    return isEmbedded ? [path.join(this.folder, IMAGE_FOLDER)] : hints;
   }
 
   solution({ solution }: TaskEntry): Buffer {
@@ -150,9 +165,10 @@ function digestOfFile(file: string, buffer: Buffer): string {
   return digest.digest('hex');
 }
 
-function checkFiles(folder: string, { files }: Inventory): void {
+/** The blobs of images are gigabytes, and each is checked when it is unpacked. */
+function checkFiles(folder: string, { files }: Inventory, thorough: boolean): void {
   const unseen = new Set([INVENTORY_FILE, ...Object.keys(files)]);
-  const folders = new Set([...unseen].map((name) => path.dirname(name)));
+  const folders = countByFolder(unseen);
   const buffer = Buffer.allocUnsafe(MiB);
   for (const entry of fs.readdirSync(folder, { recursive: true, withFileTypes: true })) {
     const file = path.join(entry.parentPath, entry.name);
@@ -160,8 +176,9 @@ function checkFiles(folder: string, { files }: Inventory): void {
     if (entry.isDirectory() && folders.has(name)) continue;
     if (!unseen.delete(name)) throw damaged(name, 'does not belong to the package');
     if (!entry.isFile()) throw damaged(name, 'is not a regular file');
-    if (name !== INVENTORY_FILE && digestOfFile(file, buffer) !== files[name])
-      throw damaged(name, 'has changed');
+    const isSpared =
+      name === INVENTORY_FILE || (!thorough && isWithin(name, `${IMAGE_FOLDER}/${BLOB_FOLDER}`));
+    if (!isSpared && digestOfFile(file, buffer) !== files[name]) throw damaged(name, 'has changed');
   }
   for (const name of unseen) throw damaged(name, 'is missing');
 }
@@ -171,12 +188,15 @@ function checkIds(opened: Package): void {
   const { bundle, inventory } = opened;
   if (!hasOwnId('bundle', bundle) || !hasOwnId('env', bundle.environment))
     throw damaged(BUNDLE_FILE, 'does not match its ids');
-  const unnamed = new Set(Object.keys(inventory.files));
+  const unnamed = new Set(Object.keys(inventory.files).filter((name) => !isWithin(name, IMAGE_FOLDER)));
   unnamed.delete(BUNDLE_FILE);
   for (const entry of bundle.tasks) {
     try {
       const layers = verifiedLayers(opened.task(entry).trees);
       opened.solution(entry);
+      const proved = opened.provedOn(entry).facts[IMAGE_FACT];
+      if (proved !== opened.task(entry).document.image?.digest)
+        throw damaged(INVENTORY_FILE, `names another image than the task ${entry.name} does`);
       for (const name of [
         taskMember(entry.task_id),
         solutionMember(entry.solution),
@@ -222,7 +242,7 @@ export async function openPackage(given: string, { thorough = false } = {}): Pro
   const inventory = readDocument(folder, INVENTORY_FILE, inventorySchema);
   if (inventory.checksum !== checksumOf(inventory))
     throw damaged(INVENTORY_FILE, 'does not match its checksum');
-  checkFiles(folder, inventory);
+  checkFiles(folder, inventory, thorough);
   const bundle = readDocument(folder, BUNDLE_FILE, bundleSchema);
   const opened = new Package(folder, bundle, inventory, taskOpener(folder, bundle, inventory));
   const seen = new Memo('package', inventory.checksum);

@@ -11,7 +11,9 @@ import type { SandboxKind } from '../execution/workspace.js';
 import { patchId } from '../scoring/receipt.js';
 import { layerListsOf } from '../task/stored-trees.js';
 import type { Task } from '../task/task.js';
+import { IMAGE_FOLDER } from '../toolchain/image/sources.js';
 import { writeArchive } from '../tree/archive.js';
+import { countByFolder } from '../tree/files.js';
 import { shareFiles } from '../tree/sharing.js';
 import type { Snapshot } from '../tree/snapshot.js';
 import {
@@ -40,6 +42,8 @@ export interface PackageContents {
   tasks: PackedTask[];
   privateFolders: string[];
   sandbox: SandboxKind;
+  /** The SHA-256 of each file that is in its folder of images already. */
+  imageFiles: Record<string, string>;
 }
 
 function layersByTree(tasks: Task[]): Map<string, Snapshot[]> {
@@ -71,7 +75,11 @@ function inventoryOf(
 
 /** Fills an empty folder, and flushes it. */
 export async function writePackage(staged: string, contents: PackageContents): Promise<Bundle> {
-  const files: Inventory['files'] = {};
+  const embedded = Object.entries(contents.imageFiles).map(([name, digest]) => [
+    `${IMAGE_FOLDER}/${name}`,
+    digest,
+  ]);
+  const files: Inventory['files'] = Object.fromEntries(embedded);
   const write = (name: string, content: string | Buffer): void => {
     fs.writeFileSync(path.join(staged, name), content);
     files[name] = sha256(content);
@@ -92,7 +100,7 @@ export async function writePackage(staged: string, contents: PackageContents): P
   const inventory = inventoryOf(contents, { files: { ...files }, layers: layerListsOf(layers) });
   write(INVENTORY_FILE, renderDocument(inventory));
 
-  const names = [...Object.keys(files), ...FOLDERS, '.'];
+  const names = [...Object.keys(files), ...countByFolder(Object.keys(files)).keys()];
   await new PQueue({ concurrency: 8 }).addAll(names.map((name) => () => flush(path.join(staged, name))));
   await new Memo('package', inventory.checksum).write();
   return bundle;
@@ -101,7 +109,7 @@ export async function writePackage(staged: string, contents: PackageContents): P
 /** Packing may replace a package or an empty folder, and never anything else. */
 export function assertReplaceable(target: string): void {
   if (!fs.existsSync(target)) return;
-  const own = new Set([BUNDLE_FILE, INVENTORY_FILE, ...FOLDERS]);
+  const own = new Set([BUNDLE_FILE, INVENTORY_FILE, IMAGE_FOLDER, ...FOLDERS]);
   const names = fs.statSync(target).isDirectory() ? fs.readdirSync(target) : [target];
   if (names.length === 0 || (names.includes(INVENTORY_FILE) && names.every((name) => own.has(name)))) return;
   throw new TrvsError(

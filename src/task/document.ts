@@ -8,6 +8,18 @@ export const TASK_VERSION = 'traaviis.task.v2';
 export const REPORT_FORMATS = ['tap', 'junit', 'exit-code'] as const;
 export const MAX_TIMEOUT_SECONDS = 86_400;
 
+export const MAX_WRITABLE_FOLDERS = 16;
+export const DIGEST_PATTERN = /^sha256:[0-9a-f]{64}$/;
+export const IMAGE_NAME_PATTERN =
+  /^(?=.{1,255}$)(?:[A-Za-z0-9][A-Za-z0-9.-]*(?::\d+)?\/)?[a-z0-9][a-z0-9._/-]*$/;
+
+/** It is written into the options of a mount, and the sandbox has some folders of its own. */
+export const imageFolder = z
+  .string()
+  .regex(
+    /^(?!\/(?:dev|proc|run|sys|tmp)(?:\/|$))(?:\/(?!\.\.?(?:\/|$))[\w.@+-]+)+$/,
+    'give an absolute path of letters, digits and ".-_@+", outside /dev, /proc, /run, /sys and /tmp',
+  );
 export const snapshotId = z.string().regex(idPattern('snap'));
 export const workspacePath = z
   .string()
@@ -76,6 +88,18 @@ const testSchema = commandSchema.extend({
   decoys: z.array(decoySchema),
 });
 
+const imageSchema = z.strictObject({
+  /** Of the manifest for one kind of processor. */
+  digest: z.string().regex(DIGEST_PATTERN),
+  /** The repository of a registry that has it. */
+  reference: z.string().regex(IMAGE_NAME_PATTERN).nullable(),
+  env: variables,
+  /** Folders that a run may write to. The rest is read-only. */
+  writable: z.array(imageFolder).max(MAX_WRITABLE_FOLDERS),
+  /** Files and folders that would give the fix away. They are shown empty. */
+  hidden: z.array(z.string().startsWith('/')),
+});
+
 /** What an agent may spend in an interactive episode. The times are seconds that its commands run. */
 const budgetSchema = z.strictObject({
   steps: count,
@@ -101,8 +125,8 @@ export const taskSchema = z.strictObject({
   data: snapshotId,
 
   /** The root file system, with the environment that it gives. Null for the host's own programs. */
-  image: z.strictObject({ digest: z.string(), reference: z.string().nullable(), env: variables }).nullable(),
-  workdir: z.string(),
+  image: imageSchema.nullable(),
+  workdir: imageFolder,
   programs: plainNames,
   env: variables,
   limits: z.strictObject({ memory: count, processes: count, output: count, disk: count }),
@@ -137,6 +161,7 @@ export const taskSchema = z.strictObject({
 /** A task of the first format is read into this form too, and keeps its own version and id. */
 export type TaskDocument = Omit<z.infer<typeof taskSchema>, 'task_version'> & { task_version: string };
 export type SealedTest = z.infer<typeof testSchema>;
+export type SealedImage = z.infer<typeof imageSchema>;
 export type PathRule = z.infer<typeof pathRuleSchema>;
 export type TimedCommand = z.infer<typeof commandSchema>;
 export type Budget = z.infer<typeof budgetSchema>;

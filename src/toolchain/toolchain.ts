@@ -1,3 +1,5 @@
+import type { SealedImage } from '../task/document.js';
+
 /** What a result may depend on, by name: the platform, each program, the installed packages. No host path. */
 export type ToolchainFacts = Record<string, string>;
 
@@ -18,11 +20,23 @@ export interface ToolchainState {
   mark: string;
 }
 
+/** An image, and where to look for it: in some OCI folders, and then in its registry. */
+export interface ImageAddress extends Pick<SealedImage, 'digest' | 'reference'> {
+  folders: string[];
+}
+
+export interface MountedImage extends SealedImage, ImageAddress {
+  workdir: string;
+}
+
 /** The programs and libraries that a task's commands run on. */
 export interface Toolchain extends ToolchainRecord {
   /** Host paths that the sandbox shows, beyond the system's. */
   mounts: string[];
+  /** In the image, where there is one. */
   searchPath: string[];
+  /** The root file system, in place of the host's. */
+  image?: MountedImage;
   withPrograms(names: string[]): Toolchain;
   /** A digest of what else the tests could call. It changes too often to enter an id. */
   surroundings(): string;

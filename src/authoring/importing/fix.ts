@@ -7,7 +7,7 @@ import { TaskRefusal } from '../refusal.js';
 import type { TestLists } from '../spec.js';
 import { type CommitTree, readCommit } from './git-tree.js';
 import { objectiveOf } from './objective.js';
-import type { Project } from './project.js';
+import type { ClonedProject, Project } from './project.js';
 import type { Commit } from './repository.js';
 
 /** A base tree and what fixes it: all that any importer has to find. */
@@ -23,7 +23,13 @@ export interface Fix {
   takenFromCommand?: string[];
   /** What `{tests}` in the command stands for, when it is not the hidden test files. */
   testFiles?: string[];
+  /** The same for `{labels}`. */
+  testModules?: string[];
   lists?: TestLists;
+  /** A command that has to run after a patch. */
+  build?: string[];
+  /** A tree from which this base and those of many other fixes differ a little. */
+  origin?: Snapshot;
 }
 
 /** A deletion would also remove a hidden file or folder that takes its place, and which covers it anyway. */
@@ -68,7 +74,7 @@ export function descriptionOf(commit: string): string {
   return `From commit ${commit}.`;
 }
 
-export function fixOfCommit(project: Project, commit: Commit, name: string, testGlobs?: string[]): Fix {
+export function fixOfCommit(project: ClonedProject, commit: Commit, name: string, testGlobs?: string[]): Fix {
   const { repository } = project;
   if (!commit.parent) {
     const reason =

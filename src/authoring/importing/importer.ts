@@ -10,6 +10,7 @@ import type { SealedTest } from '../../task/document.js';
 import { stackTrees } from '../../tree/files.js';
 import { NO_FILES } from '../../tree/snapshot.js';
 import { type Draft, draftOf } from '../draft.js';
+import { TaskImages } from '../images/task-image.js';
 import { proofInputs, proveOnce, recall, remember } from '../memos.js';
 import type { Proof } from '../prove.js';
 import { TaskRefusal } from '../refusal.js';
@@ -52,6 +53,7 @@ export interface AddedTask extends MeasuredTest, Pick<SealedTest, 'runner' | 'ta
   solution: string[];
   dependencies: string[];
   toolchain: string[];
+  image?: string;
   expected: number;
   warnings: string[];
 }
@@ -126,6 +128,7 @@ function summaryOf(fix: Fix, project: Project, built: string[], trial: Trial): A
     solution: fix.solution.map((change) => change.path),
     dependencies: project.dependencies.map(({ at }) => at),
     toolchain: project.toolchain,
+    image: project.image?.reference,
     expected: expected.length,
     targets,
     excused,
@@ -134,11 +137,15 @@ function summaryOf(fix: Fix, project: Project, built: string[], trial: Trial): A
 }
 
 export class Importer {
+  readonly images: TaskImages;
+
   constructor(
     readonly source: SourceWriter,
     readonly pool: LocalPool,
     private readonly options: ImportOptions,
-  ) {}
+  ) {
+    this.images = new TaskImages(source.folder);
+  }
 
   /** Throws a TaskRefusal for a fix that is no task. With `isBulk`, the same refusal is not worked out twice. */
   async prove(fix: Fix, project: Project, isBulk = false): Promise<ProvedFix> {
@@ -150,16 +157,17 @@ export class Importer {
       stackTrees([files.hidden ?? NO_FILES, files.subject]),
       this.options,
     );
-    const draftWith = (test: MeasuredTest): Draft => this.draft(fix, project, files, test);
-    const first = draftWith(guess);
+    const draftWith = (test: MeasuredTest): Promise<Draft> => this.draft(fix, project, files, test);
+    const first = await draftWith(guess);
     const run = (): Promise<Trial> => this.tryOut(guess, first, draftWith);
     const trial = await (isBulk ? this.unlessRefusedBefore(first, fix, run) : run());
     return {
       name: fix.name,
-      repository: project.repository.name,
+      repository: project.name,
+      origin: fix.origin,
       files,
       entryAt: entryFor(fix, project, trial.test, this.options),
-      summary: summaryOf(fix, project, built, trial),
+      summary: summaryOf(fix, project, project.image ? [] : [...built.paths()], trial),
       runnersFiles: trial.runnersFiles,
     };
   }
@@ -184,20 +192,21 @@ export class Importer {
     });
   }
 
-  private draft(fix: Fix, project: Project, files: TaskFiles, test: MeasuredTest): Draft {
+  private async draft(fix: Fix, project: Project, files: TaskFiles, test: MeasuredTest): Promise<Draft> {
     const entry = checked(entryFor(fix, project, test, this.options)({ subject: '.', solution: '.' }));
-    return draftOf(specOfSource(entry, files, { folder: this.source.folder, mode: 'one-shot' }));
+    const spec = specOfSource(entry, files, { folder: this.source.folder, mode: 'one-shot' });
+    return draftOf(await this.images.addTo(spec, entry));
   }
 
   /** The draft that is proved is the very one that `pack` will read, so that it finds the proof. */
   private async tryOut(
     guess: MeasuredTest,
     first: Draft,
-    draftWith: (test: MeasuredTest) => Draft,
+    draftWith: (test: MeasuredTest) => Promise<Draft>,
   ): Promise<Trial> {
     const survey = await surveyDraft(first, this.pool);
     const { test, milliseconds } = measure(guess, first, survey, this.options);
-    const draft = draftWith(test);
+    const draft = await draftWith(test);
     const tests = survey.tests.map((surveyed) => ({ ...surveyed, timeout: test.timeout }));
     const surveyed = test.report === guess.report ? { ...survey, tests } : undefined;
     const { proof } = await proveOnce(draft, this.pool, this.options.proofs, surveyed);

@@ -8,24 +8,41 @@ import { isWithin, pathProblem, type TreeView } from '../../tree/files.js';
 import { isFile, readContent } from '../../tree/folder.js';
 import { toolchainFor } from '../draft.js';
 import { toolchainFolder } from '../host-paths.js';
+import type { ImageCheckout } from '../images/checkout.js';
 import { type Dependency, readDependencies } from './dependencies.js';
 import type { Repository } from './repository.js';
 
 export interface ProjectOptions {
   command: string[];
+  image?: string;
+  workdir?: string;
+  activate?: string;
   dependencies?: string[];
   toolchain?: string[];
   env?: Record<string, string>;
 }
 
-/** A repository, with what its tests need from the checkout and the host. */
+export interface ProjectImage {
+  /** As trvs.yaml is to say it, with the digest. */
+  reference: string;
+  workdir?: string;
+  activate?: string;
+  checkout: ImageCheckout;
+}
+
+/** What a project's tests need, from its checkout and the host or from its image. */
 export interface Project {
-  repository: Repository;
+  /** What to call its trees. */
+  name: string;
+  repository?: Repository;
+  image?: ProjectImage;
   run: string[];
   env: Record<string, string>;
   toolchain: string[];
   dependencies: Dependency[];
 }
+
+export type ClonedProject = Project & { repository: Repository };
 
 /** A path as someone typed it: from the repository, or else from where they stand. */
 function locate(repository: Repository, given: string): string {
@@ -61,7 +78,7 @@ function checkoutFor(ecosystem: Ecosystem, repository: Repository): Checkout {
   };
 }
 
-export function inspectProject(repository: Repository, options: ProjectOptions): Project {
+export function inspectProject(repository: Repository, options: ProjectOptions): ClonedProject {
   let needs: CheckoutNeeds = {
     run: options.command,
     dependencies: (options.dependencies ?? []).map((given) => locate(repository, given)),
@@ -72,6 +89,7 @@ export function inspectProject(repository: Repository, options: ProjectOptions):
   for (const ecosystem of ECOSYSTEMS)
     needs = ecosystem.inspectCheckout?.(needs, checkoutFor(ecosystem, repository)) ?? needs;
   return {
+    name: repository.name,
     repository,
     run: needs.run.map((word) => inWorkspace(word, repository)),
     env: options.env ?? {},

@@ -23,8 +23,9 @@ export class SharedFolders {
   ) {}
 
   /** Stores a tree in folders whose names start with `prefix`, and gives what trvs.yaml is to say. */
-  async store(tree: Snapshot, prefix: string): Promise<SourceTree> {
-    const stacks = isWorthStacking(tree.files) ? this.stacksUnder(prefix) : [];
+  async store(tree: Snapshot, prefix: string, origin?: Snapshot): Promise<SourceTree> {
+    const under = origin && [[{ place: await this.write(origin, prefix), files: origin.files }]];
+    const stacks = under ?? (isWorthStacking(tree.files) ? this.stacksUnder(prefix) : []);
     const { below, written, strays } = bestStacking(tree.files, stacks, LIMITS);
     const layers = below.map(({ place }) => place).reverse();
     if (written.length > 0) layers.push(await this.write(tree.only(written), prefix));

@@ -3,9 +3,11 @@ import path from 'node:path';
 import lockfile from 'proper-lockfile';
 import { sweepStaging, withStaging, writeFileAtomic } from '../../core/atomic.js';
 import { TrvsError } from '../../core/errors.js';
+import { sha256 } from '../../core/ids.js';
 import { SOURCE_FILE } from '../../package/format.js';
-import { isFolder } from '../../tree/folder.js';
+import { isFile, isFolder } from '../../tree/folder.js';
 import { writeFolder } from '../../tree/folder-snapshot.js';
+import type { Snapshot } from '../../tree/snapshot.js';
 import { isWorthStacking } from '../../tree/stacking.js';
 import type { TaskFiles } from '../source-files.js';
 import type { SourceTree } from '../source-schema.js';
@@ -15,12 +17,15 @@ import type { Places, SourceEntry } from './task-entry.js';
 
 /** Saving costs more as trvs.yaml grows, so it waits until this many times its last cost has gone by. */
 const SAVE_SPACING = 20;
+const MAX_TESTS_LISTED = 10;
 
 export interface NewTask {
   name: string;
   /** The name of the repository that it comes from. */
   repository: string;
   files: TaskFiles;
+  /** A tree that its subject is best kept on. */
+  origin?: Snapshot;
   entryAt(places: Places): SourceEntry;
 }
 
@@ -87,8 +92,8 @@ export class SourceWriter {
     const shared: StagedTask['shared'] = { dependencies: {} };
     for (const [at, tree] of Object.entries(dependencies))
       shared.dependencies[at] = await this.shared.store(tree, `deps/${path.basename(at)}`);
-    if (isWorthStacking(subject.files))
-      shared.subject = await this.shared.store(subject, `trees/${task.repository}`);
+    if (task.origin || isWorthStacking(subject.files))
+      shared.subject = await this.shared.store(subject, `trees/${task.repository}`, task.origin);
     else writeFolder(`${staged}/subject`, subject);
     if (hidden) writeFolder(`${staged}/hidden`, hidden);
     fs.mkdirSync(staged, { recursive: true });
@@ -122,11 +127,25 @@ export class SourceWriter {
       place = `tasks/${task.name}-${count}`;
     fs.mkdirSync(path.join(this.folder, 'tasks'), { recursive: true });
     fs.renameSync(staged, path.join(this.folder, place));
-    return task.entryAt({
+    const entry = task.entryAt({
       subject: shared.subject ?? `${place}/subject`,
       dependencies: shared.dependencies,
       hidden: task.files.hidden ? `${place}/hidden` : undefined,
       solution: `${place}/solution.patch`,
     });
+    return this.withListInFile(entry);
+  }
+
+  /** A long list goes to a file, with the targets in it too, so that tasks which run the same tests share it. */
+  private withListInFile(entry: SourceEntry): SourceEntry {
+    const { fail_to_pass: targets = [], pass_to_pass: others } = entry;
+    if (!Array.isArray(others) || others.length <= MAX_TESTS_LISTED) return entry;
+    const text = `${[...new Set([...targets, ...others])].sort().join('\n')}\n`;
+    const place = `lists/${sha256(text).slice(0, 16)}.txt`;
+    const file = path.join(this.folder, place);
+    if (isFile(file) && fs.readFileSync(file, 'utf8') !== text) return entry;
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    if (!isFile(file)) fs.writeFileSync(file, text);
+    return { ...entry, pass_to_pass: place };
   }
 }

@@ -5,12 +5,14 @@ import { ECOSYSTEMS } from '../../ecosystems/registry.js';
 import { linesOf } from '../../scoring/verifiers/finding.js';
 import { FolderReader } from '../../tree/folder-snapshot.js';
 import { writePatch } from '../../tree/patch/write.js';
-import { Snapshot } from '../../tree/snapshot.js';
+import { NO_FILES, Snapshot } from '../../tree/snapshot.js';
 import { TaskRefusal } from '../refusal.js';
 import type { TaskFiles } from '../source-files.js';
 import type { sourceSchema } from '../source-schema.js';
 import { type Fix, hiddenDeletesOf } from './fix.js';
 import type { Project } from './project.js';
+
+const BUILD_TIMEOUT_SECONDS = 1800;
 
 export type SourceEntry = z.input<typeof sourceSchema>['tasks'][number];
 /** The keys that say where a task's files lie. */
@@ -24,33 +26,42 @@ export interface EntryOptions {
 }
 
 /** What a build wrote into the checkout, and the subject cannot run without. */
-export function builtFiles({ base, solution }: Fix, { repository }: Project): string[] {
-  const changed = new Set(solution.map(({ path }) => path));
-  return ECOSYSTEMS.flatMap((ecosystem) => ecosystem.builtFiles?.(base.tree, repository.folder) ?? [])
-    .filter((file) => !base.tree.modeOf(file) && !changed.has(file))
-    .filter((file) => repository.trackedFiles(`:(literal)${file}`).length === 0)
-    .sort();
+export function builtFiles({ base, solution }: Fix, { repository, image }: Project): Snapshot {
+  if (!repository) return NO_FILES;
+  const changed = solution.map(({ path }) => path);
+  if (image) return image.checkout.builtFor(base.tree).without(changed);
+  const built = ECOSYSTEMS.flatMap((ecosystem) => ecosystem.builtFiles?.(base.tree, repository.folder) ?? [])
+    .filter((file) => !base.tree.modeOf(file) && !changed.includes(file))
+    .filter((file) => repository.trackedFiles(`:(literal)${file}`).length === 0);
+  return new FolderReader().readFiles(repository.folder, built.sort());
 }
 
-export function filesOf(fix: Fix, project: Project, built: string[]): TaskFiles {
+export function filesOf(fix: Fix, project: Project, built: Snapshot): TaskFiles {
   const hidden = Snapshot.writtenBy(fix.tests);
-  const fromCheckout =
-    built.length > 0 ? [new FolderReader().readFiles(project.repository.folder, built)] : [];
+  const subject = built.files.size > 0 ? Snapshot.overlay([fix.base.tree, built]) : fix.base.tree;
   return {
-    subject: Snapshot.overlay([fix.base.tree, ...fromCheckout]),
+    subject:
+      project.image?.checkout.withoutGiveaways({ subject, solution: fix.solution, hidden: fix.tests }) ??
+      subject,
     hidden: hidden.files.size > 0 ? hidden : null,
     dependencies: Object.fromEntries(project.dependencies.map(({ at, tree }) => [at, tree])),
     solution: Buffer.from(writePatch(fix.solution, fix.base.tree)),
   };
 }
 
-/** The command, with the word `{tests}` replaced by the fix's test files. */
+/** The command, with the word `{tests}` replaced by the fix's test files, and `{labels}` by their dotted names. */
 export function commandFor(fix: Fix, { run }: Project): string[] {
-  if (!run.includes('{tests}')) return run;
-  const files = fix.testFiles ?? runnableTests([...Snapshot.writtenBy(fix.tests).paths()]);
-  if (files.length === 0)
-    throw new TaskRefusal(fix.name, 'no_tests', 'it changes no test file for {tests} to stand for.');
-  return run.flatMap((word) => (word === '{tests}' ? files.map((file) => file.replace(/^-/, './-')) : word));
+  const hidden = (): string[] => runnableTests([...Snapshot.writtenBy(fix.tests).paths()]);
+  const labelsOf = (file: string): string[] =>
+    ECOSYSTEMS.flatMap(({ labelOf }) => labelOf?.(file, run) ?? []);
+  return run.flatMap((word) => {
+    if (word !== '{tests}' && word !== '{labels}') return word;
+    const words =
+      word === '{tests}' ? (fix.testFiles ?? hidden()) : (fix.testModules ?? hidden()).flatMap(labelsOf);
+    if (words.length === 0)
+      throw new TaskRefusal(fix.name, 'no_tests', `it changes no test file for ${word} to stand for.`);
+    return words.map((one) => one.replace(/^-/, './-'));
+  });
 }
 
 function withoutEmpty<T extends object>(fields: T): T {
@@ -72,12 +83,16 @@ export function entryFor(
   const rest = {
     editable: options.editable,
     show: fixed.filter((file) => linesOf(fix.base.tree, file)),
+    build: fix.build && [{ run: fix.build, timeout: BUILD_TIMEOUT_SECONDS }],
     tests: [test],
     ...(fix.lists?.failToPass.length && {
       fail_to_pass: fix.lists.failToPass,
       pass_to_pass: fix.lists.passToPass,
     }),
     env: Object.assign({}, ...ECOSYSTEMS.map(({ suggestEnv }) => suggestEnv?.(setup)), project.env),
+    image: project.image?.reference,
+    workdir: project.image?.workdir,
+    activate: project.image?.activate,
     toolchain: project.toolchain,
     allow_leak: options.allowLeak,
   };

@@ -3,8 +3,8 @@ import { NAME_PATTERN } from '../../package/format.js';
 import { mention } from '../../scoring/verdict.js';
 import type { Change } from '../../tree/files.js';
 import { type Fix, fixOfCommit } from '../importing/fix.js';
+import { projectOfClone } from '../importing/image.js';
 import { type AddedTask, type ImportOptions, withImporter } from '../importing/importer.js';
-import { inspectProject } from '../importing/project.js';
 import { Repository } from '../importing/repository.js';
 import { nameTaken } from '../importing/source-writer.js';
 import { TaskRefusal } from '../refusal.js';
@@ -33,10 +33,10 @@ export async function addTask(folder: string, options: AddOptions): Promise<Adde
   }
   const repository = new Repository(options.repo);
   const commit = repository.commit(options.commit);
-  const project = inspectProject(repository, options);
   return withImporter(folder, repository.folder, options, async (importer) => {
     const { source } = importer;
     if (source.listed.some((task) => task.name === name)) throw nameTaken(name, folder);
+    const project = await projectOfClone(repository, options, importer);
     const fix = fixOfCommit(project, commit, name, options.tests);
     const objective = options.objective ?? fix.objective;
     const proved = await importer.proveCommit({ ...fix, objective }, project).catch((error) => {

@@ -1,7 +1,8 @@
 import { descriptionOf, fixOfCommit } from '../importing/fix.js';
 import { type Candidate, type Harvest, type HarvestOptions, harvest } from '../importing/harvest.js';
+import { projectOfClone } from '../importing/image.js';
 import { type Importer, type ImportOptions, type ProvedFix, withImporter } from '../importing/importer.js';
-import { inspectProject, type Project } from '../importing/project.js';
+import type { ClonedProject } from '../importing/project.js';
 import { Repository } from '../importing/repository.js';
 import { TaskRefusal } from '../refusal.js';
 
@@ -47,7 +48,7 @@ function historyOf(repository: Repository, since: string | undefined): { id: str
 
 function proveCommit(
   importer: Importer,
-  project: Project,
+  project: ClonedProject,
   id: string,
   name: string,
   globs?: string[],
@@ -61,8 +62,8 @@ function proveCommit(
 export async function mine(folder: string, options: MineOptions): Promise<Harvest> {
   const repository = new Repository(options.repo);
   const history = historyOf(repository, options.since);
-  const project = inspectProject(repository, options);
-  return withImporter(folder, repository.folder, options, (importer) => {
+  return withImporter(folder, repository.folder, options, async (importer) => {
+    const project = await projectOfClone(repository, options, importer);
     const known = new Set(importer.source.listed.flatMap(({ name, description }) => [name, description]));
     const candidates = history.map(
       ({ id, name }): Candidate => ({

@@ -1,82 +1,77 @@
-// One SWE-bench instance: its fields, its fix, and its lists of tests.
+// One row of SWE-bench, SWE-Gym or SWE-rebench: its fields, its fix, its command and its published image.
 import * as z from 'zod';
-import { describeIssue } from '../../core/documents.js';
-import { TrvsError } from '../../core/errors.js';
-import { NAME_PATTERN } from '../../package/format.js';
-import type { Change } from '../../tree/files.js';
-import { applyPatch } from '../../tree/patch/apply.js';
+import {
+  adaptCommand,
+  commandOfRepository,
+  filesOfIds,
+  isOfSweGym,
+  modulesOfIds,
+  type RowCommand,
+} from '../../ecosystems/python/datasets.js';
+import { stackTrees } from '../../tree/files.js';
 import { Snapshot } from '../../tree/snapshot.js';
 import type { Fix } from '../importing/fix.js';
-import { readCommit } from '../importing/git-tree.js';
-import type { Repository } from '../importing/repository.js';
-import { TaskRefusal } from '../refusal.js';
+import type { CommitTree } from '../importing/git-tree.js';
+import { commandOfConfig, commandOfScript } from './row-command.js';
+import { changesOf, jsonField, rowSchema, rowText } from './rows.js';
 
-function decoded(value: unknown): unknown {
-  try {
-    return typeof value === 'string' ? JSON.parse(value.trim() || '[]') : (value ?? []);
-  } catch {
-    return value;
-  }
+const optionalText = z.string().nullish().catch(undefined);
+
+export const sweBenchRowSchema = rowSchema.extend({
+  base_commit: rowText.trim(),
+  test_patch: rowText,
+  image: optionalText,
+  docker_image: optionalText,
+  image_name: optionalText,
+  eval_script: optionalText,
+  eval_type: optionalText,
+  install_config: jsonField(
+    z.object({
+      test_cmd: z.union([z.string().min(1), z.array(z.string()).min(1)]),
+      env_vars: z.record(z.string(), z.string().nullable()).nullish().catch(undefined),
+    }),
+  ),
+});
+
+export type SweBenchRow = z.infer<typeof sweBenchRowSchema>;
+
+/** Registries allow no `__`, so each data set spells that in a way of its own. */
+export function publishedImage(row: SweBenchRow): string {
+  const named = (owner: string, separator: string): string =>
+    `${owner}/sweb.eval.x86_64.${row.instance_id.toLowerCase().replaceAll('__', separator)}:latest`;
+  const own = row.image || row.docker_image || row.image_name;
+  if (own) return own;
+  if (row.install_config) return named('swerebench', '_1776_');
+  return isOfSweGym(row.repo) ? named('xingyaoww', '_s_') : named('swebench', '_1776_');
 }
 
-const testList = z
-  .preprocess(decoded, z.array(z.string(), 'give a list of tests, or one encoded as JSON'))
-  .default([]);
-const text = z.string({ error: ({ input }) => (input === undefined ? 'missing' : 'give a string') });
-
-const rowSchema = z.object(
-  {
-    instance_id: text.trim().regex(NAME_PATTERN, 'use letters, digits, "-", "_" and "."'),
-    repo: text.trim().regex(/^(?:\w[\w.-]*\/)?(?!\.+$)[\w.-]+$/, 'give owner/name'),
-    base_commit: text.trim(),
-    problem_statement: text
-      .overwrite((statement) => statement.toWellFormed().replaceAll('\r\n', '\n'))
-      .trim()
-      .min(1, 'empty'),
-    patch: text,
-    test_patch: text,
-    FAIL_TO_PASS: testList,
-    PASS_TO_PASS: testList,
-  },
-  'a row must be an object',
-);
-
-export type Row = z.infer<typeof rowSchema>;
-
-export function parseRow(value: unknown): Row {
-  const parsed = rowSchema.safeParse(value);
-  if (parsed.success) return parsed.data;
-  throw new TrvsError('SOURCE_INVALID', `${parsed.error.issues.map(describeIssue).join('; ')}.`);
+export function commandOfRow(row: SweBenchRow, { testFiles = [] }: Pick<Fix, 'testFiles'>): RowCommand {
+  const scripted = row.eval_script ? commandOfScript(row.eval_script) : undefined;
+  if (scripted) return adaptCommand(scripted);
+  if (!row.install_config) return commandOfRepository(row.repo, [...row.FAIL_TO_PASS, ...row.PASS_TO_PASS]);
+  const { run, env } = commandOfConfig(row.install_config.test_cmd, testFiles);
+  // In a Parquet file, each row has every other row's variables too, as nulls.
+  const given = Object.entries(row.install_config.env_vars ?? {}).filter(([, value]) => value !== null);
+  return adaptCommand({ run, env: { ...(Object.fromEntries(given) as Record<string, string>), ...env } });
 }
 
-function changesOf(row: Row, field: 'patch' | 'test_patch', subject: Snapshot): Change[] {
-  if (field === 'test_patch' && row[field].trim() === '') return [];
-  const outcome = applyPatch(Buffer.from(row[field]), subject);
-  if (outcome.applied) return outcome.changes;
-  throw new TaskRefusal(
-    row.instance_id,
-    'does_not_apply',
-    `its ${field} does not apply to base_commit. ${outcome.message}`,
-  );
-}
-
-export function fixOfRow(row: Row, repository: Repository): Fix {
-  const base = readCommit(repository, repository.commit(row.base_commit).id);
-  const subject = base.tree;
-  const tests = changesOf(row, 'test_patch', subject);
+export function fixOfRow(row: SweBenchRow, base: CommitTree, baseName: string): Fix {
+  const tests = row.test_patch.trim() === '' ? [] : changesOf(row, 'test_patch', base.tree, baseName);
   const hidden = Snapshot.writtenBy(tests);
-  const named = new Set(
-    [...row.FAIL_TO_PASS, ...row.PASS_TO_PASS].map((id) => id.split('::', 1)[0] as string),
-  );
-  const testFiles = [...named].filter((file) => hidden.modeOf(file) ?? subject.modeOf(file)).sort();
+  const [ids, tree] = [[...row.FAIL_TO_PASS, ...row.PASS_TO_PASS], stackTrees([hidden, base.tree])];
+  const testFiles = filesOfIds(ids, tree);
   return {
     name: row.instance_id,
     objective: row.problem_statement,
     description: `From ${row.repo} at ${row.base_commit}.`,
     base,
     tests,
-    solution: changesOf(row, 'patch', subject),
+    solution: changesOf(row, 'patch', base.tree, baseName),
     testFiles: testFiles.length > 0 ? testFiles : undefined,
-    lists: { failToPass: row.FAIL_TO_PASS, passToPass: row.PASS_TO_PASS },
+    testModules: modulesOfIds(ids, [...hidden.paths()], tree),
+    lists: {
+      failToPass: row.FAIL_TO_PASS,
+      passToPass: row.eval_type === 'fail_only' ? [] : row.PASS_TO_PASS,
+    },
   };
 }

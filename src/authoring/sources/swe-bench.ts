@@ -1,16 +1,25 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { TrvsError } from '../../core/errors.js';
-import { type FileRecord, readRecords } from '../../records/records.js';
+import { onHost, rebuildFor } from '../../ecosystems/python/datasets.js';
 import { isFolder } from '../../tree/folder.js';
-import { type Candidate, type Harvest, type HarvestOptions, harvest } from '../importing/harvest.js';
-import { type Importer, type ImportOptions, type ProvedFix, withImporter } from '../importing/importer.js';
+import { readCommit } from '../importing/git-tree.js';
+import type { Harvest } from '../importing/harvest.js';
+import type { Importer, ProvedFix } from '../importing/importer.js';
 import { inspectProject, type Project } from '../importing/project.js';
 import { Repository } from '../importing/repository.js';
-import { fixOfRow, parseRow, type Row } from './swe-bench-row.js';
+import { fillTemplate, imageOfRow, importRows, parseRow, projectInImage, type RowOptions } from './rows.js';
+import {
+  commandOfRow,
+  fixOfRow,
+  publishedImage,
+  type SweBenchRow,
+  sweBenchRowSchema,
+} from './swe-bench-row.js';
 
-export interface SweBenchOptions extends ImportOptions, HarvestOptions {
-  repos: string;
+export interface SweBenchOptions extends RowOptions {
+  /** Holds the clones, for rows that are to run on this host's toolchains. */
+  repos?: string;
 }
 
 function isClone(folder: string): boolean {
@@ -28,58 +37,70 @@ function findClone(repos: string, repo: string): string {
   );
 }
 
-class RowImport {
+async function proveInImage(row: SweBenchRow, importer: Importer, options: RowOptions): Promise<ProvedFix> {
+  const image = await imageOfRow(row, publishedImage(row), importer, options);
+  const fix = fixOfRow(row, { tree: image.checkout.tree, leftOut: new Map() }, 'the project in its image');
+  const command = options.command.length > 0 ? { run: options.command } : commandOfRow(row, fix);
+  const build = rebuildFor(
+    fix.solution.map((change) => change.path),
+    fix.base.tree,
+  );
+  return importer.prove({ ...fix, build }, projectInImage(row, image, command, options), true);
+}
+
+class Clones {
+  private readonly repositories = new Map<string, Repository>();
   private readonly projects = new Map<string, Project>();
 
   constructor(
-    private readonly importer: Importer,
-    private readonly options: SweBenchOptions,
+    private readonly folder: string,
+    private readonly options: RowOptions,
   ) {}
 
-  async *candidates(records: AsyncIterable<FileRecord>): AsyncGenerator<Candidate> {
-    const listed = new Set(this.importer.source.listed.map(({ name }) => name));
-    const lines = new Map<string, number>();
-    for await (const record of records) {
-      const { line } = record;
-      const id = 'value' in record ? (record.value as Partial<Row> | null)?.instance_id : undefined;
-      const name = typeof id === 'string' ? id.trim() : '';
-      const earlier = name ? lines.get(name) : undefined;
-      lines.set(name, earlier ?? line);
-      const prove = (): Promise<ProvedFix> => {
-        if ('problem' in record) throw new TrvsError('SOURCE_INVALID', `${record.problem}.`);
-        if (earlier) throw new TrvsError('SOURCE_INVALID', `line ${earlier} has the same instance_id.`);
-        return this.prove(parseRow(record.value));
-      };
-      yield { name, line, isPresent: listed.has(name) && !earlier, prove };
-    }
-  }
-
-  private async prove(row: Row): Promise<ProvedFix> {
-    const clone = findClone(this.options.repos, row.repo);
-    const project = this.projects.get(clone) ?? inspectProject(new Repository(clone), this.options);
-    this.projects.set(clone, project);
-    return this.importer.prove(fixOfRow(row, project.repository), project, true);
+  prove(row: SweBenchRow, importer: Importer): Promise<ProvedFix> {
+    const { options } = this;
+    const clone = findClone(this.folder, row.repo);
+    const repository = this.repositories.get(clone) ?? new Repository(clone);
+    this.repositories.set(clone, repository);
+    const fix = fixOfRow(row, readCommit(repository, repository.commit(row.base_commit).id), 'base_commit');
+    const { run, env } =
+      options.command.length > 0 ? { run: options.command } : onHost(commandOfRow(row, fix));
+    const toolchain = options.toolchain?.map((template) => fillTemplate(template, row));
+    const absent = toolchain?.find((folder, at) => folder !== options.toolchain?.[at] && !isFolder(folder));
+    if (absent) throw new TrvsError('SOURCE_NOT_FOUND', `There is no toolchain folder ${absent}.`);
+    const given = { command: run, env: { ...env, ...options.env }, toolchain };
+    const key = JSON.stringify([clone, given]);
+    const project = this.projects.get(key) ?? inspectProject(repository, { ...options, ...given });
+    this.projects.set(key, project);
+    return importer.prove(fix, project, true);
   }
 }
 
-/** Adds each row of a SWE-bench file that proves to be a task here. */
+/** Adds each row of a file of SWE-bench, SWE-Gym or SWE-rebench that proves to be a task here. */
 export async function importSweBench(
   folder: string,
   file: string,
   options: SweBenchOptions,
 ): Promise<Harvest> {
-  if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile())
-    throw new TrvsError('SOURCE_NOT_FOUND', `There is no file ${file}. Give the rows as JSON or JSON Lines.`);
-  if (!isFolder(options.repos))
+  const { repos } = options;
+  if (repos !== undefined && !isFolder(repos))
     throw new TrvsError(
       'REPOSITORY_NOT_FOUND',
-      `There is no folder ${options.repos}. Give the one that holds the clones.`,
+      `There is no folder ${repos}. Give the one that holds the clones.`,
     );
-  const records = (): AsyncIterable<FileRecord> => readRecords(file, () => false);
-  let total = 0;
-  for await (const _ of records()) total++;
-  if (total === 0) throw new TrvsError('SOURCE_INVALID', `${file} holds no row.`, { file });
-  return withImporter(folder, path.resolve(options.repos), options, (importer) =>
-    harvest(importer, new RowImport(importer, options).candidates(records()), total, options),
+  if (repos === undefined && (options.toolchain || options.dependencies))
+    throw new TrvsError(
+      'USAGE_INVALID',
+      '--toolchain and --dependencies need --repos. An image brings its own.',
+    );
+  const clones = repos === undefined ? undefined : new Clones(repos, options);
+  return importRows(
+    folder,
+    file,
+    { ...options, secret: repos && path.resolve(repos) },
+    async (value, importer) => {
+      const row = parseRow(value, sweBenchRowSchema);
+      return clones ? clones.prove(row, importer) : proveInImage(row, importer, options);
+    },
   );
 }

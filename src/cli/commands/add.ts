@@ -21,6 +21,7 @@ function taskLines(task: AddedTask): string[] {
     ...row('hidden', task.hidden),
     ...row('dependencies', task.dependencies),
     ...row('toolchain', task.toolchain),
+    ...row('image', task.image ? [task.image] : []),
     ...row('command', [`${task.run.map(shellWord).join(' ')} (${timing})`]),
     ...row('runner', task.runner ? [[task.runner.name, task.runner.version].join(' ').trim()] : []),
     ...row('targets', task.targets),

@@ -11,6 +11,7 @@ import { showProgress } from '../progress.js';
 interface Options extends JsonOption, ExecutionOptions {
   proofs?: number;
   skipBroken?: boolean;
+  embedImages?: boolean;
 }
 
 export function registerPack(program: Command): void {
@@ -22,6 +23,7 @@ export function registerPack(program: Command): void {
   )
     .addOption(proofsOption())
     .option('--skip-broken', 'leave out the tasks that are refused, and name them')
+    .option('--embed-images', "copy the tasks' images into the package, which then needs nothing else")
     .addOption(jobsOption())
     .addOption(sandboxOption())
     .hook('preAction', exitOnSignals)

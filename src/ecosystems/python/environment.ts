@@ -27,9 +27,9 @@ function placeOfRoot(project: string, root: string, subject: TreeView): string |
 /** An editable install of the subject points at a host checkout. It has to resolve to the workspace instead. */
 export function environment(
   { env, subject }: TestSetup,
-  { hints }: Toolchain,
+  { hints, image }: Toolchain,
 ): { env: Variables; privateFolders: string[] } {
-  const installs = hints
+  const installs = (image ? [] : hints)
     .flatMap(editableInstallsOf)
     .map(({ project, importRoots }) => ({
       project,

@@ -5,6 +5,7 @@ import { INSTALLED } from '../../toolchain/toolchain.js';
 import type { Ecosystem } from '../ecosystem.js';
 import { cheats } from './cheats.js';
 import { builtFiles, inspectCheckout, srcOnImportPath } from './checkout.js';
+import { labelOf } from './datasets.js';
 import { environment } from './environment.js';
 import {
   basePrefixOf,
@@ -14,7 +15,7 @@ import {
   releaseOf,
   requirementOf,
 } from './installs.js';
-import { pythonDelegations } from './leaks.js';
+import { copiesInImage, pythonDelegations } from './leaks.js';
 import {
   isShipped,
   moduleNamesOf,
@@ -90,6 +91,8 @@ export const python: Ecosystem = {
   builtFiles,
   suggestEnv: srcOnImportPath,
   testFinder,
+  labelOf,
+  copiesInImage,
   delegations: pythonDelegations,
   syntax,
   cheats,

@@ -48,8 +48,9 @@ function seesSystemPackages(prefix: string): boolean {
 
 const modulesByToolchain = new WeakMap<Toolchain, string[]>();
 
-/** Every name that a toolchain's Python imports from its own library or its packages. */
+/** Every name that a toolchain's Python imports from its own library or its packages. Of an image, a run shows them. */
 export function installedModules(toolchain: Toolchain): string[] {
+  if (toolchain.image) return [];
   const known = modulesByToolchain.get(toolchain);
   if (known) return known;
   const program = [...toolchain.programs.filter(isPython), 'python3', 'python']

@@ -21,6 +21,11 @@ function partsOf(id: string): Parts {
   return { path: whole.split(/[\s>:./]+/).filter(Boolean), parameters: method ? '' : parameters };
 }
 
+/** The module in an id as unittest prints it. */
+export function moduleOfId(id: string): string | undefined {
+  return [...id.matchAll(METHOD_AND_CLASS)].at(-1)?.[2]?.replace(/\.\w+$/, '');
+}
+
 /** Logs were cut at the first space, and some projects' were tidied before. */
 function spellingsOf(parameters: string): string[] {
   const numbered = parameters.replaceAll('MouseButton.LEFT', '1').replaceAll('MouseButton.RIGHT', '3');

@@ -70,7 +70,8 @@ function taskSideOf(tasks: AgentTask[]): TaskSide {
       const name = inWorkspace('', file);
       return !pathProblem(name) && tasks.some(({ task }) => visibleTree(task).modeOf(name) !== undefined);
     },
-    hasProgram: (name) => tasks.every(({ toolchain }) => findProgram(name, toolchain.searchPath)),
+    hasProgram: (name) =>
+      tasks.every(({ toolchain }) => toolchain.image || findProgram(name, toolchain.searchPath)),
   };
 }
 

@@ -48,7 +48,9 @@ function openWorkspace(sandbox: Sandbox, agent: Agent, { task, toolchain }: Agen
   const spec = agentWorkspaceSpec(task, toolchain);
   const tools = spec.toolchain;
   // The task's own programs come first, so that the agent can run the visible tests.
-  const first = tools.searchPath.filter((folder) => tools.mounts.some((mount) => isWithin(folder, mount)));
+  const first = tools.searchPath.filter(
+    (folder) => tools.image || tools.mounts.some((mount) => isWithin(folder, mount)),
+  );
   const searchPath = [...new Set([...first, ...agent.searchPath, ...tools.searchPath])];
   const limits = { ...spec.limits };
   for (const name of Object.keys(limits) as (keyof SandboxLimits)[])

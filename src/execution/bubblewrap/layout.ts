@@ -38,6 +38,8 @@ export interface Shape {
   cacheLife: string;
   mounts: string[];
   masks: string[];
+  /** Then each workspace says what the root holds. */
+  hasImage: boolean;
   network: boolean;
   disk: number;
   memory: number;
@@ -120,13 +122,17 @@ export function outerArguments(shape: Shape, bubblewrap: string): string[] {
   ];
 }
 
-export function innerArguments({ mounts, network }: Shape): string[] {
+export function innerArguments({ mounts, network, hasImage }: Shape): string[] {
+  // An image expects its root user, who here has the one right to write to its own read-only files.
+  const id = hasImage ? '0' : '1000';
   const shown = (at: string): string[] => ['--ro-bind', `/jail${at}`, at];
   return [
     ...['--unshare-all', '--unshare-user', '--disable-userns', ...(network ? ['--share-net'] : [])],
-    ...['--uid', '1000', '--gid', '1000', '--cap-drop', 'ALL', '--hostname', 'sandbox'],
+    ...['--uid', id, '--gid', id, '--cap-drop', 'ALL', '--hostname', 'sandbox'],
     ...['--die-with-parent', '--new-session', '--as-pid-1', '--clearenv', '--chdir', '/'],
-    ...[...systemMounts.flatMap(shown), ...systemLinks, ...shown('/etc')],
+    ...(hasImage
+      ? ['--cap-add', 'CAP_DAC_OVERRIDE']
+      : [...systemMounts.flatMap(shown), ...systemLinks, ...shown('/etc')]),
     ...['--proc', '/proc', '--dev-bind', '/dev', '/dev', '--bind', '/scratch/run/shm', '/dev/shm'],
     ...['--bind', '/scratch/run/tmp', PLACES.temporary, '--bind', '/scratch/run/exchange', PLACES.exchange],
     ...['--dir', '/var', '--bind', '/scratch/run/var-tmp', '/var/tmp'],

@@ -37,11 +37,14 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   async open(spec: WorkspaceSpec): Promise<Workspace> {
-    const lower = await this.unpack(spec);
+    const { image } = spec.toolchain;
+    const root = image && (await (await import('../images/cache.js')).ImageCache.current.rootOf(image));
+    const lower = { ...(await this.unpack(spec)), root };
     const shape: Omit<Shape, 'masks'> = {
       cache: this.cache.folder,
       cacheLife: this.cache.prepare(),
       mounts: [...new Set([...spec.toolchain.mounts, ...(spec.mounts ?? [])])],
+      hasImage: image !== undefined,
       network: spec.network ?? false,
       disk: spec.limits.disk,
       memory: spec.limits.memory,

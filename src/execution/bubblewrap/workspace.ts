@@ -8,8 +8,9 @@ import type { UnpackedTree } from '../../tree/cache/tree-cache.js';
 import { type Change, type ListedTree, stackTrees } from '../../tree/files.js';
 import { FolderWriter } from '../../tree/folder.js';
 import { findChanges } from '../changes.js';
+import type { ImageRoot } from '../images/root.js';
 import { replaceFile } from '../inputs.js';
-import { clearExchange, expandCommand, Invocation } from '../invocation.js';
+import { clearExchange, expandCommand, Invocation, type Places } from '../invocation.js';
 import {
   type Command,
   type CommandOutcome,
@@ -20,6 +21,7 @@ import {
   wreckedOutcome,
 } from '../workspace.js';
 import type { Bubblewrap } from './host.js';
+import { ImageLayout, type Overlay } from './image-layout.js';
 import { type Launcher, SPARE_PROCESSES } from './launcher.js';
 import { PLACES } from './layout.js';
 import { OutputPipe } from './output-pipe.js';
@@ -37,12 +39,12 @@ const MAX_FILES_TO_DELETE = 300;
  * The sandbox's first process. It signals the start on a descriptor that it then closes, and stays as the
  * command's parent. No limit is set on addresses, of which some programs reserve terabytes and touch few.
  */
-function initScript({ processes }: SandboxLimits): string {
+function initScript({ processes }: SandboxLimits, workspace: string): string {
   const tasks = processes + SPARE_PROCESSES;
   return [
     `ulimit -c 0; { ulimit -u ${tasks} || ulimit -p ${tasks}; } 2>/dev/null`,
     'echo 1000 >/proc/self/oom_score_adj; echo started >&3 || exit; exec 3>&-',
-    `cd ${PLACES.workspace} && unset OLDPWD && (exec "$@"); exit`,
+    `cd ${workspace} && unset OLDPWD && (exec "$@"); exit`,
   ].join('\n');
 }
 
@@ -60,6 +62,8 @@ function layerLost(): TrvsError {
 
 export class SandboxedWorkspace implements Workspace {
   private readonly folder: string;
+  private readonly places: Places;
+  private readonly image: ImageLayout | undefined;
   /** Once the candidate's code has run, a workspace that no longer works is the candidate's doing. */
   private hasRun = false;
   private isMounted = false;
@@ -72,15 +76,22 @@ export class SandboxedWorkspace implements Workspace {
     private readonly launcher: Launcher,
     private readonly bubblewrap: Bubblewrap,
     private readonly spec: WorkspaceSpec,
-    private readonly lower: UnpackedTree,
+    private readonly lower: UnpackedTree & { root?: ImageRoot },
     private readonly giveBack: (clean: () => Promise<boolean>) => void,
   ) {
+    const { image } = spec.toolchain;
     this.folder = launcher.root + RUN;
+    this.places = { ...PLACES, workspace: image?.workdir ?? PLACES.workspace };
+    this.image = image && lower.root && new ImageLayout(lower.root, image, RUN);
   }
 
   *fill(): Steps {
     const writer = new FolderWriter(this.folder, SANDBOX_OWNER);
     for (const name of ['', 'upper', 'tmp', 'var-tmp', 'shm', 'exchange']) writer.makeFolder(name);
+    const launchers = new FolderWriter(this.launcher.root, SANDBOX_OWNER);
+    for (const { upper, work } of this.image?.overlays ?? [])
+      for (const folder of [upper, work])
+        if (!fs.existsSync(this.launcher.root + folder)) launchers.makeFolder(folder);
     try {
       const whiteout = `${this.launcher.root}/scratch/whiteout`;
       yield* writeUpper(writer, this.spec.changes, this.lower.strays, this.base(), whiteout);
@@ -111,6 +122,7 @@ export class SandboxedWorkspace implements Workspace {
     this.assertLayersAreThere();
     // An agent's workspace can outlive the time for which a layer is safe from eviction.
     for (const folder of this.lower.folders) folder.markInUse();
+    this.image?.root.markInUse();
     return outcome;
   }
 
@@ -148,14 +160,20 @@ export class SandboxedWorkspace implements Workspace {
         scratchUse(this.folder, this.spec.limits).files > MAX_FILES_TO_DELETE + 2 * this.lower.strays.length
       )
         return false;
-      if (this.isMounted) await this.launcher.mustRun(`umount -n ${MERGED}`);
+      if (this.isMounted)
+        await this.launcher.mustRun(
+          `umount -n ${this.overlays()
+            .map(({ merged }) => merged)
+            .join(' ')}`,
+        );
       removeTree(this.folder);
       return true;
     });
   }
 
   private assertLayersAreThere(): void {
-    if (!this.lower.folders.every((folder) => folder.isStillThere())) throw layerLost();
+    if (![...this.lower.folders, this.image?.root].every((folder) => folder?.isStillThere() ?? true))
+      throw layerLost();
   }
 
   /** Its files are reached through it, so they all look missing once it has ended. */
@@ -171,26 +189,34 @@ export class SandboxedWorkspace implements Workspace {
     return this.lower.folders.map(({ home, content }) => path.relative(path.dirname(home), content));
   }
 
+  private overlays(): Overlay[] {
+    const own = { lower: this.layerNames().join(':'), upper: `${RUN}/upper`, work: WORK, merged: MERGED };
+    return [own, ...(this.image?.overlays ?? [])];
+  }
+
   private async mount(): Promise<void> {
     if (this.isMounted) return;
-    fs.mkdirSync(this.launcher.root + MERGED, { recursive: true });
-    const options = `lowerdir=${this.layerNames().join(':')},upperdir=${RUN}/upper,workdir=${WORK},userxattr`;
-    await this.launcher.mustRun(`mount -n -t overlay -o ${options} overlay ${MERGED}`);
+    const lines = this.overlays().map(({ lower, upper, work, merged }) => {
+      fs.mkdirSync(this.launcher.root + merged, { recursive: true });
+      return `mount -n -t overlay -o lowerdir=${lower},upperdir=${upper},workdir=${work},userxattr overlay ${merged}`;
+    });
+    await this.launcher.mustRun(lines.join(' && '));
     this.isMounted = true;
   }
 
   /** Writes the command's files and returns the launcher's line. Variables go by file, out of sight of `ps`. */
   private prepare(command: Command): string {
-    const { run, env } = expandCommand(command, PLACES, this.spec.toolchain);
+    const { run, env } = expandCommand(command, this.places, this.spec.toolchain);
     const sources = this.layerNames()
       .flatMap((name) => [`/layers/${name}`, '--overlay-src'])
       .reverse();
     const workspace = this.isMounted ? ['--bind', MERGED] : [...sources, '--overlay', `${RUN}/upper`, WORK];
     const variables = Object.entries(env).flatMap(([name, value]) => ['--setenv', name, value]);
     const options = [
+      ...(this.image?.arguments(this.spec.mounts ?? [], this.isMounted) ?? []),
       ...this.launcher.sandboxArguments,
       ...workspace,
-      PLACES.workspace,
+      this.places.workspace,
       '--remount-ro',
       '/',
       ...variables,
@@ -209,7 +235,7 @@ export class SandboxedWorkspace implements Workspace {
       '4',
       '/bin/sh',
       '-c',
-      initScript(this.spec.limits),
+      initScript(this.spec.limits, this.places.workspace),
       'sh',
       ...run,
     ];
@@ -221,12 +247,15 @@ export class SandboxedWorkspace implements Workspace {
     const { limits } = this.spec;
     const before = launcher.group.events();
     let init: number | undefined;
+    let hasStarted = false;
     let watchdog: Watchdog | undefined;
     const invocation = new Invocation(command, limits.output, () => void (init && watchdog && killNow(init)));
     const onLine = (line: string): void => {
       init ??= Number(/"child-pid": *(\d+)/.exec(line)?.[1]) || undefined;
-      if (!line.endsWith('started') || !init) return;
-      this.hasRun = true;
+      hasStarted ||= line.endsWith('started');
+      this.hasRun ||= hasStarted;
+      // An image's own shell gives that sign, so its limits hold from before.
+      if (!init || watchdog || !(hasStarted || this.image)) return;
       invocation.startClock();
       watchdog = new Watchdog(init, launcher, this.spec, invocation);
     };
@@ -246,7 +275,6 @@ export class SandboxedWorkspace implements Workspace {
       failure = error;
     }
     this.isBusy = false;
-    const hasStarted = watchdog !== undefined;
     watchdog?.stop();
     watchdog = undefined;
     invocation.stopClock();

@@ -108,17 +108,17 @@ export class CacheFolders {
 
   /**
    * Makes an entry, and gives false if another process made it first. `fill` is given its home, with `files` in
-   * it. A home is never empty, so a rename cannot replace one that is in use.
+   * it, and may give the entry's size. A home is never empty, so a rename cannot replace one that is in use.
    */
-  async make(name: string, fill: (home: FolderWriter) => Promise<void> | void): Promise<boolean> {
+  async make(name: string, fill: (home: FolderWriter) => unknown): Promise<boolean> {
     this.prepare();
     const home = path.join(this.folder, name);
     if (fs.existsSync(home) && !this.find(name)) this.discard(name);
     return withStaging(home, async (staged) => {
       const writer = new FolderWriter(staged, this.owner);
       for (const folder of ['', 'files']) writer.makeFolder(folder);
-      await fill(writer);
-      const bytes = diskUse(staged);
+      const size = await fill(writer);
+      const bytes = typeof size === 'number' ? size : diskUse(staged);
       this.makeRoom(bytes);
       fs.writeFileSync(`${home}.used`, String(bytes));
       try {
