@@ -295,6 +295,6 @@ export class SandboxedWorkspace implements Workspace {
     // Earlier code may have left the workspace unfit to start in. That is for a rerun to tell.
     if (this.hasRun) return { ...outcome, troubles: [...outcome.troubles, 'complained'] };
     this.isReusable = false;
-    throw launcher.fault(outcome.stderr.toString());
+    throw launcher.fault(outcome.limit ? "the image's /bin/sh did not start the command" : outcome.stderr.toString());
   }
 }

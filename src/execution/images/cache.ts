@@ -126,7 +126,8 @@ export class ImageCache {
 
   private async restore(address: ImageAddress): Promise<ImageRoot> {
     const { manifest } = await readImage(address);
-    const isThere = (): unknown => this.entry('root', address);
+    // A root that has outlived a layer would hold that layer's files uncounted.
+    const isThere = (): unknown => this.entry('root', address) && manifest.layers.every((layer) => this.entry('layer', layer));
     if (!isThere()) await this.turns.add(async () => isThere() || this.build(address, manifest));
     const root = this.made(`root-${hexOf(address.digest)}`);
     return new ImageRoot(
@@ -136,6 +137,7 @@ export class ImageCache {
   }
 
   private async build(address: ImageAddress, manifest: Manifest): Promise<void> {
+    const outlived = this.entry('root', address);
     const missing = (): Blob[] => manifest.layers.filter((layer) => !this.entry('layer', layer));
     await this.withBlobs(address, manifest, missing, (file, blob, place) =>
       this.unpack(file, blob, place),
@@ -143,6 +145,7 @@ export class ImageCache {
       // Another process may have done the same, and cleared the blobs away.
       if (missing().length > 0) throw error;
     });
+    if (outlived?.isStillThere()) this.cache.discard(`root-${hexOf(address.digest)}`);
     const tree = new ImageTree();
     for (const { digest } of manifest.layers)
       await inSlices(tree.add(this.made(`layer-${hexOf(digest)}`).content));

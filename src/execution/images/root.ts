@@ -13,12 +13,12 @@ export class ImageRoot {
   ) {}
 
   isStillThere(): boolean {
-    return this.folder.isStillThere();
+    return [this.folder, ...this.layers].every((one) => one.isStillThere());
   }
 
   /** The layers last, so that none is evicted before a root that links to its files. */
   markInUse(): void {
-    for (const one of [this.folder, ...this.layers]) if (one.isStillThere()) one.markInUse();
+    for (const one of [this.folder, ...this.layers]) one.markInUse();
   }
 
   /** The size of each regular file, by its absolute path. Folders end in a slash. */
