@@ -1,5 +1,5 @@
 // Gate 4: calls a tool, reads a resource or gets a prompt, and makes the receipt.
-import type { Tool } from '@modelcontextprotocol/client';
+import type { Client, Tool } from '@modelcontextprotocol/client';
 import type { ConnectionOptions, McpConnection } from './connection.js';
 import { resultText } from './content.js';
 import { NO_SDK_TIMEOUT } from './deadline.js';
@@ -14,7 +14,7 @@ import {
   RECEIPT_VERSION,
   type Subject,
 } from './receipt.js';
-import { assertCheckable, assertKeepsToSchema } from './schema/tool-schemas.js';
+import { heldToOutputSchema } from './schema/tool-schemas.js';
 import { addressOf, type Target } from './target.js';
 import { type Pairs, textArguments, typeArguments } from './typed-arguments.js';
 import { type GateVerdict, visit } from './visit.js';
@@ -27,6 +27,13 @@ export interface Call extends Subject {
   answer?: JsonObject;
   /** May throw, to stop a tool from being called. */
   admit?: (tool: Tool) => void;
+}
+
+interface Observed {
+  verdict: GateVerdict;
+  observation?: Observation;
+  /** The result with no secret masked, for a file that has to hold the very bytes. */
+  unmasked?: JsonObject;
 }
 
 interface Exchange {
@@ -44,7 +51,7 @@ function listed<Item extends { name: string }>(items: Item[] = [], { kind, name 
 }
 
 async function callTool(connection: McpConnection, call: Call, warn: Warn): Promise<Exchange> {
-  const { catalog, schemas } = connection;
+  const { catalog } = connection;
   if (catalog.uncallable?.includes(call.name)) {
     const cause = `${shown(call.name)} has an invalid x-mcp-header declaration, so it was not called`;
     throw new Fault('protocol', cause);
@@ -53,14 +60,10 @@ async function callTool(connection: McpConnection, call: Call, warn: Warn): Prom
   call.admit?.(tool);
   const args =
     call.arguments instanceof Map ? typeArguments(call.arguments, tool.inputSchema, warn) : call.arguments;
-  await assertCheckable(tool, schemas);
   // The SDK takes the headers to send from the definition. Its own check of the result is left out.
   const options = { ...NO_SDK_TIMEOUT, toolDefinition: { ...tool, outputSchema: undefined } };
-  const result = await connection.request((client) =>
-    client.callTool({ name: tool.name, arguments: args }, options),
-  );
-  await assertKeepsToSchema(tool, result, schemas);
-  return { arguments: args, result };
+  const send = (client: Client) => client.callTool({ name: tool.name, arguments: args }, options);
+  return { arguments: args, result: await heldToOutputSchema(tool, () => connection.request(send)) };
 }
 
 /** A server need not list each resource that it serves, so the URI is not looked up. */
@@ -125,21 +128,18 @@ function observationOf({ target, facts }: McpConnection, call: Call, exchange: E
 }
 
 /** Makes a call. A tool's result with `isError` is red, and still gets its receipt. */
-export async function observe(
-  target: Target,
-  call: Call,
-  access: ConnectionOptions,
-): Promise<{ verdict: GateVerdict; observation?: Observation }> {
+export async function observe(target: Target, call: Call, access: ConnectionOptions): Promise<Observed> {
   const { lists, ask } = KINDS[call.kind];
   const { verdict, value } = await visit(
     target,
     { ...access, lists, answer: call.answer },
     async (connection) => {
       connection.gate = 4;
-      return observationOf(connection, call, await ask(connection, call, access.warn));
+      const exchange = await ask(connection, call, access.warn);
+      return { observation: observationOf(connection, call, exchange), unmasked: exchange.result };
     },
   );
-  if (!value?.receipt.is_error) return { verdict, observation: value };
-  const cause = `the tool reported an error (isError): ${excerpt(resultText(value), 400) || 'no message'}`;
-  return { verdict: { ...verdict, ok: false, layer: 'tool', cause }, observation: value };
+  if (!value?.observation.receipt.is_error) return { verdict, ...value };
+  const cause = `the tool reported an error (isError): ${excerpt(resultText(value.observation), 400) || 'no message'}`;
+  return { verdict: { ...verdict, ok: false, layer: 'tool', cause }, ...value };
 }
