@@ -23,6 +23,17 @@ await build({
   banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
   logLevel: 'warning',
 });
+// The helper thread loads only what it runs.
+await build({
+  entryPoints: { helper: 'src/scoring/helper/main.ts' },
+  outdir: 'dist',
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  minifyWhitespace: true,
+  logLevel: 'warning',
+});
 // It runs in a sandbox of its own, once for each layer of an image.
 await build({
   entryPoints: ['src/execution/images/unpack-layer.ts'],

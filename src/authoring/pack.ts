@@ -19,6 +19,7 @@ import { IMAGE_FOLDER } from '../toolchain/image/sources.js';
 import { type Draft, draftOf } from './draft.js';
 import { embedImages } from './images/embed.js';
 import { TaskImages } from './images/task-image.js';
+import type { Excuses } from './expectations.js';
 import { proveOnce } from './memos.js';
 import { specOfPacked } from './migration.js';
 import { allRefused, type RefusedTask, refusedTask, TaskRefusal } from './refusal.js';
@@ -41,6 +42,8 @@ export interface PackOptions {
 }
 
 export interface PackResult extends PackageSummary {
+  /** By task. */
+  excuses: Record<string, Excuses>;
   /** How many tasks were proved before, unchanged, on this toolchain. */
   proofs_reused: number;
   skipped: RefusedTask[];
@@ -49,6 +52,7 @@ export interface PackResult extends PackageSummary {
 
 /** What there is to pack. */
 interface Contents {
+  folder: string;
   label: EnvironmentLabel;
   privateFolders: string[];
   tasks: { label: TaskLabel; draft(): Draft | Promise<Draft> }[];
@@ -61,6 +65,7 @@ function contentsOfSource(folder: string, target: string): Contents {
   const { name, description = null, mode } = source;
   return {
     label: { name, description, substrate_profile: SUBSTRATE_PROFILES[mode] },
+    folder: source.folder,
     privateFolders: [source.folder],
     tasks: source.tasks.map((task) => ({
       label: { name: task.name, description: task.description ?? null, splits: task.splits, former_ids: [] },
@@ -76,6 +81,7 @@ function contentsOfSource(folder: string, target: string): Contents {
 async function contentsOfPackage(folder: string): Promise<Contents> {
   const opened = await openPackage(folder);
   return {
+    folder: opened.folder,
     label: opened.label,
     privateFolders: opened.privateFolders,
     tasks: opened.bundle.tasks.map((entry) => ({
@@ -89,6 +95,7 @@ class Packing {
   readonly skipped: RefusedTask[] = [];
   /** By task, the listed tests that cannot count here. */
   readonly unusable = new Map<string, string[]>();
+  readonly excuses = new Map<string, Excuses>();
   reused = 0;
 
   constructor(private readonly options: PackOptions) {}
@@ -114,6 +121,7 @@ class Packing {
         const task = await sealTask(draft, proof);
         if (reused) this.reused++;
         this.unusable.set(label.name, proof.unusable);
+        this.excuses.set(label.name, proof.excuses);
         return {
           label,
           task,
@@ -174,6 +182,7 @@ export async function pack(
       label: contents.label,
       tasks,
       privateFolders,
+      source: contents.folder,
       sandbox: pool.sandboxKind,
     });
     await installPackage(staged, target);
@@ -182,6 +191,7 @@ export async function pack(
         bundle,
         tasks.map(({ task }) => task),
       ),
+      excuses: Object.fromEntries(packing.excuses),
       proofs_reused: reused,
       skipped,
       warnings: tasks.flatMap(({ label: { name }, task }) =>

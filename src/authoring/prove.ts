@@ -102,7 +102,7 @@ class Prover {
 
   private judgeListed(all: Expectations, lists: TestLists, runs: Runs): Expectations {
     const { problem, ...listed } = withLists(all.tests, lists, runs, this.survey.seen);
-    const found = { ...all, ...listed, fromSolution: [] };
+    const found = { ...all, ...listed, fromSolution: [], excuses: { fails_with_solution: 0, unsteady: 0, only_through_solution: 0 } };
     for (const run of runs.solved) this.assertPasses(found, run);
     if (!problem) return found;
     throw this.refusal(

@@ -16,6 +16,7 @@ import { keptChanges } from '../scoring/verifiers/versions.js';
 import { requiredSignals, type Signal, unrunnableSignals } from '../task/rubric.js';
 import type { Task } from '../task/task.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
+import { loadTrees } from '../tree/layer.js';
 import { interactive } from './interactive/substrate.js';
 import { oneShot } from './one-shot.js';
 import {
@@ -87,8 +88,11 @@ export class Kernel {
   readonly name: string;
   readonly envId: string;
   private readonly substrate: Substrate;
+  private readonly releasePackage: () => void;
   private readonly served: Set<TaskEntry>;
   private readonly sessions = new Map<string, Session>();
+  /** A check may be between two of its runs, where the executor knows nothing of it. */
+  private readonly checks = new PQueue();
   private readonly publishing = new PQueue({ concurrency: PUBLISHING_AT_ONCE });
 
   constructor(private readonly parts: KernelParts) {
@@ -104,6 +108,7 @@ export class Kernel {
     this.name = name;
     this.envId = environment.env_id;
     this.served = new Set(parts.entries);
+    this.releasePackage = parts.package.hold();
   }
 
   describe(): KernelDescription {
@@ -149,11 +154,16 @@ export class Kernel {
 
   /** Runs a task's checks outside any session, as a queue's worker does for another machine's. */
   examiner(nameOrId: string): Examiner {
-    return this.parts.examinerOf(this.entry(nameOrId));
+    const examiner = this.parts.examinerOf(this.entry(nameOrId));
+    return {
+      tests: (changes) => this.checks.add(() => examiner.tests(changes)),
+      engines: (changes) => this.checks.add(() => examiner.engines(changes)),
+    };
   }
 
   /** Whether a task's solution passes its tests now. No session is involved, and nothing is published. */
   async solutionPasses(nameOrId: string): Promise<boolean> {
+    await loadTrees(this.task(nameOrId).trees);
     const changes = keptChanges(this.task(nameOrId), this.solution(nameOrId));
     return (await this.examiner(nameOrId).tests(changes)).verdict.state === 'pass';
   }
@@ -299,8 +309,10 @@ export class Kernel {
 
   /** Waits for the tests under way, then frees every workspace and sandbox. */
   async shutDown(): Promise<void> {
+    await this.checks.onIdle();
     await this.parts.executor.close();
     for (const session of this.sessions.values()) session.live?.close();
+    this.releasePackage();
   }
 
   /** The claim is made before anything is awaited, so a racing call is refused. */
@@ -360,9 +372,10 @@ export class Kernel {
     const { package: opened, executor } = this.parts;
     const { entry } = session;
     const task = opened.task(entry);
+    await loadTrees(task.trees);
     const run = (await this.liveSessionOf(session)?.conclude(given)) ?? given;
     const toolchain = this.parts.toolchainOf(entry);
-    const once = this.parts.examinerOf(entry);
+    const once = this.examiner(entry.task_id);
     const examiner = this.parts.recheck === 'exec' ? withSecondRun(once) : once;
     const scored = await score(task, run, examiner, {
       sandbox: executor.sandboxKind,

@@ -4,8 +4,8 @@ import path from 'node:path';
 import type * as z from 'zod';
 import { checksumOf, hasOwnId, parseDocument } from '../core/documents.js';
 import { codeOf, messageOf, TrvsError } from '../core/errors.js';
+import { holdFiles, readablePath } from '../core/held-files.js';
 import { Memo } from '../core/memo.js';
-import { MiB } from '../core/sizes.js';
 import { host } from '../ecosystems/registry.js';
 import { patchId } from '../scoring/receipt.js';
 import { openTaskV1 } from '../scoring/v1/task.js';
@@ -17,6 +17,7 @@ import { IMAGE_FOLDER } from '../toolchain/image/sources.js';
 import { IMAGE_FACT, imageToolchain } from '../toolchain/image/toolchain.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import { countByFolder, isWithin } from '../tree/files.js';
+import { borrowPieces } from '../tree/folder.js';
 import { verifiedLayers } from '../tree/layer.js';
 import {
   BUNDLE_FILE,
@@ -92,6 +93,11 @@ export class Package {
     };
   }
 
+  /** Keeps its files readable even if another package takes its place, until the result is called. */
+  hold(): () => void {
+    return holdFiles(Object.keys(this.inventory.files).map((name) => path.join(this.folder, name)));
+  }
+
   entry(nameOrId: string): TaskEntry | undefined {
     return this.entries.get(nameOrId);
   }
@@ -142,7 +148,7 @@ export class Package {
   }
 
   solution({ solution }: TaskEntry): Buffer {
-    const patch = fs.readFileSync(path.join(this.folder, solutionMember(solution)));
+    const patch = fs.readFileSync(readablePath(path.join(this.folder, solutionMember(solution))));
     if (patchId(patch) !== solution)
       throw damaged(solutionMember(solution), 'is not the patch that its id names');
     return patch;
@@ -155,13 +161,9 @@ function readDocument<T>(folder: string, name: string, schema: z.ZodType<T>): T 
   return parseDocument(fs.readFileSync(file), schema, name, 'PACKAGE_DAMAGED');
 }
 
-function digestOfFile(file: string, buffer: Buffer): string {
+function digestOfFile(file: string): string {
   const digest = createHash('sha256');
-  const descriptor = fs.openSync(file, 'r');
-  for (let length = fs.readSync(descriptor, buffer); length > 0; length = fs.readSync(descriptor, buffer)) {
-    digest.update(buffer.subarray(0, length));
-  }
-  fs.closeSync(descriptor);
+  for (const piece of borrowPieces(file)) digest.update(piece);
   return digest.digest('hex');
 }
 
@@ -169,7 +171,6 @@ function digestOfFile(file: string, buffer: Buffer): string {
 function checkFiles(folder: string, { files }: Inventory, thorough: boolean): void {
   const unseen = new Set([INVENTORY_FILE, ...Object.keys(files)]);
   const folders = countByFolder(unseen);
-  const buffer = Buffer.allocUnsafe(MiB);
   for (const entry of fs.readdirSync(folder, { recursive: true, withFileTypes: true })) {
     const file = path.join(entry.parentPath, entry.name);
     const name = path.relative(folder, file);
@@ -178,7 +179,7 @@ function checkFiles(folder: string, { files }: Inventory, thorough: boolean): vo
     if (!entry.isFile()) throw damaged(name, 'is not a regular file');
     const isSpared =
       name === INVENTORY_FILE || (!thorough && isWithin(name, `${IMAGE_FOLDER}/${BLOB_FOLDER}`));
-    if (!isSpared && digestOfFile(file, buffer) !== files[name]) throw damaged(name, 'has changed');
+    if (!isSpared && digestOfFile(file) !== files[name]) throw damaged(name, 'has changed');
   }
   for (const name of unseen) throw damaged(name, 'is missing');
 }
@@ -216,7 +217,7 @@ function taskOpener(folder: string, bundle: Bundle, { layers = {} }: Inventory):
   const layerFolder = path.join(folder, LAYER_FOLDER);
   const treeOf = storedTrees(layers, layerFolder);
   return (id) => {
-    const file = path.join(folder, taskMember(id));
+    const file = readablePath(path.join(folder, taskMember(id)));
     return bundle.bundle_version === BUNDLE_VERSION
       ? Task.open(readTaskFile(file, id, 'PACKAGE_DAMAGED'), treeOf)
       : openTaskV1(layerFolder, file, id, 'PACKAGE_DAMAGED');

@@ -14,6 +14,7 @@ import type { Task } from '../task/task.js';
 import { IMAGE_FOLDER } from '../toolchain/image/sources.js';
 import { writeArchive } from '../tree/archive.js';
 import { countByFolder } from '../tree/files.js';
+import { closeLike } from '../tree/readers.js';
 import { shareFiles } from '../tree/sharing.js';
 import type { Snapshot } from '../tree/snapshot.js';
 import {
@@ -41,6 +42,8 @@ export interface PackageContents {
   label: EnvironmentLabel;
   tasks: PackedTask[];
   privateFolders: string[];
+  /** The package is closed to whoever cannot read all of this folder. */
+  source: string;
   sandbox: SandboxKind;
   /** The SHA-256 of each file that is in its folder of images already. */
   imageFiles: Record<string, string>;
@@ -84,6 +87,7 @@ export async function writePackage(staged: string, contents: PackageContents): P
     fs.writeFileSync(path.join(staged, name), content);
     files[name] = sha256(content);
   };
+  closeLike(staged, [contents.source], true);
   for (const folder of FOLDERS) fs.mkdirSync(path.join(staged, folder));
   const layers = layersByTree(contents.tasks.map(({ task }) => task));
   for (const layer of [...layers.values()].flat()) {
@@ -122,6 +126,7 @@ export function assertReplaceable(target: string): void {
 export function installPackage(staged: string, target: string): Promise<void> {
   return withStaging(target, async (aside) => {
     assertReplaceable(target);
+    closeLike(staged, [target]);
     if (fs.existsSync(target)) fs.renameSync(target, aside);
     await renameDurably(staged, target);
   });

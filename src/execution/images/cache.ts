@@ -169,7 +169,6 @@ export class ImageCache {
         await run('chown', ['-R', `${SANDBOX_OWNER}:${SANDBOX_OWNER}`, folder]);
       // A layer is not checked again, so it has to outlast a power cut.
       await run('sync', ['-f', folder]);
-      return Number.parseInt((await run('du', ['-sk', folder])).stdout, 10) * KiB;
     });
   }
 }
