@@ -13,9 +13,17 @@ const PROGRAMS = 'sh bash env cat ls grep head mkdir chmod realpath base64 id st
 /** From `[path, content]`. Content is text, null for a folder, or the fields of a header, with `body`. */
 export function tarOf(entries) {
   const blocks = (Array.isArray(entries) ? entries : Object.entries(entries)).flatMap(([name, content]) => {
-    const given = content === null ? { type: 'Directory' } : typeof content === 'string' ? { body: content } : content;
+    const given =
+      content === null ? { type: 'Directory' } : typeof content === 'string' ? { body: content } : content;
     const body = Buffer.from(given.body ?? '');
-    const fields = { path: name, type: 'File', mode: 0o644, size: body.length, mtime: new Date(1e12), ...given };
+    const fields = {
+      path: name,
+      type: 'File',
+      mode: 0o644,
+      size: body.length,
+      mtime: new Date(1e12),
+      ...given,
+    };
     const header = new Header(fields);
     const long = header.encode() ? [new Pax(fields).encode()] : [];
     return [...long, header.block, body, Buffer.alloc(-body.length & 511)];
@@ -47,11 +55,18 @@ export function pythonLayer() {
   const [library, prefix] = [`/usr/lib/${path.basename(python)}`, 'opt/miniconda3/envs/testbed'];
   const files = fs
     .readdirSync(library, { recursive: true })
-    .filter((name) => /\.(py|pyc|so)$/.test(name) && !/^(test|config-|lib2to3|idlelib|sitecustomize)/.test(name))
+    .filter(
+      (name) => /\.(py|pyc|so)$/.test(name) && !/^(test|config-|lib2to3|idlelib|sitecustomize)/.test(name),
+    )
     .map((name) => [`${prefix}/lib/${path.basename(python)}/${name}`, hostFile(`${library}/${name}`)]);
   const activate = `conda() { export PATH=/opt/miniconda3/envs/$2/bin:$PATH CONDA_DEFAULT_ENV=$2; }\n`;
   const [[, program], ...libraries] = withLibraries([python]);
-  return tarOf([[`${prefix}/bin/python`, program], ['opt/miniconda3/bin/activate', activate], ...libraries, ...files]);
+  return tarOf([
+    [`${prefix}/bin/python`, program],
+    ['opt/miniconda3/bin/activate', activate],
+    ...libraries,
+    ...files,
+  ]);
 }
 
 /** A valid frame that compresses nothing, since Node 20 cannot write zstd. */
@@ -81,7 +96,10 @@ export function putTag(folder, tag, blob) {
   const file = `${folder}/index.json`;
   const { manifests } = fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, 'utf8')) : { manifests: [] };
   const annotations = { 'org.opencontainers.image.ref.name': tag };
-  fs.writeFileSync(file, JSON.stringify({ schemaVersion: 2, manifests: [{ ...blob, annotations }, ...manifests] }));
+  fs.writeFileSync(
+    file,
+    JSON.stringify({ schemaVersion: 2, manifests: [{ ...blob, annotations }, ...manifests] }),
+  );
 }
 
 /** Adds an image to an OCI folder. A layer is an archive, or what `tarOf` takes. */
@@ -93,7 +111,12 @@ export function putImage(folder, tag, archives, config = {}, architecture = ARCH
   const rootfs = { type: 'layers', diff_ids: layers.map(({ digest }) => digest) };
   const settings = { os: 'linux', architecture, config: { Env: ['PATH=/usr/bin'], ...config }, rootfs };
   const mediaType = `${OCI}.manifest.v1+json`;
-  const document = { schemaVersion: 2, mediaType, config: putBlob(folder, `${OCI}.config.v1+json`, settings), layers };
+  const document = {
+    schemaVersion: 2,
+    mediaType,
+    config: putBlob(folder, `${OCI}.config.v1+json`, settings),
+    layers,
+  };
   const manifest = putBlob(folder, mediaType, document);
   putTag(folder, tag, manifest);
   return { manifest, layers, digest: manifest.digest, reference: `oci:${folder}:${tag}` };
@@ -101,7 +124,10 @@ export function putImage(folder, tag, archives, config = {}, architecture = ARCH
 
 /** A list of images for several processors, given as `{architecture: image}`. */
 export function putList(folder, tag, images) {
-  const manifests = Object.entries(images).map(([architecture, { manifest }]) => ({ ...manifest, platform: { os: 'linux', architecture } }));
+  const manifests = Object.entries(images).map(([architecture, { manifest }]) => ({
+    ...manifest,
+    platform: { os: 'linux', architecture },
+  }));
   const mediaType = `${OCI}.index.v1+json`;
   putTag(folder, tag, putBlob(folder, mediaType, { schemaVersion: 2, mediaType, manifests }));
 }

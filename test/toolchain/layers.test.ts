@@ -11,7 +11,16 @@ import { CacheFolders } from '../../src/tree/cache/folders.js';
 import { textFile } from '../../src/tree/files.js';
 import { Snapshot } from '../../src/tree/snapshot.js';
 import { scratch, writeFiles } from '../support/files.js';
-import { blobFile, gzipOf, putImage, putList, symlink, systemLayer, tarOf, zstdOf } from '../support/images.js';
+import {
+  blobFile,
+  gzipOf,
+  putImage,
+  putList,
+  symlink,
+  systemLayer,
+  tarOf,
+  zstdOf,
+} from '../support/images.js';
 
 const folder = scratch();
 const system = gzipOf(systemLayer());
@@ -31,7 +40,14 @@ const unpacked = async ({ reference }) => ImageCache.current.rootOf(await pinned
 /** Runs each script in a workspace of its own, and gives what they print. */
 async function shell(layers, scripts, { mounts, timeout = 60, ...sealed } = {}) {
   const address = await pinned(imageOf(layers).reference);
-  const image = { ...address, workdir: '/testbed', env: { PATH: '/usr/bin' }, writable: ['/root'], hidden: [], ...sealed };
+  const image = {
+    ...address,
+    workdir: '/testbed',
+    env: { PATH: '/usr/bin' },
+    writable: ['/root'],
+    hidden: [],
+    ...sealed,
+  };
   const trees = [Snapshot.of([['own.txt', textFile('own\n')]])];
   let said = '';
   for (const script of [scripts].flat()) {
@@ -71,27 +87,48 @@ test('modes, owners, devices and links across layers do not get in the way', asy
 test('layers may be plain, zstd, empty, and more than an overlay could mount', async () => {
   const layers = [tarOf({ plain: 'plain ' }), zstdOf(tarOf({ zstd: 'z'.repeat(200_000) })), tarOf({})];
   const again = Array(520).fill(gzipOf(tarOf({ last: 'last' })));
-  expect(await shell([...layers, ...again], 'cat /plain /last; stat -c " %s" /zstd')).toBe('plain last 200000');
+  expect(await shell([...layers, ...again], 'cat /plain /last; stat -c " %s" /zstd')).toBe(
+    'plain last 200000',
+  );
 });
 
 test('the run is root, at the workdir, and knows localhost', async () => {
-  const layer = { 'testbed/theirs.txt': '', 'testbed/.git/HEAD': '', 'srv/clone/.git/HEAD': '', 'srv/clone/f': '' };
+  const layer = {
+    'testbed/theirs.txt': '',
+    'testbed/.git/HEAD': '',
+    'srv/clone/.git/HEAD': '',
+    'srv/clone/f': '',
+  };
   const script = 'id -un; pwd; ls -A . /srv/clone; grep -c localhost /etc/hosts';
   expect(await shell([layer], script)).toBe('root /testbed .: own.txt /srv/clone: f 2');
 });
 
 test('only the writable folders can be written to, and nothing lasts to the next run', async () => {
-  const write = 'for f in /usr/bin/x /etc/x /x /root/x /root/old /var/db/x; do echo new >$f && echo $f; done; chmod 400 own.txt; echo x >own.txt && echo own';
+  const write =
+    'for f in /usr/bin/x /etc/x /x /root/x /root/old /var/db/x; do echo new >$f && echo $f; done; chmod 400 own.txt; echo x >own.txt && echo own';
   const layer = { 'root/old': 'old', 'var/db': null };
-  const said = await shell([layer], [write, 'ls /root /var/db; cat /root/old'], { writable: ['/root', '/var/db'] });
+  const said = await shell([layer], [write, 'ls /root /var/db; cat /root/old'], {
+    writable: ['/root', '/var/db'],
+  });
   expect(said).toBe('/root/x /root/old /var/db/x own /root: old /var/db: old');
 });
 
 test('hidden files and folders are empty, and a workdir or a mount may lie where the image has none', async () => {
   const mount = writeFiles(scratch(), { 'agent.txt': 'agent' });
-  const layer = { 'root/fix.patch': 'fix', 'opt/copy/m.py': 'fix', 'opt/kept': 'kept ', 'opt/a': symlink('/usr') };
-  const sealed = { hidden: ['/root/fix.patch', '/opt/copy', '/absent'], workdir: '/opt/a/b', mounts: [mount] };
-  expect(await shell([layer], `cat /root/fix.patch /opt/copy/* /opt/kept own.txt ${mount}/*`, sealed)).toBe('kept own agent');
+  const layer = {
+    'root/fix.patch': 'fix',
+    'opt/copy/m.py': 'fix',
+    'opt/kept': 'kept ',
+    'opt/a': symlink('/usr'),
+  };
+  const sealed = {
+    hidden: ['/root/fix.patch', '/opt/copy', '/absent'],
+    workdir: '/opt/a/b',
+    mounts: [mount],
+  };
+  expect(await shell([layer], `cat /root/fix.patch /opt/copy/* /opt/kept own.txt ${mount}/*`, sealed)).toBe(
+    'kept own agent',
+  );
 });
 
 test('no path or link of a layer reaches the host', async () => {
@@ -111,7 +148,9 @@ test('no path or link of a layer reaches the host', async () => {
   const root = await unpacked(imageOf([layer, { 'out/.wh..wh..opq': '' }]));
   expect(fs.readdirSync(outside).sort()).toEqual(['secret', 'victim']);
   expect(fs.readFileSync(`${outside}/victim`, 'utf8')).toBe('whole');
-  expect(['/stolen', '/out/secret', '/loop/x'].map((file) => root.realPath(file))).toEqual(Array(3).fill(undefined));
+  expect(['/stolen', '/out/secret', '/loop/x'].map((file) => root.realPath(file))).toEqual(
+    Array(3).fill(undefined),
+  );
 });
 
 test("an image's shell that never says it has started is stopped in time", async () => {
@@ -126,7 +165,10 @@ test.each([
   ['half a gzip stream', system.subarray(0, 5000), /unexpected end/],
   ['no archive', Buffer.from('words '.repeat(1000)), /no whole tar archive/],
 ])('a layer with %s is refused', async (_, layer, message) => {
-  await expect(unpacked(imageOf([layer]))).rejects.toMatchObject({ code: 'IMAGE_INVALID', message: expect.stringMatching(message) });
+  await expect(unpacked(imageOf([layer]))).rejects.toMatchObject({
+    code: 'IMAGE_INVALID',
+    message: expect.stringMatching(message),
+  });
 });
 
 test.each(['layer', 'manifest'])('a changed %s is refused, until it is mended', async (part) => {

@@ -127,7 +127,8 @@ export class ImageCache {
   private async restore(address: ImageAddress): Promise<ImageRoot> {
     const { manifest } = await readImage(address);
     // A root that has outlived a layer would hold that layer's files uncounted.
-    const isThere = (): unknown => this.entry('root', address) && manifest.layers.every((layer) => this.entry('layer', layer));
+    const isThere = (): unknown =>
+      this.entry('root', address) && manifest.layers.every((layer) => this.entry('layer', layer));
     if (!isThere()) await this.turns.add(async () => isThere() || this.build(address, manifest));
     const root = this.made(`root-${hexOf(address.digest)}`);
     return new ImageRoot(
