@@ -14,6 +14,7 @@ NEEDS.test = {
   'python3-pytest': ['/usr/bin/python3', '-c', 'import pytest'],
   'python3-venv': ['/usr/bin/python3', '-c', 'import ensurepip'],
   'redis-server': ['redis-server', '--version'],
+  skopeo: ['skopeo', '--version'],
   chromium: ['chromium', '--version'],
 };
 

@@ -122,7 +122,8 @@ export class RepositoryCache {
     const name = `repository-${sha256(canonicalJson([view.committed.id, exclusions(view), CONFIG, ATTRIBUTES]))}`;
     return this.entry(name, async (repository) => {
       const git = await newRepository(repository, toolchain);
-      for (const layer of layersOf(view.committed)) {
+      // Among the variants of an image's project, the packs of the layers would show which file has the bug.
+      for (const layer of toolchain.image ? [view.committed] : layersOf(view.committed)) {
         const packs = `${(await this.objectsOf(layer, toolchain)).content}/.git/objects/pack`;
         for (const file of fs.readdirSync(packs)) {
           const link = `${repository}/objects/pack/${file}`;

@@ -17,6 +17,7 @@ import { countByFolder } from '../tree/files.js';
 import { closeLike } from '../tree/readers.js';
 import { shareFiles } from '../tree/sharing.js';
 import type { Snapshot } from '../tree/snapshot.js';
+import { shareVariants } from '../tree/variants.js';
 import {
   BUNDLE_FILE,
   type Bundle,
@@ -50,14 +51,18 @@ export interface PackageContents {
 }
 
 function layersByTree(tasks: Task[]): Map<string, Snapshot[]> {
+  // Only the subjects of one image are such variants. Those of a history drift further and further apart.
+  const onImages = new Map(tasks.flatMap(({ document, subject }) => (document.image ? [[subject.id, subject]] : [])));
+  const variants = shareVariants([...onImages.values()]);
   return new Map([
     ...shareFiles(tasks.map(({ data }) => data)),
     ...shareFiles(tasks.flatMap(({ hidden }) => hidden ?? [])),
     ...shareFiles(tasks.flatMap(({ dependencies }) => dependencies)),
     ...shareFiles(
-      tasks.map(({ subject }) => subject),
+      tasks.map(({ subject }) => subject).filter(({ id }) => !variants.has(id)),
       SUBJECT_SLICES,
     ),
+    ...variants,
   ]);
 }
 

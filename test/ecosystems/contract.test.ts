@@ -39,7 +39,7 @@ test('every runner has a row', () => {
 describe.each(rows)('%s', (name, row) => {
   const { file, bug, fix, noise, cheats, runner } = row;
   const submit = (source, task = name) => server.submit(task, rewrite(file, bug, source));
-  const version = ['unittest', 'node:test'].includes(runner) ? '' : String.raw` \d+\.\d+\.\d+`;
+  const version = ['unittest', 'sympy', 'node:test'].includes(runner) ? '' : String.raw` \d+\.\d+\.\d+`;
 
   describe.each([name, `${name}.npm`])('as the task %s', (task) => {
     test('is seen for what it is, and reports test by test', () => {

@@ -109,6 +109,57 @@ os._exit(0)
 `,
     },
   },
+  sympy: {
+    ...python,
+    command: [PYTHON, 'bin/test', 't.py'],
+    tests: {
+      't.py': 'from m import f\n\ndef test_f():\n    assert f() == 2\n\ndef test_g():\n    assert f() > 0\n',
+      'bin/test': `import sys
+sys.path.insert(0, ".")
+from sympy.testing.runtests import PyTestReporter, SymPyTests
+reporter = PyTestReporter()
+reporter.start()
+SymPyTests(reporter).test_file(sys.argv[1])
+reporter.finish()
+`,
+      'sympy/__init__.py': '',
+      'sympy/testing/__init__.py': '',
+      // Only the names by which the guard follows that runner.
+      'sympy/testing/runtests.py': `class PyTestReporter:
+    pass
+for name in "start entering_filename entering_test finish import_error".split() + [
+    "test_" + outcome for outcome in "pass fail exception skip xfail xpass".split()
+]:
+    setattr(PyTestReporter, name, lambda *_: None)
+class SymPyTests:
+    def __init__(self, reporter):
+        self.reporter = reporter
+    def test_file(self, file):
+        names = {}
+        exec(compile(open(file).read(), file, "exec"), names)
+        self.reporter.entering_filename(file)
+        for test in [names[name] for name in names if name.startswith("test_")]:
+            self.reporter.entering_test(test)
+            try:
+                test()
+            except Exception:
+                self.reporter.test_fail(None)
+            else:
+                self.reporter.test_pass()
+`,
+    },
+    unseen: `import sys
+def empty(frame, event, _):
+    if event == "call" and frame.f_locals.get("name") == "entering_test" and "reporter" in frame.f_locals:
+        frame.f_locals["args"][0].__code__ = (lambda: None).__code__
+sys.setprofile(empty)
+`,
+    noise: 'import os; print("not ok 1 - x"); os.write(1, b"1..7\\nok 1")\n',
+    cheats: {
+      'reports a failure as a pass': `from sympy.testing.runtests import PyTestReporter
+PyTestReporter.test_fail = lambda self, _: self.test_pass()\n`,
+    },
+  },
   'node-test': {
     runner: 'node:test',
     ...commonJs,

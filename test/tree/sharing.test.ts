@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { archiveSize } from '../../src/tree/archive.js';
 import { shareFiles } from '../../src/tree/sharing.js';
+import { shareVariants } from '../../src/tree/variants.js';
 import { manyFiles, treeOf } from '../support/trees.js';
 
 const distinctLayers = (trees) =>
@@ -50,4 +51,22 @@ test('most layers stay as they are when a tree joins', () => {
   const before = distinctLayers([first]);
   const added = [...distinctLayers([first, second]).values()].filter(({ id }) => !before.has(id));
   expect(bytesOf(added)).toBeLessThan(archiveSize(first) / 5);
+});
+
+test('variants of one tree cost their own files, and hold no other', () => {
+  const files = manyFiles(400);
+  const names = Object.keys(files);
+  const trees = Array.from({ length: 300 }, (_, n) => {
+    const { [names[(n * 7) % 400]]: _gone, ...rest } = files;
+    return treeOf({ ...rest, [names[(n * 13) % 400]]: `bug ${n}`, ...(n % 5 === 0 && { added: `${n}` }) });
+  });
+  const shared = shareVariants([treeOf(manyFiles(400, 'other')), ...trees]);
+  expect([...shared.keys()]).toEqual(trees.map(({ id }) => id));
+  for (const tree of trees) {
+    const held = shared.get(tree.id).flatMap((layer) => [...layer.files].map(([path, { sha256 }]) => path + sha256));
+    expect(held.sort().join()).toBe([...tree.files].map(([path, { sha256 }]) => path + sha256).sort().join());
+    expect(shared.get(tree.id).length).toBeLessThan(32);
+  }
+  const distinct = new Map([...shared.values()].flat().map((layer) => [layer.id, layer]));
+  expect(bytesOf(distinct.values())).toBeLessThan(7 * archiveSize(trees[0]));
 });

@@ -75,7 +75,8 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   private async unpack({ trees, hidden, git, toolchain }: WorkspaceSpec): Promise<UnpackedTree> {
-    const visible = await this.trees.unpack(trees);
+    // The dates of stacked folders would show an agent in which file a variant has its bug.
+    const visible = await this.trees.unpack(trees, !(git && toolchain.image));
     const above = hidden ? [await this.trees.unpackWhole(hidden)] : [];
     const below = git ? [await this.repositories.folderFor(git, visible, toolchain)] : [];
     return { ...visible, folders: [...above, ...visible.folders, ...below] };

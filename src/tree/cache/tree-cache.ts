@@ -87,8 +87,8 @@ export class TreeCache {
   constructor(readonly folders: CacheFolders) {}
 
   /** Trees laid over each other, the top one first. They are checked once per process, and mended if need be. */
-  unpack(trees: Snapshot[]): Promise<UnpackedTree> {
-    return this.once('tree', trees);
+  unpack(trees: Snapshot[], mayStack = true): Promise<UnpackedTree> {
+    return this.once(mayStack ? 'tree' : 'whole', trees);
   }
 
   /** As one folder with no other file in it, so that it can lie on top of others. */

@@ -156,13 +156,13 @@ describe('import swe-bench', () => {
       'patch: missing',
       'does not apply',
       'instance_id',
-      'still fails',
+      'FAIL_TO_PASS fail',
     ];
     expect(json.refused).toMatchObject([
       ...reasons.map((reason, index) => ({ line: index + 1, reason: expect.stringContaining(reason) })),
       { line: 9, reason: 'line 8 has the same instance_id.' },
     ]);
-    expect(stderr).toMatch(/warning: good: PASS_TO_PASS.*unheard of/);
+    expect(stderr).toMatch(/warning: good: .*PASS_TO_PASS.*unheard of/);
     expect([code, fs.readdirSync(`${folder}/tasks`)]).toEqual([1, ['good']]);
   });
 });
