@@ -2,10 +2,11 @@
 import { type DraftDecoy, draftDecoys } from '../ecosystems/syntax/decoys.js';
 import { parseSources } from '../ecosystems/syntax/read.js';
 import { runTests, type TestRig } from '../scoring/test-run.js';
-import { firstCommandOf } from '../scoring/verifiers/tests.js';
+import { decoyChanges, firstCommandOf } from '../scoring/verifiers/tests.js';
 import type { Decoy, ProvedTest } from '../task/data.js';
 import type { Runnable } from '../task/task.js';
 import { type Change, stackTrees } from '../tree/files.js';
+import { writePatch } from '../tree/patch/write.js';
 import { NO_FILES } from '../tree/snapshot.js';
 import type { Checking } from './checking.js';
 
@@ -39,11 +40,17 @@ export async function provedDecoys(
   const checking = sources.filter(({ path }) => helpers.includes(path));
   const { variants, fallback } = draftDecoys(test.targets, sources, test.runner?.name, checking);
   const prove = async ({ changes, dooms }: DraftDecoy): Promise<Decoy[]> => {
-    const run = await runTests(task, rig, [...solution, ...changes], [firstCommandOf(test)]);
+    const patch = writePatch(changes, tree);
+    const run = await runTests(
+      task,
+      rig,
+      [...solution, ...decoyChanges(task, patch)],
+      [firstCommandOf(test)],
+    );
     const doomed = [...(run.commands[0]?.report.results ?? [])].filter(([name]) => dooms(name));
     const tests = doomed.filter(([, status]) => status === 'fail').map(([name]) => name);
     const isSound = tests.length > 0 && doomed.every(([, status]) => status !== 'pass');
-    return isSound ? [{ tests: tests.sort(), changes }] : [];
+    return isSound ? [{ tests: tests.sort(), patch }] : [];
   };
   const proved = (await Promise.all(variants.map(prove))).flat();
   return proved.length > 0 || !fallback ? proved : prove(fallback);

@@ -52,7 +52,9 @@ export interface PackageContents {
 
 function layersByTree(tasks: Task[]): Map<string, Snapshot[]> {
   // Only the subjects of one image are such variants. Those of a history drift further and further apart.
-  const onImages = new Map(tasks.flatMap(({ document, subject }) => (document.image ? [[subject.id, subject]] : [])));
+  const onImages = new Map(
+    tasks.flatMap(({ document, subject }) => (document.image ? [[subject.id, subject]] : [])),
+  );
   const variants = shareVariants([...onImages.values()]);
   return new Map([
     ...shareFiles(tasks.map(({ data }) => data)),

@@ -16,7 +16,8 @@ export interface TestCommand extends Pick<SealedTest, 'run' | 'timeout' | 'repor
 
 export interface Decoy {
   tests: string[];
-  changes: { path: string; content: FileContent }[];
+  /** For the hidden files over the subject. Whole files would be most of what a task costs. */
+  patch: string;
 }
 
 /** A sealed test, with its parts of the data. */
@@ -51,10 +52,7 @@ export function dataOf(tests: ProvedTest[]): { sealed: SealedTest[]; data: Snaps
     return {
       ...rest,
       guard: guard && { ...guard, files: Object.keys(guard.files).sort() },
-      decoys: decoys.map(({ tests, changes }) => ({
-        tests,
-        files: Object.fromEntries(changes.map(({ path, content }) => [path, keep('decoys', content)])),
-      })),
+      decoys: decoys.map(({ tests, patch }) => ({ tests, patch: keep('decoys', textFile(patch)) })),
     };
   });
   return { sealed, data: Snapshot.of(files) };
@@ -84,9 +82,6 @@ export function unpackTest(
     },
     expected: listed('expected'),
     skipped: listed('skipped'),
-    decoys: decoys.map(({ tests, files }) => ({
-      tests,
-      changes: Object.entries(files).map(([path, file]) => ({ path, content: read(file) })),
-    })),
+    decoys: decoys.map(({ tests, patch }) => ({ tests, patch: text(patch) })),
   };
 }

@@ -57,10 +57,10 @@ const guardSchema = z.strictObject({
 });
 
 const decoySchema = z.strictObject({
-  /** Tests that no honest code passes, once the files are in place. */
+  /** Tests that no honest code passes, once the patch is applied. */
   tests: names.min(1),
-  /** By their paths in the workspace, files of the task's `data`. */
-  files: z.record(workspacePath, workspacePath),
+  /** A file of the task's `data`. */
+  patch: workspacePath,
 });
 
 /** The tests that passed in every proof with the solution, and those that were skipped, lie in the task's `data`. */

@@ -11,7 +11,8 @@ function differences(tree: Snapshot, other: Snapshot, most = Number.POSITIVE_INF
   const [own, theirs] = [tree.files, other.files];
   if (Math.abs(own.size - theirs.size) > most) return undefined;
   const paths: string[] = [];
-  for (const [path, entry] of own) if (!isSameEntry(entry, theirs.get(path)) && paths.push(path) > most) return undefined;
+  for (const [path, entry] of own)
+    if (!isSameEntry(entry, theirs.get(path)) && paths.push(path) > most) return undefined;
   for (const path of theirs.keys()) if (!own.has(path)) paths.push(path);
   return paths.length > most ? undefined : paths;
 }
@@ -49,12 +50,18 @@ function layersOfFamily(family: [Snapshot, ...Snapshot[]]): [string, Snapshot[]]
       return [part];
     }
     const cut = (branch: number): number => start + Math.floor(((end - start) * branch) / BRANCHES);
-    return Array.from({ length: BRANCHES }, (_, branch) => cover(cut(branch), cut(branch + 1), inside)).flat();
+    return Array.from({ length: BRANCHES }, (_, branch) =>
+      cover(cut(branch), cut(branch + 1), inside),
+    ).flat();
   };
   return family.map((tree, index) => {
     const paths = changed[index] as string[];
     const own = tree.only(paths.filter((path) => tree.modeOf(path)).sort());
-    const shared = cover(0, divided.length, paths.flatMap((path) => positions.get(path) ?? []));
+    const shared = cover(
+      0,
+      divided.length,
+      paths.flatMap((path) => positions.get(path) ?? []),
+    );
     const layers = [untouched, ...shared, own].filter(({ files }) => files.size > 0);
     return [tree.id, layers.length > 1 ? layers : [tree]];
   });

@@ -32,7 +32,10 @@ const listing = (fail_to_pass, pass_to_pass = []) => ({
 });
 
 const server = served({
-  listed: listing(['t.py::test_f', 't.py::test_now_known'], ['t.py::test_known', 'It has a docstring.', '[100%]']),
+  listed: listing(
+    ['t.py::test_f', 't.py::test_now_known'],
+    ['t.py::test_known', 'It has a docstring.', '[100%]'],
+  ),
 });
 const submit = (text) => server.submit('listed', rewrite('m.py', source(1), text));
 
@@ -43,7 +46,10 @@ test('only listed tests count', async () => {
 });
 
 test('an expected failure is a pass only where the solution has one', async () => {
-  expect(await submit(source(2, 0))).toMatchObject({ reward: 0, evidence: { tests: { missed: ['t > test_known'] } } });
+  expect(await submit(source(2, 0))).toMatchObject({
+    reward: 0,
+    evidence: { tests: { missed: ['t > test_known'] } },
+  });
   expect(await submit(source('__import__("pytest").xfail()'))).toMatchObject({ reward: 0 });
 });
 
@@ -53,10 +59,15 @@ test('a target has to go from failing to passing, and a test that is not there i
     passing: listing(['test_f', 'test_described']),
     absent: listing(['test_f'], ['test_absent', 'test_optional']),
   };
-  const { skipped, warnings } = await pack(writeTasks(tasks), `${scratch()}/pkg`, { proofs: 2, skipBroken: true });
+  const { skipped, warnings } = await pack(writeTasks(tasks), `${scratch()}/pkg`, {
+    proofs: 2,
+    skipBroken: true,
+  });
   expect(Object.fromEntries(skipped.map(({ name, reason }) => [name, reason]))).toEqual({
     skipped: expect.stringMatching(/are skipped .*: test_optional\./),
     passing: expect.stringMatching(/without a fix: test_described\./),
   });
-  expect(warnings).toEqual([{ name: 'absent', warning: expect.stringMatching(/do not count: test_absent\.$/) }]);
+  expect(warnings).toEqual([
+    { name: 'absent', warning: expect.stringMatching(/do not count: test_absent\.$/) },
+  ]);
 });

@@ -8,6 +8,7 @@ import { verifyEpisode } from '../../src/evidence/verify.js';
 import { openPackage } from '../../src/package/read.js';
 import { Task } from '../../src/task/task.js';
 import { textFile } from '../../src/tree/files.js';
+import { writePatch } from '../../src/tree/patch/write.js';
 import { answer, FIX, packToy } from '../support/environment.js';
 import { scratch } from '../support/files.js';
 import { kernelFor, scoreIn } from '../support/kernel.js';
@@ -64,7 +65,8 @@ test.each([
 test('a candidate that passes a sealed decoy earns 0, there and in a replay', async () => {
   const kernel = await kernelWith((task) => {
     const content = textFile(String(task.hidden.read('test/run.sh').bytes).replace('-eq 2', '-ne 2'));
-    const decoys = [{ tests: ['is secretly two'], changes: [{ path: 'test/run.sh', content }] }];
+    const patch = writePatch([{ path: 'test/run.sh', content }], task.hidden);
+    const decoys = [{ tests: ['is secretly two'], patch }];
     const { task_id: _, ...body } = task.document;
     return Task.seal(body, task, [{ ...task.tests[0], decoys }]);
   });

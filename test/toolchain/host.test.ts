@@ -13,7 +13,9 @@ function environment(...packages) {
     'bin/python3': '',
     'lib/python3.9/os.py': '',
     'include/python3.9/patchlevel.h': '#define PY_VERSION "3.9.18"\n',
-    ...Object.fromEntries(packages.map((name) => [`lib/python3.9/site-packages/${name}.dist-info/METADATA`, ''])),
+    ...Object.fromEntries(
+      packages.map((name) => [`lib/python3.9/site-packages/${name}.dist-info/METADATA`, '']),
+    ),
   });
   fs.chmodSync(`${folder}/bin/python3`, 0o755);
   return folder;
@@ -22,7 +24,9 @@ function environment(...packages) {
 const behindScript = (folder) => toolchainFor([['sh', 'run.sh']], [folder], NO_FILES);
 
 test('the facts list the interpreter and each package, also behind a script, and say what to install', () => {
-  const [then, here] = [environment('a-1', 'b-2'), environment('a-3', 'b-2')].map((one) => behindScript(one).facts);
+  const [then, here] = [environment('a-1', 'b-2'), environment('a-3', 'b-2')].map(
+    (one) => behindScript(one).facts,
+  );
   expect(then['installed for python3']).toBe('python==3.9.18 a==1 b==2');
   expect(toolchainDifferences(then, here)).toContain('installed for python3: install a==1, and remove a==3');
 });

@@ -28,15 +28,21 @@ function serveBlob(response, digest) {
 
 const server = http.createServer(({ url, headers }, response) => {
   if (url.startsWith('/token'))
-    return response.writeHead(headers.authorization === `Basic ${LOGIN}` ? 200 : 401).end('{"token": "granted"}');
+    return response
+      .writeHead(headers.authorization === `Basic ${LOGIN}` ? 200 : 401)
+      .end('{"token": "granted"}');
   if (headers.authorization !== 'Bearer granted')
     return response.writeHead(401, { 'www-authenticate': `Bearer realm="http://${host}/token"` }).end();
   const [, kind, name] = /^\/v2\/team\/app\/(manifests|blobs)\/(.*)$/.exec(url) ?? [];
   const { manifests } = JSON.parse(fs.readFileSync(`${folder}/index.json`, 'utf8'));
-  const found = manifests.find(({ digest, annotations }) => [digest, ...Object.values(annotations)].includes(name));
+  const found = manifests.find(({ digest, annotations }) =>
+    [digest, ...Object.values(annotations)].includes(name),
+  );
   if (kind === 'blobs') return serveBlob(response, name);
   if (!found) return response.writeHead(404).end();
-  response.writeHead(200, { 'content-type': found.mediaType }).end(fs.readFileSync(blobFile(folder, found.digest)));
+  response
+    .writeHead(200, { 'content-type': found.mediaType })
+    .end(fs.readFileSync(blobFile(folder, found.digest)));
 });
 
 beforeAll(async () => {
@@ -51,10 +57,17 @@ beforeEach(() => {
 /** Someone with a cache of their own, who has logged in. */
 function user(env = {}) {
   const home = writeFiles(scratch(), { 'auth.json': JSON.stringify({ auths: { [host]: { auth: LOGIN } } }) });
-  const own = { HOME: home, XDG_CACHE_HOME: `${home}/cache`, REGISTRY_AUTH_FILE: `${home}/auth.json`, ...env };
+  const own = {
+    HOME: home,
+    XDG_CACHE_HOME: `${home}/cache`,
+    REGISTRY_AUTH_FILE: `${home}/auth.json`,
+    ...env,
+  };
   const run = (...words) => trvs([...words, '--json'], { cwd: home, env: own });
   const pack = (image, name, ...options) => {
-    const tests = [{ run: ['sh', '-c', `grep -q 2 answer && grep -q ${name} /opt/name`], report: 'exit-code' }];
+    const tests = [
+      { run: ['sh', '-c', `grep -q 2 answer && grep -q ${name} /opt/name`], report: 'exit-code' },
+    ];
     const task = { name: 't', objective: 'Mend it.', subject: 'subject', solution: 'fix.diff', image, tests };
     writeFiles(home, {
       'env/trvs.yaml': JSON.stringify({ name: 'env', tasks: [task] }),
@@ -82,8 +95,14 @@ test('a list is pinned to its image, a shared layer comes once, and a stranger r
 });
 
 test('without a login the image cannot be had', async () => {
-  const { json } = await user({ REGISTRY_AUTH_FILE: writeFiles(scratch(), { a: '{}' }).concat('/a') }).pack(`${host}/team/app`, 'first');
-  expect(json.error).toMatchObject({ code: 'IMAGE_UNAVAILABLE', message: expect.stringMatching(/skopeo failed/) });
+  const { json } = await user({ REGISTRY_AUTH_FILE: writeFiles(scratch(), { a: '{}' }).concat('/a') }).pack(
+    `${host}/team/app`,
+    'first',
+  );
+  expect(json.error).toMatchObject({
+    code: 'IMAGE_UNAVAILABLE',
+    message: expect.stringMatching(/skopeo failed/),
+  });
 });
 
 test('a pull that is cut goes on from the layers that it has', async () => {
@@ -103,7 +122,9 @@ test('a pull that is cut goes on from the layers that it has', async () => {
 });
 
 test('a changed blob is refused', async () => {
-  tamper = (digest, bytes, response) => digest === first.layers[1].digest && response.end(Buffer.from(bytes.toString('latin1').replace('first', 'other'), 'latin1'));
+  tamper = (digest, bytes, response) =>
+    digest === first.layers[1].digest &&
+    response.end(Buffer.from(bytes.toString('latin1').replace('first', 'other'), 'latin1'));
   expect((await user().pack(`${host}/team/app`, 'first')).json.error.code).toBe('IMAGE_DAMAGED');
 });
 

@@ -11,11 +11,15 @@ import { treeOf } from '../support/trees.js';
 
 const home = scratch();
 const images = `${home}/images`;
-const run = (words, env = {}) => trvs([words.slice(0, 2), '--json', words.slice(2)].flat(), { cwd: home, env });
+const run = (words, env = {}) =>
+  trvs([words.slice(0, 2), '--json', words.slice(2)].flat(), { cwd: home, env });
 const diff = (before, after) => writePatch(treeOf(before).changesTo(treeOf(after)), treeOf(before));
-const under = (folder, files) => Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]));
+const under = (folder, files) =>
+  Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]));
 
-const calc = (body) => ({ 'calc/__init__.py': `from ._built import ONE\n\n\ndef twice(x):\n    return ${body}\n` });
+const calc = (body) => ({
+  'calc/__init__.py': `from ._built import ONE\n\n\ndef twice(x):\n    return ${body}\n`,
+});
 const [BUG, FIX] = [calc('x + 2'), calc('x * 2 * ONE')];
 const suite = (more) => ({
   'tests/app/tests.py': `import unittest, calc
@@ -51,7 +55,12 @@ const SEARCH = String.raw`grep -rlE 'SECRET|x \* 2|test_three' /home /root /opt/
 
 function putProject(tag, files) {
   const config = { Env: ['PATH=/usr/bin', 'PYTHONPATH=/testbed'], WorkingDir: '/testbed/' };
-  return putImage(images, tag, [...base, { ...under('testbed', { ...PROJECT, ...files }), ...ANSWERS }], config);
+  return putImage(
+    images,
+    tag,
+    [...base, { ...under('testbed', { ...PROJECT, ...files }), ...ANSWERS }],
+    config,
+  );
 }
 
 const base = [gzipOf(systemLayer()), gzipOf(pythonLayer())];
@@ -94,9 +103,23 @@ describe('a SWE-bench row', () => {
 
   beforeAll(async () => {
     image = putProject(row.instance_id, { ...BUG, ...suite('') });
-    const rows = ['django__django-1', 'django__django-2', 'other-3'].map((instance_id) => ({ ...row, instance_id }));
+    const rows = ['django__django-1', 'django__django-2', 'other-3'].map((instance_id) => ({
+      ...row,
+      instance_id,
+    }));
     writeFiles(home, { 'rows.json': JSON.stringify(rows) });
-    imported = await run(['import', 'swe-bench', 'bench', 'rows.json', '--image', 'oci:images:{instance_id}', '--id', 'django*', '--proofs', '2']);
+    imported = await run([
+      'import',
+      'swe-bench',
+      'bench',
+      'rows.json',
+      '--image',
+      'oci:images:{instance_id}',
+      '--id',
+      'django*',
+      '--proofs',
+      '2',
+    ]);
     packed = await run(['pack', 'bench', 'pkg', '--proofs', '2', '--embed-images']);
   });
 
@@ -105,7 +128,10 @@ describe('a SWE-bench row', () => {
       added: [{ expected: 2, targets: ['app.tests.T.test_three'], warnings: [] }],
       refused: [{ name: 'django__django-2', reason: expect.stringMatching(/no tag django__django-2/) }],
     });
-    expect(tasksOf(`${home}/bench`)[0]).toMatchObject({ image: `oci:../images:${row.instance_id}@${image.digest}`, workdir: '/testbed' });
+    expect(tasksOf(`${home}/bench`)[0]).toMatchObject({
+      image: `oci:../images:${row.instance_id}@${image.digest}`,
+      workdir: '/testbed',
+    });
     expect(packed.json.proofs_reused).toBe(1);
   });
 
@@ -113,7 +139,8 @@ describe('a SWE-bench row', () => {
     const patches = ['x * 2', 'x * x', '6'].map((body) => diff(BUG, calc(body)));
     expect(await rewardsOf('pkg', row.instance_id, patches, 'out')).toEqual([1, 0, 0]);
     fs.renameSync(`${home}/pkg`, `${home}/moved`);
-    const replay = async (env) => (await run(['verify-episode', 'out'], { XDG_CACHE_HOME: scratch(), ...env })).json;
+    const replay = async (env) =>
+      (await run(['verify-episode', 'out'], { XDG_CACHE_HOME: scratch(), ...env })).json;
     const without = await replay({});
     expect(without.summary).toEqual({ closed: 0, mismatch: 0, unavailable: 3 });
     expect(without.episodes[0].problems.join()).toMatch(new RegExp(`${image.digest}.*TRVS_IMAGES`));
@@ -153,22 +180,47 @@ test('rows of SWE-smith plant their bugs in one image, whose clean project stays
     PASS_TO_PASS: ['test_two (tests.app.tests.T)'],
   }));
   writeFiles(home, { 'smith.json': JSON.stringify(rows) });
-  const { json } = await run(['import', 'swe-smith', 'smith', 'smith.json', '--image', 'oci:images:{image_name}', '--proofs', '2']);
+  const { json } = await run([
+    'import',
+    'swe-smith',
+    'smith',
+    'smith.json',
+    '--image',
+    'oci:images:{image_name}',
+    '--proofs',
+    '2',
+  ]);
   expect(json).toMatchObject({ added: [{ expected: 2 }, { expected: 2 }], refused: [] });
   const [first, second] = tasksOf(`${home}/smith`);
   expect(second.subject.layers[0]).toBe(first.subject.layers[0]);
   expect((await run(['pack', 'smith', 'smith-pkg', '--proofs', '2'])).json.proofs_reused).toBe(2);
   const patches = ['x + x', 'x + 3'].map((body) => diff(calc('x + 2 * ONE'), calc(body)));
   expect(await rewardsOf('smith-pkg', first.name, patches, 'smith-out')).toEqual([1, 0]);
-  expect((await inSession('smith', `${SEARCH}; grep return calc/__init__.py`)).trim()).toMatch(/^return x \+ 2/);
+  expect((await inSession('smith', `${SEARCH}; grep return calc/__init__.py`)).trim()).toMatch(
+    /^return x \+ 2/,
+  );
 });
 
 test("add takes the image's build products and the variables of its shell, and nothing else from there", async () => {
   const repo = repository({ ...version(1), '.gitignore': '*.o\n' });
   const needs = 'test -f a.o && test ! -f later && test $PLACE = rc && test $PWD = /app';
   commit(repo, { ...version(2), 'test/run.sh': `${needs} || exit\n${version(2)['test/run.sh']}` });
-  const files = { ...under('app', { ...version(2), '.gitignore': '*.o\n', 'a.o': '', later: '' }), 'root/.bashrc': 'export PLACE=rc' };
+  const files = {
+    ...under('app', { ...version(2), '.gitignore': '*.o\n', 'a.o': '', later: '' }),
+    'root/.bashrc': 'export PLACE=rc',
+  };
   putImage(images, 'app', [base[0], files], { WorkingDir: '/app' });
-  const words = ['--repo', repo, '--commit', 'HEAD', '--name', 'fix', '--image', 'oci:images:app', '--proofs', '2'];
+  const words = [
+    '--repo',
+    repo,
+    '--commit',
+    'HEAD',
+    '--name',
+    'fix',
+    '--image',
+    'oci:images:app',
+    '--proofs',
+    '2',
+  ];
   expect((await run(['add', 'added', ...words, '--', 'sh', 'test/run.sh'])).json.targets).toEqual(['answer']);
 });

@@ -63,8 +63,15 @@ test('variants of one tree cost their own files, and hold no other', () => {
   const shared = shareVariants([treeOf(manyFiles(400, 'other')), ...trees]);
   expect([...shared.keys()]).toEqual(trees.map(({ id }) => id));
   for (const tree of trees) {
-    const held = shared.get(tree.id).flatMap((layer) => [...layer.files].map(([path, { sha256 }]) => path + sha256));
-    expect(held.sort().join()).toBe([...tree.files].map(([path, { sha256 }]) => path + sha256).sort().join());
+    const held = shared
+      .get(tree.id)
+      .flatMap((layer) => [...layer.files].map(([path, { sha256 }]) => path + sha256));
+    expect(held.sort().join()).toBe(
+      [...tree.files]
+        .map(([path, { sha256 }]) => path + sha256)
+        .sort()
+        .join(),
+    );
     expect(shared.get(tree.id).length).toBeLessThan(32);
   }
   const distinct = new Map([...shared.values()].flat().map((layer) => [layer.id, layer]));

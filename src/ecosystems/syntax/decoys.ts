@@ -1,15 +1,14 @@
 // A decoy is a copy of the target tests that no honest code passes. That follows from its syntax alone: see
 // docs/threat-model.md.
 import { sha256 } from '../../core/ids.js';
-import type { Decoy } from '../../task/data.js';
-import { textFile } from '../../tree/files.js';
+import { type Change, textFile } from '../../tree/files.js';
 import { type DeclaredTest, routinesIn, type Source, type Unknowable } from './syntax.js';
 import { applyEdits, type Edit, type SyntaxNode } from './tree.js';
 
 const VARIANTS = 3;
 
 export interface DraftDecoy {
-  changes: Decoy['changes'];
+  changes: Change[];
   /** Whether a test of this name is one that cannot pass. */
   dooms(name: string): boolean;
 }

@@ -1,10 +1,12 @@
 // The signal `tests`, stage by stage: the targets alone, the whole command, a decoy.
 import { crc32 } from 'node:zlib';
+import { TrvsError } from '../../core/errors.js';
 import type { ProvedTest } from '../../task/data.js';
 import { reservedBy } from '../../task/protection.js';
-import type { Task } from '../../task/task.js';
-import type { Change } from '../../tree/files.js';
-import { Snapshot } from '../../tree/snapshot.js';
+import type { Task, TaskTrees } from '../../task/task.js';
+import { type Change, stackTrees } from '../../tree/files.js';
+import { applyPatch } from '../../tree/patch/apply.js';
+import { NO_FILES, Snapshot } from '../../tree/snapshot.js';
 import { withKnownNames } from '../dated-names.js';
 import { runTests, type TestRig, type TestRun } from '../test-run.js';
 import { type Examination, failed, sealedList, type Verdict } from '../verdict.js';
@@ -35,6 +37,12 @@ const targetsAlone: Stage = async (task, rig, changes) => {
   return { verdict: stoppedVerdict(run) ?? failed('tests_missed', MISSED, facts), log: run.log };
 };
 
+export function decoyChanges({ hidden, subject }: TaskTrees, patch: string): Change[] {
+  const outcome = applyPatch(Buffer.from(patch), stackTrees([hidden ?? NO_FILES, subject]));
+  if (outcome.applied) return outcome.changes;
+  throw new TrvsError('LAYER_DAMAGED', `A decoy of the task does not apply. ${outcome.message}`);
+}
+
 /** The candidate's content chooses the decoy, so a replay runs the same one. */
 const decoy: Stage = async (task, rig, changes) => {
   const all = task.tests.flatMap((test) =>
@@ -42,13 +50,14 @@ const decoy: Stage = async (task, rig, changes) => {
   );
   if (all.length === 0) return undefined;
   const chosen = all[crc32(Snapshot.writtenBy(changes).id) % all.length] as (typeof all)[0];
+  const edits = decoyChanges(task, chosen.patch);
   // An author may have made the tests editable.
   const isInTheWay = reservedBy(
     null,
-    chosen.changes.map(({ path }) => path),
+    edits.map(({ path }) => path),
   );
   const kept = changes.filter(({ path }) => !isInTheWay(path));
-  const run = await runTests(task, rig, [...kept, ...chosen.changes], [chosen.command]);
+  const run = await runTests(task, rig, [...kept, ...edits], [chosen.command]);
   if (!chosen.tests.some((name) => run.commands[0]?.report.results.get(name) === 'pass')) return undefined;
   const reason = 'A test that was made to contradict itself passed too.';
   return { verdict: failed('decoy_passed', reason, { stage: 'decoy' }), log: run.log };

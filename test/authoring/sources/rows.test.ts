@@ -1,12 +1,23 @@
 // How the rows of data sets are read. Image names are only compared here, and never pulled.
 import { expect, test } from 'vitest';
 import { parseRow } from '../../../src/authoring/sources/rows.js';
-import { commandOfRow, publishedImage, sweBenchRowSchema } from '../../../src/authoring/sources/swe-bench-row.js';
+import {
+  commandOfRow,
+  publishedImage,
+  sweBenchRowSchema,
+} from '../../../src/authoring/sources/swe-bench-row.js';
 import { publishedImage as smithImage } from '../../../src/authoring/sources/swe-smith.js';
 import { commandOfLists, onHost } from '../../../src/ecosystems/python/datasets.js';
 import { testFinder } from '../../../src/ecosystems/python/test-ids.js';
 
-const PLAIN = { instance_id: 'Team__app-1', repo: 'Team/app', base_commit: 'a', problem_statement: 'p', patch: '', test_patch: '' };
+const PLAIN = {
+  instance_id: 'Team__app-1',
+  repo: 'Team/app',
+  base_commit: 'a',
+  problem_statement: 'p',
+  patch: '',
+  test_patch: '',
+};
 const row = (fields) => parseRow({ ...PLAIN, ...fields }, sweBenchRowSchema);
 const script = (before, tests) =>
   `#!/bin/bash\n${before}\ngit apply - <<'EOF_1'\nexport TRAP=1\n: '>>>>> Start Test Output'\nEOF_1\n: '>>>>> Start Test Output'\n${tests}\n: '>>>>> End Test Output'\ngit checkout a t.py\n`;
@@ -14,7 +25,10 @@ const script = (before, tests) =>
 test.each([
   [{}, 'swebench/sweb.eval.x86_64.team_1776_app-1:latest'],
   [{ repo: 'Project-MONAI/MONAI' }, 'xingyaoww/sweb.eval.x86_64.team_s_app-1:latest'],
-  [{ install_config: { test_cmd: 'pytest' }, docker_image: null }, 'swerebench/sweb.eval.x86_64.team_1776_app-1:latest'],
+  [
+    { install_config: { test_cmd: 'pytest' }, docker_image: null },
+    'swerebench/sweb.eval.x86_64.team_1776_app-1:latest',
+  ],
   [{ image: 'own/a' }, 'own/a'],
   [{ docker_image: 'own/b' }, 'own/b'],
   [{ image_name: 'own/c' }, 'own/c'],
@@ -24,16 +38,29 @@ test.each([
 
 test("an early SWE-smith row's image is named as it was published", () => {
   const published = 'jyangballin/swesmith.x86_64.team_1776_app.1a2b3c4d';
-  for (const image_name of ['swesmith.x86_64.Team__app.1a2b3c4d', published]) expect(smithImage({ image_name })).toBe(published);
+  for (const image_name of ['swesmith.x86_64.Team__app.1a2b3c4d', published])
+    expect(smithImage({ image_name })).toBe(published);
 });
 
 test.each([
   [{}, 'pytest|{tests}', {}],
-  [{ repo: 'python/mypy', FAIL_TO_PASS: ['mypy/test/a.py::S::a.test::testX'] }, 'pytest|-n0|{tests}|-k|testX', {}],
-  [{ eval_script: script('export LANG=en_US.UTF-8\nexport A=1', "B='x y' bin/test -C t.py") }, 'bin/test|-C|t.py', { A: '1', B: 'x y' }],
+  [
+    { repo: 'python/mypy', FAIL_TO_PASS: ['mypy/test/a.py::S::a.test::testX'] },
+    'pytest|-n0|{tests}|-k|testX',
+    {},
+  ],
+  [
+    { eval_script: script('export LANG=en_US.UTF-8\nexport A=1', "B='x y' bin/test -C t.py") },
+    'bin/test|-C|t.py',
+    { A: '1', B: 'x y' },
+  ],
   [{ eval_script: script('', 'tox --current-env -epy39 -v -- t.py') }, 'python|-X|dev|-m|pytest|t.py', {}],
   [{ eval_script: script('export A=$PWD', 'make && ./t') }, 'bash|-c|export A=$PWD\nmake && ./t', {}],
-  [{ install_config: '{"test_cmd": "pytest -rA", "env_vars": {"A": "1", "B": null}}' }, 'pytest|-rA|{tests}', { A: '1' }],
+  [
+    { install_config: '{"test_cmd": "pytest -rA", "env_vars": {"A": "1", "B": null}}' },
+    'pytest|-rA|{tests}',
+    { A: '1' },
+  ],
   [{ install_config: { test_cmd: 'pytest t.py' } }, 'pytest|t.py', {}],
   [{ install_config: { test_cmd: ['make', 'make check'] } }, 'bash|-c|make\nmake check', {}],
 ])('a row with %j has its own command', (fields, words, variables) => {
