@@ -51,7 +51,7 @@ const ANSWERS = {
   'root/.cache/testbed/calc/__init__.cpython-311.pyc': 'SECRET byte code',
   'testbed/build/lib/calc/__init__.py': '# SECRET copy',
 };
-const SEARCH = String.raw`grep -rlE 'SECRET|x \* 2|test_three' /home /root /opt/other /opt/copy.txt /testbed`;
+const SEARCH = String.raw`(cd .. && grep -rlE 'SECRET|x \* 2|test_three' home root opt/other opt/copy.txt testbed)`;
 
 function putProject(tag, files) {
   const config = { Env: ['PATH=/usr/bin', 'PYTHONPATH=/testbed'], WorkingDir: '/testbed/' };
@@ -160,7 +160,7 @@ describe('a SWE-bench row', () => {
   });
 
   test("an agent works in the image's environment, and finds no answer there", async () => {
-    const script = `${SEARCH} >found; [ "$CONDA_DEFAULT_ENV $PWD" = "testbed /testbed" ] && python -c 'import calc' && ! grep -q . found && echo -e 'from ._built import ONE\\ndef twice(x): return x + x' >calc/__init__.py`;
+    const script = `${SEARCH} >found; [ "$CONDA_DEFAULT_ENV $PWD" = "testbed /testbed" ] && test -f calc/_built.py && ! grep -q . found && echo -e 'from ._built import ONE\\ndef twice(x): return x + x' >calc/__init__.py`;
     await run(['pack', 'bench', 'agents', '--proofs', '2']);
     const { json } = await run(['eval-one', 'agents', '--output', 'agent-out', '--', 'bash', '-c', script]);
     expect(json.reward).toBe(1);
