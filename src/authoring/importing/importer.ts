@@ -216,7 +216,7 @@ export class Importer {
     const surveyed = test.report === guess.report ? { ...survey, tests } : undefined;
     const { proof } = await proveOnce(draft, this.pool, this.options.proofs, surveyed);
     // A leak is the author's to mend or to accept before `pack`.
-    await sealTask(draft, { ...proof, leak: null });
+    const task = await sealTask(draft, { ...proof, leak: null });
     return {
       test,
       milliseconds,
