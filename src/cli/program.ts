@@ -45,7 +45,8 @@ export async function runProgram(commands: Register[]): Promise<void> {
   });
   followPulls((image) => {
     const show = showProgress(`pulling ${image}, MiB`);
-    return (bytes, total) => show((bytes < total ? Math.floor : Math.ceil)(bytes / MiB), Math.ceil(total / MiB));
+    return (bytes, total) =>
+      show((bytes < total ? Math.floor : Math.ceil)(bytes / MiB), Math.ceil(total / MiB));
   });
   await buildProgram(commands).parseAsync().catch(reportFailure);
 }

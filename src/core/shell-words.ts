@@ -37,3 +37,9 @@ export function withWords(text: string, words: ShellWord[]): string {
     text,
   );
 }
+
+/** From those words that have the form NAME=VALUE. */
+export function variablesIn(words: string[]): Record<string, string> {
+  const pairs = words.map((word) => /^([A-Za-z_]\w*)=([^\0]*)$/.exec(word.toWellFormed())?.slice(1));
+  return Object.fromEntries(pairs.filter((pair) => pair !== undefined));
+}

@@ -1,5 +1,6 @@
 // What an image holds of a task's answer: copies of the fixed files and hidden tests, patches, other releases.
 import { posix } from 'node:path';
+import { grouped } from '../../core/groups.js';
 import { MiB } from '../../core/sizes.js';
 import { ECOSYSTEMS } from '../../ecosystems/registry.js';
 import { ancestorsOf, type Change, type TreeView } from '../../tree/files.js';
@@ -21,12 +22,6 @@ function stemOf(path: string): string {
   return posix.basename(path).split(/[.-]/, 1)[0]?.toLowerCase() ?? '';
 }
 
-function group<Key>(pairs: Iterable<[Key, string]>): Map<Key, string[]> {
-  const groups = new Map<Key, string[]>();
-  for (const [key, path] of pairs) (groups.get(key) ?? groups.set(key, []).get(key))?.push(path);
-  return groups;
-}
-
 /** Some files of an image, indexed once for all of its tasks. */
 export class GiveawayFinder {
   private readonly bySize: Map<number, string[]>;
@@ -45,9 +40,9 @@ export class GiveawayFinder {
     );
     const patchedBy = (path: string): [string, string][] =>
       Array.from(read(path).toString().matchAll(PATCHED_FILE), ([, file = '']) => [file, path]);
-    this.bySize = group(all.map(([path, size]) => [size, path]));
-    this.byStem = group(all.map(([path]) => [stemOf(path), path]));
-    this.byPatchedFile = group(patches.flatMap(([path]) => patchedBy(path)));
+    this.bySize = grouped(all.map(([path, size]) => [size, path]));
+    this.byStem = grouped(all.map(([path]) => [stemOf(path), path]));
+    this.byPatchedFile = grouped(patches.flatMap(([path]) => patchedBy(path)));
   }
 
   patchesOf({ solution, hidden }: Answer): string[] {

@@ -1,11 +1,11 @@
 // Activating an environment can take a second, so it is done once, and the variables that it leaves are sealed.
 import { TrvsError } from '../../core/errors.js';
+import { variablesIn } from '../../core/shell-words.js';
 import { KiB } from '../../core/sizes.js';
 import { keepEnds, printableLine } from '../../core/text.js';
 import type { Variables } from '../../ecosystems/ecosystem.js';
 import type { ImageRoot } from '../../execution/images/root.js';
 import { DEFAULT_LIMITS, openSandbox } from '../../execution/sandbox.js';
-import { variablesIn } from '../../toolchain/image/sources.js';
 import { toolchainOfImage } from '../../toolchain/image/toolchain.js';
 import type { MountedImage } from '../../toolchain/toolchain.js';
 import type { Snapshot } from '../../tree/snapshot.js';

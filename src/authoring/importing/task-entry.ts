@@ -85,10 +85,11 @@ export function entryFor(
     show: fixed.filter((file) => linesOf(fix.base.tree, file)),
     build: fix.build && [{ run: fix.build, timeout: BUILD_TIMEOUT_SECONDS }],
     tests: [test],
-    ...(fix.lists?.failToPass.length && {
-      fail_to_pass: fix.lists.failToPass,
-      pass_to_pass: fix.lists.passToPass,
-    }),
+    ...(test.report !== 'exit-code' &&
+      fix.lists?.failToPass.length && {
+        fail_to_pass: fix.lists.failToPass,
+        pass_to_pass: fix.lists.passToPass,
+      }),
     env: Object.assign({}, ...ECOSYSTEMS.map(({ suggestEnv }) => suggestEnv?.(setup)), project.env),
     image: project.image?.reference,
     workdir: project.image?.workdir,

@@ -1,10 +1,10 @@
 // The test command that a row brings: between two marks in its `eval_script`, or in its `install_config`.
-import { shellLines } from '../../core/shell-words.js';
+import { shellLines, variablesIn } from '../../core/shell-words.js';
 import type { RowCommand } from '../../ecosystems/python/datasets.js';
 
 const HERE_DOCUMENT = /^[^\n]*<<-?\s*(['"]?)(\w+)\1[^\n]*\n.*?^\2$/gms;
 const TESTS = /^[^\n]*>>>>> Start Test Output[^\n]*\n(.*?)^[^\n]*>>>>> End Test Output/ms;
-const ASSIGNMENT = /^([A-Za-z_]\w*)=(.*)$/s;
+const ASSIGNMENT = /^\w+=/;
 
 /** Only a shell can run what has more than one command, a pipe or a variable. */
 function commandOfText(text: string): RowCommand {
@@ -12,11 +12,6 @@ function commandOfText(text: string): RowCommand {
   if (more.length > 0 || /[$<>*`]/.test(text.replace(/'[^']*'/g, ''))) return { run: ['bash', '-c', text] };
   const start = words.findIndex((word) => !ASSIGNMENT.test(word));
   return { run: words.slice(start), env: variablesIn(words.slice(0, start)) };
-}
-
-function variablesIn(words: string[]): Record<string, string> {
-  const pairs = words.map((word) => ASSIGNMENT.exec(word)?.slice(1));
-  return Object.fromEntries(pairs.filter((pair) => pair !== undefined));
 }
 
 /** Before the tests, such a script activates, installs and applies the test patch. Of that, only its variables are needed. */

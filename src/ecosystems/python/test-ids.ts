@@ -1,4 +1,5 @@
 // Data sets took their lists of tests from logs, so a list spells a test otherwise than its report does.
+import { grouped } from '../../core/groups.js';
 import type { Observation } from '../ecosystem.js';
 
 const OCCURRENCE = / \(\d+\)$/;
@@ -54,24 +55,13 @@ function bestFits({ path, parameters }: Parts, namesakes: Reported[]): Reported[
   return exact.length > 0 ? exact : placed.filter((one) => isSpelling(parameters, one.parameters));
 }
 
-function addTo<Value>(groups: Map<string, Value[]>, key: string, value: Value): void {
-  const group = groups.get(key) ?? [];
-  groups.set(key, group);
-  group.push(value);
-}
-
 /** Gives the way from an id, in any project's spelling, to those of some reported tests that it stands for. */
 export function testFinder(names: string[], { described }: Observation): (id: string) => string[] {
-  const byFunction = new Map<string, Reported[]>();
-  for (const name of names) {
-    const parts = partsOf(name.replace(OCCURRENCE, ''));
-    addTo(byFunction, parts.path.at(-1) ?? '', { ...parts, name });
-  }
-  const byDocstring = new Map<string, string[]>();
-  for (const line of described) {
-    const [id = '', docstring = ''] = line.split(/\t(.*)/s);
-    addTo(byDocstring, docstring, id);
-  }
+  const reported = names.map((name): Reported => ({ ...partsOf(name.replace(OCCURRENCE, '')), name }));
+  const byFunction = grouped(reported.map((one) => [one.path.at(-1) ?? '', one]));
+  const byDocstring = grouped(
+    described.map((line) => line.split(/\t(.*)/s)).map(([id = '', docstring = '']) => [docstring, id]),
+  );
   const find = (id: string): string[] => {
     const parts = partsOf(id);
     return bestFits(parts, byFunction.get(parts.path.at(-1) ?? '') ?? []).map(({ name }) => name);

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, messageOf, TrvsError } from '../../core/errors.js';
 import { Memo } from '../../core/memo.js';
+import { variablesIn } from '../../core/shell-words.js';
 import type { ImageAddress } from '../toolchain.js';
 import { ImageFolder } from './folder.js';
 import {
@@ -162,10 +163,4 @@ export async function readImage(address: ImageAddress): Promise<ImageDocuments> 
     workdir: config?.WorkingDir || undefined,
     bytes: [manifestBytes, configBytes],
   };
-}
-
-/** From lines of the form NAME=VALUE. */
-export function variablesIn(lines: string[]): Record<string, string> {
-  const pairs = lines.map((line) => /^([A-Za-z_]\w*)=([^\0]*)$/.exec(line.toWellFormed())?.slice(1));
-  return Object.fromEntries(pairs.filter((pair) => pair !== undefined));
 }
