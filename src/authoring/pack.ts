@@ -16,8 +16,11 @@ import { assertOutsidePackages, realLocation } from '../package/outside.js';
 import { looksLikePackage, openPackage } from '../package/read.js';
 import { describePackage, type PackageSummary } from '../package/summary.js';
 import { assertReplaceable, installPackage, writePackage } from '../package/write.js';
+import { IMAGE_FOLDER } from '../toolchain/image/sources.js';
 import { type Draft, draftOf } from './draft.js';
 import type { Excuses } from './expectations.js';
+import { embedImages } from './images/embed.js';
+import { TaskImages } from './images/task-image.js';
 import { proveOnce } from './memos.js';
 import { specOfPacked } from './migration.js';
 import { allRefused, type RefusedTask, refusedTask, TaskRefusal } from './refusal.js';
@@ -25,6 +28,7 @@ import { sealTask } from './seal.js';
 import { readSource } from './source.js';
 import { SourceFiles } from './source-files.js';
 import { specOfSource } from './source-spec.js';
+import { describeUnusable } from './test-lists.js';
 import { unwatchedCommands } from './weak-spots.js';
 
 export interface PackOptions {
@@ -33,6 +37,8 @@ export interface PackOptions {
   sandbox?: SandboxKind;
   /** Leave out a task that is refused, instead of failing. */
   skipBroken?: boolean;
+  /** Copy the tasks' images into the package. */
+  embedImages?: boolean;
   onProgress?(done: number, total: number): void;
 }
 
@@ -50,12 +56,13 @@ interface Contents {
   folder: string;
   label: EnvironmentLabel;
   privateFolders: string[];
-  tasks: { label: TaskLabel; draft(): Draft }[];
+  tasks: { label: TaskLabel; draft(): Draft | Promise<Draft> }[];
 }
 
 function contentsOfSource(folder: string, target: string): Contents {
   const source = readSource(folder);
   const files = new SourceFiles(source.folder, target);
+  const images = new TaskImages(source.folder);
   const { name, description = null, mode } = source;
   return {
     label: { name, description, substrate_profile: SUBSTRATE_PROFILES[mode] },
@@ -63,8 +70,8 @@ function contentsOfSource(folder: string, target: string): Contents {
     privateFolders: [source.folder],
     tasks: source.tasks.map((task) => ({
       label: { name: task.name, description: task.description ?? null, splits: task.splits, former_ids: [] },
-      draft() {
-        const draft = draftOf(specOfSource(task, files.read(task), source));
+      async draft() {
+        const draft = draftOf(await images.addTo(specOfSource(task, files.read(task), source), task));
         files.assertAnswersAreNotMounted(task, draft.toolchain.mounts);
         return draft;
       },
@@ -87,6 +94,8 @@ async function contentsOfPackage(folder: string): Promise<Contents> {
 
 class Packing {
   readonly skipped: RefusedTask[] = [];
+  /** By task, the listed tests that cannot count here. */
+  readonly unusable = new Map<string, string[]>();
   readonly excuses = new Map<string, Excuses>();
   reused = 0;
 
@@ -112,6 +121,7 @@ class Packing {
         const { proof, reused } = await proveOnce(draft, pool, this.options.proofs);
         const task = await sealTask(draft, proof);
         if (reused) this.reused++;
+        this.unusable.set(label.name, proof.unusable);
         this.excuses.set(label.name, proof.excuses);
         return {
           label,
@@ -156,7 +166,7 @@ export async function pack(
   const packing = new Packing(options);
   const drafts: [TaskLabel, Draft][] = [];
   for (const { label, draft } of contents.tasks)
-    await packing.attempt(label.name, () => drafts.push([label, draft()]));
+    await packing.attempt(label.name, async () => drafts.push([label, await draft()]));
 
   const privateFolders = [
     ...new Set([...contents.privateFolders, ...drafts.flatMap(([, draft]) => draft.privateFolders)]),
@@ -168,7 +178,9 @@ export async function pack(
     const tasks = await packing.proveAll(drafts, pool).finally(() => pool.close());
     const { skipped, reused } = packing;
     if (tasks.length === 0) throw allRefused('Every task is refused, so there is nothing to pack.', skipped);
+    const images = options.embedImages ? tasks.flatMap(({ toolchain }) => toolchain.image ?? []) : [];
     const bundle = await writePackage(staged, {
+      imageFiles: images.length > 0 ? await embedImages(images, path.join(staged, IMAGE_FOLDER)) : {},
       label: contents.label,
       tasks,
       privateFolders,
@@ -185,7 +197,9 @@ export async function pack(
       proofs_reused: reused,
       skipped,
       warnings: tasks.flatMap(({ label: { name }, task }) =>
-        unwatchedCommands(task.tests).map((warning) => ({ name, warning })),
+        [...unwatchedCommands(task.tests), ...describeUnusable(packing.unusable.get(name) ?? [])].map(
+          (warning) => ({ name, warning }),
+        ),
       ),
     };
   });

@@ -3,6 +3,7 @@ import { SOURCE_FILE } from '../package/format.js';
 import type { Finding } from '../scoring/candidate.js';
 import type { SealedTest, TaskDocument, TimedCommand } from '../task/document.js';
 import type { TaskTrees } from '../task/task.js';
+import type { MountedImage } from '../toolchain/toolchain.js';
 
 export interface GivenTest extends Pick<SealedTest, 'run' | 'report' | 'timeout'> {
   isGuarded: boolean;
@@ -10,6 +11,12 @@ export interface GivenTest extends Pick<SealedTest, 'run' | 'report' | 'timeout'
   hasDecoys: boolean;
   /** What an earlier proof of the same task found, and this one must not contradict. */
   earlier?: { expected: string[]; excused: string[] };
+}
+
+/** Ids of the only tests that count, in any spelling that an ecosystem knows. */
+export interface TestLists {
+  failToPass: string[];
+  passToPass: string[];
 }
 
 /** What a task says to the agent and how it pays. None of it changes a run, so editing it needs no new proof. */
@@ -28,9 +35,11 @@ export interface TaskSpec {
     'dependency_paths' | 'hidden_deletes' | 'editable' | 'env' | 'limits' | 'build' | 'cases'
   >;
   tests: GivenTest[];
+  lists: TestLists | null;
   engines: TimedCommand[];
   /** Host folders in which to look for its programs. */
   hints: string[];
+  image?: MountedImage;
   solution: Buffer;
   finding: Finding | null;
   allowsLeak: boolean;

@@ -10,6 +10,7 @@ import type { SealedTest } from '../../task/document.js';
 import { stackTrees } from '../../tree/files.js';
 import { NO_FILES } from '../../tree/snapshot.js';
 import { type Draft, draftOf } from '../draft.js';
+import { TaskImages } from '../images/task-image.js';
 import { proofInputs, proveOnce, recall, remember } from '../memos.js';
 import type { Proof } from '../prove.js';
 import { TaskRefusal } from '../refusal.js';
@@ -18,6 +19,7 @@ import type { TaskFiles } from '../source-files.js';
 import { type SourceTask, sourceSchema } from '../source-schema.js';
 import { specOfSource } from '../source-spec.js';
 import { applySolution, surveyDraft } from '../survey.js';
+import { describeUnusable } from '../test-lists.js';
 import { unwatchedCommands } from '../weak-spots.js';
 import type { Fix } from './fix.js';
 import { firstGuess, type MeasuredTest, type MeasureOptions, measure } from './measure.js';
@@ -52,6 +54,7 @@ export interface AddedTask extends MeasuredTest, Pick<SealedTest, 'runner' | 'ta
   solution: string[];
   dependencies: string[];
   toolchain: string[];
+  image?: string;
   expected: number;
   warnings: string[];
 }
@@ -129,6 +132,7 @@ function summaryOf(fix: Fix, project: Project, built: string[], trial: Trial): A
     solution: fix.solution.map((change) => change.path),
     dependencies: project.dependencies.map(({ at }) => at),
     toolchain: project.toolchain,
+    image: project.image?.reference,
     expected: expected.length,
     targets,
     excused,
@@ -137,11 +141,15 @@ function summaryOf(fix: Fix, project: Project, built: string[], trial: Trial): A
 }
 
 export class Importer {
+  readonly images: TaskImages;
+
   constructor(
     readonly source: SourceWriter,
     readonly pool: LocalPool,
     private readonly options: ImportOptions,
-  ) {}
+  ) {
+    this.images = new TaskImages(source.folder);
+  }
 
   /** Throws a TaskRefusal for a fix that is no task. With `isBulk`, the same refusal is not worked out twice. */
   async prove(fix: Fix, project: Project, isBulk = false): Promise<ProvedFix> {
@@ -153,16 +161,17 @@ export class Importer {
       stackTrees([files.hidden ?? NO_FILES, files.subject]),
       this.options,
     );
-    const draftWith = (test: MeasuredTest): Draft => this.draft(fix, project, files, test);
-    const first = draftWith(guess);
-    const run = (): Promise<Trial> => this.tryOut(fix, guess, first, draftWith);
+    const draftWith = (test: MeasuredTest): Promise<Draft> => this.draft(fix, project, files, test);
+    const first = await draftWith(guess);
+    const run = (): Promise<Trial> => this.tryOut(guess, first, draftWith);
     const trial = await (isBulk ? this.unlessRefusedBefore(first, fix, run) : run());
     return {
       name: fix.name,
-      repository: project.repository.name,
+      repository: project.name,
+      origin: fix.origin,
       files,
       entryAt: entryFor(fix, project, trial.test, this.options),
-      summary: summaryOf(fix, project, built, trial),
+      summary: summaryOf(fix, project, project.image ? [] : [...built.paths()], trial),
       taskId: trial.taskId,
       runnersFiles: trial.runnersFiles,
     };
@@ -188,21 +197,21 @@ export class Importer {
     });
   }
 
-  private draft(fix: Fix, project: Project, files: TaskFiles, test: MeasuredTest): Draft {
+  private async draft(fix: Fix, project: Project, files: TaskFiles, test: MeasuredTest): Promise<Draft> {
     const entry = checked(entryFor(fix, project, test, this.options)({ subject: '.', solution: '.' }));
-    return draftOf(specOfSource(entry, files, { folder: this.source.folder, mode: 'one-shot' }));
+    const spec = specOfSource(entry, files, { folder: this.source.folder, mode: 'one-shot' });
+    return draftOf(await this.images.addTo(spec, entry));
   }
 
   /** The draft that is proved is the very one that `pack` will read, so that it finds the proof. */
   private async tryOut(
-    fix: Fix,
     guess: MeasuredTest,
     first: Draft,
-    draftWith: (test: MeasuredTest) => Draft,
+    draftWith: (test: MeasuredTest) => Promise<Draft>,
   ): Promise<Trial> {
     const survey = await surveyDraft(first, this.pool);
     const { test, milliseconds } = measure(guess, first, survey, this.options);
-    const draft = draftWith(test);
+    const draft = await draftWith(test);
     const tests = survey.tests.map((surveyed) => ({ ...surveyed, timeout: test.timeout }));
     const surveyed = test.report === guess.report ? { ...survey, tests } : undefined;
     const { proof } = await proveOnce(draft, this.pool, this.options.proofs, surveyed);
@@ -215,18 +224,13 @@ export class Importer {
       proof,
       taskId: task.id,
       runnersFiles: survey.checking.inSolution,
-      warnings: fix.check?.(task, survey.run.log) ?? [],
+      warnings: describeUnusable(proof.unusable),
     };
   }
 
   /** A refusal holds until any file of the toolchain changes. One that the load may have caused is not kept. */
   private async unlessRefusedBefore(draft: Draft, fix: Fix, run: () => Promise<Trial>): Promise<Trial> {
-    const inputs = [
-      proofInputs(draft, this.pool),
-      draft.toolchain.lastChange(),
-      this.options.report ?? null,
-      fix.claims ?? null,
-    ];
+    const inputs = [proofInputs(draft, this.pool), draft.toolchain.lastChange(), this.options.report ?? null];
     const memo = new Memo('refusal', inputs);
     const known = recall<Pick<TaskRefusal, 'kind' | 'reason' | 'output'>>(memo)?.value;
     if (known) throw new TaskRefusal(fix.name, known.kind, known.reason, known.output);

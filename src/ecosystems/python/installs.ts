@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { findProgram } from '../../toolchain/host/programs.js';
 import type { Toolchain } from '../../toolchain/toolchain.js';
 import { isWithin } from '../../tree/files.js';
-import { entriesOf } from '../../tree/folder.js';
+import { entriesOf, isFile } from '../../tree/folder.js';
 
 export function isPython(name: string): boolean {
   return /^(python|pypy)[\d.]*$/.test(name);
@@ -48,8 +48,9 @@ function seesSystemPackages(prefix: string): boolean {
 
 const modulesByToolchain = new WeakMap<Toolchain, string[]>();
 
-/** Every name that a toolchain's Python imports from its own library or its packages. */
+/** Every name that a toolchain's Python imports from its own library or its packages. Of an image, a run shows them. */
 export function installedModules(toolchain: Toolchain): string[] {
+  if (toolchain.image) return [];
   const known = modulesByToolchain.get(toolchain);
   if (known) return known;
   const program = [...toolchain.programs.filter(isPython), 'python3', 'python']
@@ -89,6 +90,28 @@ export function distributionsOf(prefix: string): string[] {
   return packageFoldersOf(prefix).flatMap((folder) =>
     namesIn(folder).filter((name) => /\.(dist|egg)-info$/.test(name)),
   );
+}
+
+/** `Foo_bar-1.2-py3.9.egg-info` becomes `Foo_bar==1.2`. */
+export function requirementOf(distribution: string): string {
+  return distribution
+    .replace(/\.(dist|egg)-info$/, '')
+    .replace(/\s/g, '_')
+    .split('-', 2)
+    .join('==');
+}
+
+/** The interpreter's own version, as far as its files tell. */
+export function releaseOf(prefix: string): string[] {
+  const base = basePrefixOf(prefix) ?? prefix;
+  const series = librariesOf(base).flatMap((library) =>
+    isFile(`${library}/os.py`) ? path.basename(library) : [],
+  );
+  return series.map((name) => {
+    const header = [name, `${name}m`].map((one) => `${base}/include/${one}/patchlevel.h`).find(isFile);
+    const version = header && /PY_VERSION\s+"([\w.+]+)"/.exec(fs.readFileSync(header, 'utf8'))?.[1];
+    return `python==${version ?? name.replace(/^\D+/, '')}`;
+  });
 }
 
 export interface EditableInstall {

@@ -37,11 +37,14 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   async open(spec: WorkspaceSpec): Promise<Workspace> {
-    const lower = await this.unpack(spec);
+    const { image } = spec.toolchain;
+    const root = image && (await (await import('../images/cache.js')).ImageCache.current.rootOf(image));
+    const lower = { ...(await this.unpack(spec)), root };
     const shape: Omit<Shape, 'masks'> = {
       cache: this.cache.folder,
       cacheLife: this.cache.prepare(),
       mounts: [...new Set([...spec.toolchain.mounts, ...(spec.mounts ?? [])])],
+      hasImage: image !== undefined,
       network: spec.network ?? false,
       disk: spec.limits.disk,
       memory: spec.limits.memory,
@@ -72,7 +75,8 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   private async unpack({ trees, hidden, git, toolchain }: WorkspaceSpec): Promise<UnpackedTree> {
-    const visible = await this.trees.unpack(trees);
+    // The dates of stacked folders would show an agent in which file a variant has its bug.
+    const visible = await this.trees.unpack(trees, !(git && toolchain.image));
     const above = hidden ? [await this.trees.unpackWhole(hidden)] : [];
     const below = git ? [await this.repositories.folderFor(git, visible, toolchain)] : [];
     return { ...visible, folders: [...above, ...visible.folders, ...below] };
