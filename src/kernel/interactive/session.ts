@@ -163,7 +163,7 @@ export class WorkspaceSession implements LiveSession {
     try {
       return await workspacePatch(this.task, this.workspace);
     } catch (error) {
-      if (!codeOf(error)?.startsWith('SANDBOX_')) throw error;
+      if (!codeOf(error)) throw error;
       this.isLost = true;
       return null;
     }
