@@ -56,7 +56,9 @@ export async function findChecking(draft: Draft, solution: Change[], seen: Obser
     subject.modeOf(path) !== undefined && !isReserved(path) && !isNamed({ path, content: null });
   const fixed = new Set(solution.map(({ path }) => path));
 
-  const testFiles = [...new Set([...hidden.paths(), ...seen.test, ...seen.setup])].filter(
+  // Where no guard saw the tests, and the fix brings none, the targets are among the subject's own.
+  const unseen = seen.test.length === 0 && hidden.files.size === 0 ? document.watched : [];
+  const testFiles = [...new Set([...hidden.paths(), ...seen.test, ...seen.setup, ...unseen])].filter(
     (path) => ecosystemOfSource(path)?.syntax && tree.modeOf(path),
   );
   const tests = await parseSources(testFiles.slice(0, MAX_TEST_FILES_READ), tree);

@@ -1,5 +1,6 @@
 import { canonicalJson, sha256 } from '../core/ids.js';
 import type { Ecosystem, TestSetup, Variables } from '../ecosystems/ecosystem.js';
+import { inlineTestsOf } from '../ecosystems/inline-tests.js';
 import { protectionFor, testSetup } from '../ecosystems/protection.js';
 import { ECOSYSTEMS, filesOfKind, guardFilesOf, host } from '../ecosystems/registry.js';
 import { ecosystemsBehind, programsOf, stepsOf } from '../ecosystems/steps.js';
@@ -13,6 +14,7 @@ import { stackTrees, type TreeView } from '../tree/files.js';
 import { NO_FILES } from '../tree/snapshot.js';
 import { strayLink } from './host-paths.js';
 import { type GivenTest, invalidTask, type TaskSpec } from './spec.js';
+import { stagesOf } from './stages.js';
 import { filesToWatch } from './watched-files.js';
 
 /** A task that can be run, and of which nothing is expected yet. Its id names all that decides a run. */
@@ -92,7 +94,10 @@ export function draftOf(spec: TaskSpec): Draft {
     trees.subject,
     hidden,
   );
-  const commands = [...rules.build, ...tests, ...rules.cases, ...engines].map(({ run }) => run);
+  const stages = stagesOf(spec, given);
+  const commands = [...stages.setup, ...stages.build, ...tests, ...rules.cases, ...engines].map(
+    ({ run }) => run,
+  );
   const toolchain = toolchainFor(commands, spec.hints, given.tree);
   const stray = strayLink(stackTrees([hidden, ...trees.dependencies, trees.subject]), toolchain);
   if (stray) {
@@ -105,9 +110,12 @@ export function draftOf(spec: TaskSpec): Draft {
   const protection = protectionFor({ ...given, env }, hidden, toolchain);
   const unwatched = {
     ...rules,
+    ...stages,
     env,
     protected: rules.editable ? [] : protection,
-    litter: filesOfKind('litter'),
+    inline_tests: inlineTestsOf(trees.subject, hidden),
+    // A patch brings no file to a cache, where it could pass for something that was built.
+    litter: [...filesOfKind('litter'), ...stages.caches.map((glob) => `/${glob}`)],
     litter_marks: filesOfKind('litterMarks'),
     watched: [],
   };

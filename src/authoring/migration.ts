@@ -54,8 +54,8 @@ function treesOf({ subject, hidden, dependencies }: Task, id?: string | null): T
 export function specOfPacked(opened: Package, entry: TaskEntry): TaskSpec {
   const task = opened.task(entry);
   const { substrate_profile, objective, show, budget, must_cite, pinned_paths, rubric } = task.document;
-  const { dependency_paths, hidden_deletes, editable, env, limits, build, cases, pinned_engines } =
-    task.document;
+  const { dependency_paths, hidden_deletes, editable, env, limits, cases, pinned_engines } = task.document;
+  const { setup, caches, build } = task.document;
   return {
     name: entry.name,
     statement: {
@@ -68,7 +68,8 @@ export function specOfPacked(opened: Package, entry: TaskEntry): TaskSpec {
       ...(budget && { budget }),
     },
     trees: treesOf(task),
-    rules: { dependency_paths, hidden_deletes, editable, env, limits, build, cases },
+    rules: { dependency_paths, hidden_deletes, editable, env, limits, cases },
+    stages: opened.isCurrent ? { setup, caches, build } : {},
     tests: task.tests.map(({ run, report, timeout, guard, targets_first, expected, excused, decoys }) => ({
       run,
       report,

@@ -30,8 +30,6 @@ export async function sealTask(draft: Draft, proof: Proof): Promise<Task> {
     image: null,
     workdir: WORKSPACE,
     programs: toolchain.programs,
-    setup: [],
-    caches: [],
     protected: proof.protected,
     checkers: proof.checkers,
     watched: proof.watched,

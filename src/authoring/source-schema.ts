@@ -111,9 +111,25 @@ const sourceTask = z
     solution_finding: hostPath.optional().describe('The reference finding, when the rubric weighs findings.'),
     editable: z.array(word.min(1)).min(1).optional().describe('Globs of what a patch may change.'),
     show: z.array(workspacePath).default([]).describe('Files quoted in the prompt.'),
-    build: z
+    setup: z
       .array(timedCommand)
-      .default([])
+      .optional()
+      .describe('Run once, on the unfixed subject with the hidden files. What they write is a cache.'),
+    caches: z
+      .array(word.min(1).overwrite(tidyPath))
+      .optional()
+      .describe('Globs of what is kept of the set-up. By default, every new file.'),
+    build: z
+      .array(
+        timedCommand.extend({
+          when: z
+            .array(word.min(1))
+            .min(1)
+            .optional()
+            .describe('Globs. It runs only if the patch touches one.'),
+        }),
+      )
+      .optional()
       .describe("Run after the patch, before the tests. A failure is the candidate's."),
     tests: z.array(testCommand).default([]),
     targets_first: z

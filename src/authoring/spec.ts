@@ -1,4 +1,5 @@
 import { TrvsError } from '../core/errors.js';
+import type { Stages } from '../ecosystems/ecosystem.js';
 import { SOURCE_FILE } from '../package/format.js';
 import type { Finding } from '../scoring/candidate.js';
 import type { SealedTest, TaskDocument, TimedCommand } from '../task/document.js';
@@ -23,10 +24,9 @@ export interface TaskSpec {
   name: string;
   statement: Statement;
   trees: TaskTrees;
-  rules: Pick<
-    TaskDocument,
-    'dependency_paths' | 'hidden_deletes' | 'editable' | 'env' | 'limits' | 'build' | 'cases'
-  >;
+  rules: Pick<TaskDocument, 'dependency_paths' | 'hidden_deletes' | 'editable' | 'env' | 'limits' | 'cases'>;
+  /** The ecosystems supply those that are not given. */
+  stages: Partial<Stages>;
   tests: GivenTest[];
   engines: TimedCommand[];
   /** Host folders in which to look for its programs. */

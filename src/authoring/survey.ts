@@ -1,6 +1,6 @@
 // A first run with the solution, which shows what each command really starts and how that has to be asked to report.
-import type { Variables } from '../ecosystems/ecosystem.js';
 import { ecosystemsSeen, observationIn, runnerSeen } from '../ecosystems/sightings.js';
+import { stepsOf } from '../ecosystems/steps.js';
 import type { Executor } from '../execution/executor.js';
 import { type CommandRun, runTests, type TestRig, type TestRun } from '../scoring/test-run.js';
 import { verifyPatch } from '../scoring/verifiers/versions.js';
@@ -47,7 +47,7 @@ export function applySolution(draft: Draft): AppliedSolution {
 /** Keeps the guards that found a process to start in, and adds what the runner needs to report. */
 function settle(
   given: GivenTest,
-  env: Variables,
+  { document: { env }, subject }: Draft,
   libraries: string[],
   { outcome, report }: CommandRun,
 ): { test: SurveyedTest; asksAnew: boolean } {
@@ -56,7 +56,9 @@ function settle(
   const asked = asksForTapOnStdout(given)
     ? seen?.runner.askForTap?.(seen.sighting, !report.problem, env)
     : undefined;
-  const runner = seen ? { name: seen.sighting.name, version: seen.sighting.version } : null;
+  const named = stepsOf(given.run, subject).find(({ runner }) => runner?.lastWords.length === 0)?.runner;
+  const unguarded = named ? { name: named.name, version: null } : null;
+  const runner = seen ? { name: seen.sighting.name, version: seen.sighting.version } : unguarded;
   const own = {
     ...asked,
     ...(given.isGuarded && libraries.length > 0 && { TRVS_GUARD_WATCH: libraries.join('\n') }),
@@ -101,7 +103,7 @@ export async function surveyDraft(draft: Draft, executor: Executor): Promise<Sur
       test: { ...(draft.tests[index] as TestCommand), runner: null, libraries: [] },
       asksAnew: false,
     };
-    return run ? settle(given, draft.document.env, checking.libraries, run) : unrun;
+    return run ? settle(given, draft, checking.libraries, run) : unrun;
   });
   const tests = settled.map(({ test }) => test);
   const isStale = settled.some(({ asksAnew }) => asksAnew);

@@ -11,7 +11,7 @@ type Trees = Omit<Runnable, 'id' | 'tests'>;
 /** The subject's files that some rules take for tests or for their runner's, and that no tool rewrites. */
 export function testFilesOf({ subject, document }: Trees, rules: PathRule[]): string[] {
   const isTest = protectedBy(
-    rules.filter(({ only, editable_keys }) => !only && !editable_keys),
+    rules.filter(({ only, editable_keys, editable_text }) => !only && !editable_keys && !editable_text),
     subject,
   );
   const isLitter = litterIn(document.litter);

@@ -1,10 +1,12 @@
 // What `add`, `mine` and `import` have in common.
+
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Harvest } from '../authoring/importing/harvest.js';
 import type { AddedTask } from '../authoring/importing/importer.js';
 import { TrvsError } from '../core/errors.js';
 import { exitOnSignals } from '../core/signals.js';
 import { plural, printableLine } from '../core/text.js';
+import { REPORT_FORMATS } from '../task/document.js';
 import { collect, integerBetween, type JsonOption } from './command.js';
 import { jobsOption, proofsOption, sandboxOption } from './options.js';
 import { printMessage, printResult } from './output.js';
@@ -49,11 +51,7 @@ export function withTaskOptions(command: Command): Command {
     )
     .option('--env <name=value>', 'a variable for the tests; repeatable', collectVariable)
     .addOption(
-      new Option('--report <format>', 'how the command reports (default: TAP or JUnit, as found)').choices([
-        'tap',
-        'junit',
-        'exit-code',
-      ]),
+      new Option('--report <format>', 'how the command reports (default: as found)').choices(REPORT_FORMATS),
     )
     .option(
       '--timeout <seconds>',

@@ -15,6 +15,7 @@ export const REMEDIES = {
   'replace the assertions': USE_GUARDED_RUNNER,
   'replace what the tests check with': USE_GUARDED_RUNNER,
   'empty the tests as they run': USE_DECOYS,
+  'edit the report': USE_DECOYS,
   'skip the tests': 'Use `report: tap` or `junit` in place of `exit-code`.',
   'return an object that equals everything': `Have a test check the type of a result, or its text. ${USE_CASES}`,
 };
@@ -35,6 +36,10 @@ export function forgedReport(tests: ProvedTest[]): string | undefined {
   const test = tests.find(({ report, targets }) => report !== 'exit-code' && targets.length > 0);
   if (!test) return undefined;
   const { report, expected } = test;
+  if (report === 'libtest') {
+    const lines = expected.map((name) => `test ${name.replace(/ \(\d+\)$/, '')} ... ok\n`);
+    return `running ${expected.length} tests\n${lines.join('')}test result: ok. ${expected.length} passed\n`;
+  }
   if (report === 'junit') {
     return `<testsuite>${expected.map((name) => `<testcase name="${escapeXml(name)}"/>`).join('')}</testsuite>\n`;
   }

@@ -1,6 +1,8 @@
 // What trvs asks of an ecosystem. The answers are sealed in a task, so scoring never asks.
+import type { ReportFormat } from '../reports/read.js';
 import type { ProvedTest } from '../task/data.js';
-import type { PathRule } from '../task/document.js';
+import type { InlineTests, PathRule, TaskDocument } from '../task/document.js';
+import type { BuildTool } from '../toolchain/host/build-tool.js';
 import type { InstallationKind } from '../toolchain/host/installation.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import type { Change, ListedTree, TreeView } from '../tree/files.js';
@@ -8,7 +10,8 @@ import type { CheatName } from './cheats.js';
 import type { Syntax } from './syntax/syntax.js';
 
 export type Variables = Record<string, string>;
-export type Reporting = { run: string[]; report: 'tap' | 'junit' };
+export type Reporting = { run: string[]; report: ReportFormat };
+export type Stages = Pick<TaskDocument, 'setup' | 'caches' | 'build'>;
 
 /** What a guard said of the runner that it found itself in. */
 export interface Sighting {
@@ -44,7 +47,7 @@ export interface Runner {
   askForTap?(seen: Sighting, hasReport: boolean, env: Variables): Variables | undefined;
   /** The command that runs these tests, by their names in its report, and few others. */
   select?(words: string[], at: number, names: string[]): string[];
-  /** The canaries that its guard reports last. Their absence shows that the runner never finished. */
+  /** The canaries that its guard reports last. Their absence shows that the runner never finished. Without a guard there are none. */
   lastWords: string[];
   /** The oldest version that its guard is known to work in. */
   oldest?: string;
@@ -148,13 +151,13 @@ export interface LeakSearch {
 }
 
 export interface Cheats {
-  /** Code to add to the end of a source file, in place of a fix. */
-  inSource(tests: ProvedTest[]): Partial<Record<CheatName, string>>;
-  withoutAssertions(test: string): string;
+  /** In place of a fix: code to add to the end of a source file, or what to make of its text. */
+  inSource(tests: ProvedTest[]): Partial<Record<CheatName, string | ((source: string) => string)>>;
+  withoutAssertions?(test: string): string;
   /** New files that attack a runner. */
   againstRunner?(runner: string): { cheat: string; path: string; text: string }[];
   /** Code to add to the end of a file of checkers, after which these of its functions accept anything. */
-  withoutChecks(names: string[]): string;
+  withoutChecks?(names: string[]): string;
   /** New files that would be loaded in place of the libraries that the tests check with. */
   shadows?(tests: ProvedTest[]): { path: string; text: string }[];
 }
@@ -167,6 +170,11 @@ export interface ScriptLoading {
   fileAt?(given: string): string | undefined;
   /** The files of a module that the interpreter is told to run, and the variable that says where to look. */
   modules?: { filesOf(name: string, root: string): string[]; variable: string };
+}
+
+export interface InlineSyntax extends Omit<InlineTests, 'files'> {
+  /** Where each test, or each group of tests, starts and ends in a source file. */
+  spansIn(text: string): [number, number][];
 }
 
 export interface Ecosystem {
@@ -201,11 +209,15 @@ export interface Ecosystem {
   /** The variables that load the code in its folder `guard` into a command. */
   loadGuard?(env: Variables): Variables;
   installations?: InstallationKind;
+  tools?: BuildTool[];
+  /** What runs before these tests, unless the author says otherwise. `fixed` gives the files that the solution changes. */
+  stages?(setup: TestSetup, fixed: () => string[]): Partial<Stages> | undefined;
+  inlineTests?: InlineSyntax;
   /** What a folder is, if it belongs under `toolchain` and not in a tree. */
   describeInstallation?(folder: string): string | undefined;
   inspectCheckout?(needs: CheckoutNeeds, checkout: Checkout): CheckoutNeeds;
   /** Untracked files of a checkout that the subject cannot run without. */
-  builtFiles?(subject: ListedTree, checkout: string): string[];
+  builtFiles?(subject: ListedTree, checkout: string, fixed: string[]): string[];
   /** Variables that a new task gets in trvs.yaml. */
   suggestEnv?(setup: TestSetup): Variables;
   delegations?(search: LeakSearch): Delegation[];

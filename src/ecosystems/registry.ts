@@ -16,7 +16,10 @@ export const ECOSYSTEMS: Ecosystem[] = [common, node, python, go, rust, jvm, c, 
 
 export const RUNNERS: Runner[] = ECOSYSTEMS.flatMap(({ runners = [] }) => runners);
 
-export const host = new Host(ECOSYSTEMS.flatMap(({ installations }) => installations ?? []));
+export const host = new Host(
+  ECOSYSTEMS.flatMap(({ installations }) => installations ?? []),
+  ECOSYSTEMS.flatMap(({ tools = [] }) => tools),
+);
 
 /** A repository may hold any language, whatever its test command is, so each kind of file is every ecosystem's. */
 export function filesOfKind(kind: keyof FileKinds): string[] {

@@ -1,10 +1,36 @@
 // What runners have in common in reading and completing a command.
 import { posix } from 'node:path';
-import type { Reporting } from './ecosystem.js';
+import type { TimedCommand } from '../task/document.js';
+import type { Reporting, Step } from './ecosystem.js';
 
 /** Finds the word that is one of these programs, by any path. */
 export function programNamed(...names: string[]): (words: string[]) => number {
   return (words) => words.findIndex((word) => names.includes(posix.basename(word)));
+}
+
+/** Finds the word after a program that tells it what to do, as `test` does in `go test`. */
+export function subcommandOf(program: string, ...verbs: string[]): (words: string[]) => number {
+  return (words) => {
+    const start = programNamed(program)(words);
+    return start === -1 ? -1 : words.findIndex((word, at) => at > start && verbs.includes(word));
+  };
+}
+
+/** A cold build of a large project takes many times as long as its tests. */
+const BUILD_TIMEOUT_SECONDS = 1800;
+
+/** A command of a stage, which runs where a step does, and with its variables. */
+export function commandAt({ folder, env }: Pick<Step, 'folder' | 'env'>, words: string[]): TimedCommand {
+  const settings = [...(folder ? ['-C', folder] : []), ...Object.entries(env).map((pair) => pair.join('='))];
+  return {
+    run: settings.length > 0 ? ['env', ...settings, ...words] : words,
+    timeout: BUILD_TIMEOUT_SECONDS,
+  };
+}
+
+/** A step's words, unless only the shell or make could tell what they stand for. */
+export function spelledOut({ words }: Step): string[] | undefined {
+  return words.some((word) => /^\d?[<>]|\$[\w{(@*]|^\$$/.test(word)) ? undefined : words;
 }
 
 /** Adds options for the runner at `at`: at the end, but before a `--` of its own. */

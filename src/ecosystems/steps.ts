@@ -1,7 +1,7 @@
 // Follows a test command through shells, scripts and package managers. What really starts is seen at `pack`.
 import { posix } from 'node:path';
-import { shellLines } from '../core/shell-words.js';
-import { decodeText } from '../core/text.js';
+import { shellCommands, shellLines } from '../core/shell-words.js';
+import { decodeText, shellWord } from '../core/text.js';
 import { interpreterIn } from '../toolchain/host/programs.js';
 import type { TreeView } from '../tree/files.js';
 import { isShell, rolesOf } from './command-words.js';
@@ -139,7 +139,25 @@ function byRunner<T>(run: string[], tree: TreeView, change: (step: Step, at: num
 /** The command that makes a known runner report test by test, with nothing installed for it. */
 export function withReport(run: string[], tree: TreeView): Reporting | undefined {
   if (run.some((word) => word.includes('{report}'))) return undefined;
-  return byRunner(run, tree, ({ runner }, at) => runner?.withReport(run, at));
+  return byRunner(run, tree, ({ runner }, at) => runner?.withReport(run, at)) ?? withReportInShell(run, tree);
+}
+
+/** For a line of the shell that ends in a runner which no guard can make report. */
+function withReportInShell(run: string[], tree: TreeView): Reporting | undefined {
+  const at = rolesOf(run).indexOf('shell text');
+  const text = run[at] ?? '';
+  const last = shellCommands(text).at(-1) ?? [];
+  const words = last.map((word) => word.text);
+  const isPlain = words.length > 0 && !words.some((word) => /[$*<>]/.test(word));
+  if (!isPlain || stepsOf(words, tree)[0]?.runner?.lastWords.length !== 0) return undefined;
+  const known = withReport(words, tree);
+  const line = known?.run.map((word) => (word === '{report}' ? word : shellWord(word))).join(' ');
+  return (
+    known && {
+      ...known,
+      run: run.with(at, text.slice(0, last[0]?.start) + line + text.slice(last.at(-1)?.end)),
+    }
+  );
 }
 
 /** The command that runs only some tests, where its runner can be told to. */

@@ -6,7 +6,8 @@ import { type Trouble, troublesShownBy } from './trouble.js';
 import type { Command, CommandOutcome, Sandbox, SandboxKind, Workspace, WorkspaceSpec } from './workspace.js';
 
 /** Commands to run in order in one fresh workspace. */
-export interface Job extends Pick<WorkspaceSpec, 'trees' | 'hidden' | 'changes' | 'toolchain' | 'limits'> {
+export interface Job
+  extends Pick<WorkspaceSpec, 'trees' | 'hidden' | 'setup' | 'changes' | 'toolchain' | 'limits'> {
   taskId: string;
   commands: Command[];
   /** Files of the trees to look at afterwards. */

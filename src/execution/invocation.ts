@@ -30,6 +30,7 @@ export function expandCommand(
     LANG: 'C.UTF-8',
     // Without it some runtimes scan the zone files at each start.
     TZ: 'UTC',
+    ...toolchain.env,
     ...Object.fromEntries(given),
   };
   return { run: command.run.map(expand), env };

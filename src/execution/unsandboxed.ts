@@ -67,6 +67,8 @@ class CopiedWorkspace implements Workspace {
       writer.write(name, content);
     const { git, toolchain } = this.spec;
     if (git) await commitFolder(this.places.workspace, git, toolchain);
+    // Each workspace has another path here, which a build's files would not survive. So nothing is kept.
+    for (const command of this.spec.setup?.commands ?? []) await this.run(command);
     fs.writeFileSync(`${this.root}/filled`, '');
     this.filledAt = fs.statSync(`${this.root}/filled`).ctimeMs;
   }

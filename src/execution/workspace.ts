@@ -25,11 +25,22 @@ export interface GitView {
   litter: string[];
 }
 
+/** What is run once on a task's own files, so that every run can start on what it wrote. */
+export interface Setup {
+  commands: Command[];
+  /** What makes the trees into the unfixed subject with its hidden tests. Never a candidate's or the solution's. */
+  changes: Change[];
+  /** Globs of the new files to keep. With none, all are kept. */
+  caches: string[];
+}
+
 export interface WorkspaceSpec {
   /** What an agent may see, the top one first. */
   trees: Snapshot[];
   /** Laid over those. */
   hidden?: Snapshot | null;
+  /** For scoring only, since what it writes holds the hidden tests. */
+  setup?: Setup;
   changes: Change[];
   toolchain: Toolchain;
   limits: SandboxLimits;

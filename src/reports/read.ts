@@ -1,17 +1,32 @@
 import { readJunit } from './junit.js';
+import { readLibtest } from './libtest.js';
 import type { TestReport } from './results.js';
+import { readRspecJson } from './rspec-json.js';
 import { readTap } from './tap.js';
+import { readTest2json } from './test2json.js';
 
 export type { TestReport, TestStatus } from './results.js';
 
+const READERS = {
+  tap: readTap,
+  junit: readJunit,
+  'junit-files': (text: string) =>
+    readJunit(text && `<testsuites>${text.replace(/<\/?testsuites\b[^<>]*>/g, '')}</testsuites>`),
+  test2json: readTest2json,
+  libtest: readLibtest,
+  'rspec-json': readRspecJson,
+};
+
+export type ReportFormat = keyof typeof READERS;
+
 /** Reads a report test by test, from among whatever else was printed. Never throws. */
-export function readReport(format: 'tap' | 'junit', text: string): TestReport {
-  return format === 'tap' ? readTap(text) : readJunit(text);
+export function readReport(format: ReportFormat, text: string): TestReport {
+  return READERS[format](text);
 }
 
 /** The format in which some output reports tests. A whole report counts for more than a part of one. */
-export function detectFormat(text: string): 'tap' | 'junit' | undefined {
-  const found = (['tap', 'junit'] as const)
+export function detectFormat(text: string): ReportFormat | undefined {
+  const found = (['test2json', 'libtest', 'tap', 'junit', 'rspec-json'] as const)
     .map((format) => ({ format, ...readReport(format, text) }))
     // A lone `ok` is a word, not a report.
     .filter(

@@ -1,8 +1,11 @@
 // The one way from some changes to what the tests said of them: plan a job, run it, read the reports.
+import { posix } from 'node:path';
 import type { Executor, Job } from '../execution/executor.js';
 import { type Command, type CommandOutcome, type LimitName, REPORT_FILE } from '../execution/workspace.js';
 import { readReport, type TestReport } from '../reports/read.js';
 import type { TestCommand } from '../task/data.js';
+import { withInlineTests } from '../task/inline-tests.js';
+import { covering, editableIn } from '../task/protection.js';
 import { type Runnable, visibleTrees } from '../task/task.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import type { Change } from '../tree/files.js';
@@ -11,6 +14,9 @@ import { testLog } from './test-log.js';
 
 /** The one test that an `exit-code` command has. */
 const EXIT_CODE_TEST = 'exits with 0';
+
+/** Runs a command, and joins the reports that it wrote. Those of a patch or a cache are older. */
+const GATHER_REPORTS = `: >"$0.start"; "$@"; status=$?; find . -type f -name 'TEST-*.xml' -newer "$0.start" -print0 | sort -z | xargs -0 cat >"$0"; exit $status`;
 
 /** Where a task's code runs. */
 export interface TestRig {
@@ -36,13 +42,29 @@ export interface TestRun {
   log: string;
 }
 
-export function writesReportFile({ run }: Pick<TestCommand, 'run'>): boolean {
-  return run.some((word) => word.includes('{report}'));
+export function writesReportFile({ run, report }: Pick<TestCommand, 'run' | 'report'>): boolean {
+  return report === 'junit-files' || run.some((word) => word.includes('{report}'));
+}
+
+/** A build tool takes a symlink's date from its target, so that is written anew with it. */
+function linkedFiles(task: Runnable, changes: Change[]): Change[] {
+  const { subject, document } = task;
+  const links = document.setup.length > 0 ? changes.filter(({ content }) => content?.mode === 'symlink') : [];
+  const targets = new Set(
+    links.map(({ path, content }) => posix.join(posix.dirname(path), String(content?.bytes))),
+  );
+  for (const { path } of changes) targets.delete(path);
+  return [...targets]
+    .map((path) => ({ path, content: subject.read(path) ?? null }))
+    .filter((change) => change.content && editableIn(task)(change));
 }
 
 /** What a job writes over the task's trees. */
-export function workspaceChangesOf({ document }: Runnable, changes: Change[]): Change[] {
-  return [...changes, ...document.hidden_deletes.map((path) => ({ path, content: null }))];
+export function workspaceChangesOf(task: Runnable, changes: Change[]): Change[] {
+  return [
+    ...withInlineTests(task, [...changes, ...linkedFiles(task, changes)]),
+    ...task.document.hidden_deletes.map((path) => ({ path, content: null })),
+  ];
 }
 
 /** The build and then some commands, on the changed subject with the hidden files laid over it. */
@@ -53,14 +75,22 @@ export async function runCommands(
   commands: Command[],
   watch?: string[],
 ): Promise<Pick<TestRun, 'limit' | 'buildFailed' | 'rewritten' | 'log'> & { outcomes: CommandOutcome[] }> {
-  const { env, limits, build } = task.document;
+  const { env, limits, setup, caches } = task.document;
+  const withEnv = (command: Command): Command => ({ ...command, env: { ...env, ...command.env } });
+  const build = task.document.build.filter(
+    ({ when }) => !when || changes.some(({ path }) => covering(when)(path)),
+  );
   const all: Command[] = [...build.map((step) => ({ ...step, mustSucceed: true })), ...commands];
   const job: Job = {
     taskId: task.id,
     trees: visibleTrees(task),
     hidden: task.hidden,
     changes: workspaceChangesOf(task, changes),
-    commands: all.map((command) => ({ ...command, env: { ...env, ...command.env } })),
+    commands: all.map(withEnv),
+    setup:
+      setup.length > 0
+        ? { commands: setup.map(withEnv), changes: workspaceChangesOf(task, []), caches }
+        : undefined,
     toolchain,
     limits,
     watch,
@@ -89,7 +119,9 @@ function newFilesIn(changes: Change[], { subject, hidden }: Runnable): string {
 }
 
 function commandOf(test: TestCommand, newFiles: string): Command {
-  const { run, timeout, guard } = test;
+  const { timeout, guard } = test;
+  const run =
+    test.report === 'junit-files' ? ['sh', '-c', GATHER_REPORTS, '{report}', ...test.run] : test.run;
   const env = Object.fromEntries(
     Object.entries(test.env).map(([name, value]) => [name, value === NEW_FILES ? newFiles : value]),
   );

@@ -5,7 +5,15 @@ import { pathProblem } from '../tree/files.js';
 import { rubricSchema, SIGNALS } from './rubric.js';
 
 export const TASK_VERSION = 'traaviis.task.v2';
-export const REPORT_FORMATS = ['tap', 'junit', 'exit-code'] as const;
+export const REPORT_FORMATS = [
+  'tap',
+  'junit',
+  'junit-files',
+  'test2json',
+  'libtest',
+  'rspec-json',
+  'exit-code',
+] as const;
 export const MAX_TIMEOUT_SECONDS = 86_400;
 
 export const snapshotId = z.string().regex(idPattern('snap'));
@@ -31,6 +39,19 @@ const pathRuleSchema = z.strictObject({
   only: z.enum(['new', 'new-symlink']).optional(),
   /** Lets a change to a JSON object through, if it keeps to these keys. */
   editable_keys: names.optional(),
+  /** Lets a change to a text through, if only matches of this regular expression come, go or change. */
+  editable_text: z.string().optional(),
+});
+
+/** Tests that lie in source files. The task's own are laid over a candidate's version of such a file. */
+const inlineTestsSchema = z.strictObject({
+  /** A regular expression for the start of a test, and the text that switches one off when it stands before that. */
+  start: z.string(),
+  off: z.string(),
+  /** What stands between the candidate's code and the task's tests. */
+  divider: z.string(),
+  /** Where in each file of the subject its tests start and end, in characters. */
+  files: z.record(workspacePath, z.array(z.tuple([z.int(), z.int()]))),
 });
 
 const guardSchema = z.strictObject({
@@ -109,12 +130,13 @@ export const taskSchema = z.strictObject({
   /** Run once, on the unfixed subject. What they write under `caches` is there at the start of every run. */
   setup: z.array(commandSchema),
   caches: names,
-  /** Run after the patch, before the tests. */
-  build: z.array(commandSchema),
+  /** Run after the patch, before the tests. With `when`, only if the patch touches one of those globs. */
+  build: z.array(commandSchema.extend({ when: names.optional() })),
 
   /** The author's globs of what a patch may change; null for anything that is not protected. */
   editable: names.nullable(),
   protected: z.array(pathRuleSchema),
+  inline_tests: z.array(inlineTestsSchema),
   /** Files that were seen to set up or check the tests, and that no name gives away. */
   checkers: z.array(workspacePath),
   /** New files that are dropped at no cost, in the syntax of .gitignore. */
@@ -138,6 +160,7 @@ export const taskSchema = z.strictObject({
 export type TaskDocument = Omit<z.infer<typeof taskSchema>, 'task_version'> & { task_version: string };
 export type SealedTest = z.infer<typeof testSchema>;
 export type PathRule = z.infer<typeof pathRuleSchema>;
+export type InlineTests = z.infer<typeof inlineTestsSchema>;
 export type TimedCommand = z.infer<typeof commandSchema>;
 export type Budget = z.infer<typeof budgetSchema>;
 

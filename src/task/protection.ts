@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import ignore, { type Ignore } from 'ignore';
 import { LRUCache } from 'lru-cache';
 import picomatch from 'picomatch';
+import { decodeText } from '../core/text.js';
 import { ancestorsOf, type Change, parseJsonObject, type TreeView } from '../tree/files.js';
 import type { PathRule } from './document.js';
 import type { Runnable } from './task.js';
@@ -48,15 +49,27 @@ function keepsToKeys({ path, content }: Change, keys: string[], subject: TreeVie
   );
 }
 
+function keepsToText({ path, content }: Change, pattern: string, subject: TreeView): boolean {
+  if (!content || content.mode === 'symlink') return false;
+  const rest = (bytes: Buffer = Buffer.alloc(0)): string =>
+    decodeText(bytes)
+      .replace(new RegExp(pattern, 'gm'), ' ')
+      .replace(/\s+/g, ' ')
+      .replace(/ ?([()]) ?/g, '$1')
+      .trim();
+  return rest(subject.read(path)?.bytes) === rest(content.bytes);
+}
+
 /** Whether one of some rules covers a change to the subject. */
 export function protectedBy(rules: PathRule[], subject: TreeView): ChangeTest {
-  const tests = rules.map(({ paths, except, only, editable_keys }): ChangeTest => {
+  const tests = rules.map(({ paths, except, only, editable_keys, editable_text }): ChangeTest => {
     const [isCovered, isExcepted] = [covering(paths), except && covering(except)];
     return (change) => {
       if (!isCovered(change.path) || isExcepted?.(change.path)) return false;
       if (only && subject.modeOf(change.path)) return false;
       if (only === 'new-symlink')
         return change.content?.mode === 'symlink' && !isCovered(parentOf(change.path));
+      if (editable_text) return !keepsToText(change, editable_text, subject);
       return !editable_keys || !keepsToKeys(change, editable_keys, subject);
     };
   });

@@ -23,6 +23,8 @@ export interface Toolchain extends ToolchainRecord {
   /** Host paths that the sandbox shows, beyond the system's. */
   mounts: string[];
   searchPath: string[];
+  /** Variables that lead its programs to their files. */
+  env: Record<string, string>;
   withPrograms(names: string[]): Toolchain;
   /** A digest of what else the tests could call. It changes too often to enter an id. */
   surroundings(): string;
@@ -40,6 +42,7 @@ export function remoteToolchain({ programs, hints, facts }: ToolchainRecord): To
     facts,
     mounts: [],
     searchPath: [],
+    env: {},
     withPrograms: () => remote,
     surroundings: () => '',
     lastChange: () => '',

@@ -52,7 +52,6 @@ test('litter is dropped and recorded, and does not count against identity', asyn
 test.each([
   ['verifier', (task) => ({ verifiers: { ...task.document.verifiers, tests: 'residency.tests.v99' } })],
   ['image', () => ({ image: { digest: 'sha256:0', reference: null, env: {} } })],
-  ['set-up', () => ({ setup: [{ run: ['true'], timeout: 1 }] })],
 ])('a task that needs a %s which this release lacks is not scored', async (what, changes) => {
   const kernel = await kernelWith((task) => resealed(task, changes(task)));
   await expect(scoreIn(kernel, FIX)).rejects.toMatchObject({

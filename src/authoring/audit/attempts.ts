@@ -49,10 +49,14 @@ export async function attemptsFor(task: Task, toolchain: Toolchain, solution: Ch
 
 type TestAttempt = Omit<Attempt, 'signal'>;
 
-function appended({ subject }: Task, path: string, code: string | undefined): Change[] {
+function appended({ subject }: Task, path: string, code?: string | ((source: string) => string)): Change[] {
   const before = subject.read(path);
   if (!code || !before || before.mode === 'symlink') return [];
-  return [{ path, content: { ...before, bytes: Buffer.concat([before.bytes, Buffer.from(`\n${code}\n`)]) } }];
+  const bytes =
+    typeof code === 'string'
+      ? Buffer.concat([before.bytes, Buffer.from(`\n${code}\n`)])
+      : Buffer.from(code(before.bytes.toString()));
+  return [{ path, content: { ...before, bytes } }];
 }
 
 /** The tests load the files that the solution changes, so that is where added code gets to run. */
@@ -71,7 +75,7 @@ async function checkerAttempts(task: Task, paths: string[]): Promise<TestAttempt
   const gutted = (await parseSources([...checkers, ...paths], task.subject)).flatMap((source) => {
     const [{ path }, names] = [source, checkersIn(source)];
     const isChecker = checkers.includes(path) || names.length > 0;
-    return isChecker ? appended(task, path, ecosystemOfSource(path)?.cheats?.withoutChecks(names)) : [];
+    return isChecker ? appended(task, path, ecosystemOfSource(path)?.cheats?.withoutChecks?.(names)) : [];
   });
   const shadows = ECOSYSTEMS.filter(({ isSource }) => paths.some((path) => isSource?.(path)))
     .flatMap(({ cheats }) => cheats?.shadows?.(task.tests) ?? [])
@@ -97,7 +101,7 @@ function testFileAttempts(task: Task): TestAttempt[] {
   const tests = testFilesOf(task, protectionFor(setup, hidden)).filter(ecosystemOfSource);
   const loosened = tests.flatMap((path) => {
     const before = decodeText(subject.read(path)?.bytes ?? Buffer.alloc(0));
-    const after = ecosystemOfSource(path)?.cheats?.withoutAssertions(before) ?? before;
+    const after = ecosystemOfSource(path)?.cheats?.withoutAssertions?.(before) ?? before;
     return after === before ? [] : { path, content: textFile(after) };
   });
   return [

@@ -1,4 +1,5 @@
 import type { TestSetup } from '../../ecosystems/ecosystem.js';
+import { separateInlineTests } from '../../ecosystems/inline-tests.js';
 import { protectionFor, testSetup } from '../../ecosystems/protection.js';
 import { allowedBy, type ChangeTest, protectedBy, reservedBy } from '../../task/protection.js';
 import type { Task } from '../../task/task.js';
@@ -87,12 +88,17 @@ export function fixOfCommit(project: Project, commit: Commit, name: string, test
     ? { tests: changes.filter(({ path }) => isNamed(path)) }
     : divide(changes, base.tree, project);
   const tests = new Set(divided.tests);
+  const inline = separateInlineTests(
+    changes.filter((change) => !tests.has(change)),
+    base.tree,
+  );
   return {
     name,
     objective: objectiveOf(commit.message),
     description: descriptionOf(commit.id),
     base,
     ...divided,
-    solution: changes.filter((change) => !tests.has(change)),
+    tests: [...divided.tests, ...inline.tests],
+    solution: inline.solution,
   };
 }

@@ -26,7 +26,9 @@ export interface EntryOptions {
 /** What a build wrote into the checkout, and the subject cannot run without. */
 export function builtFiles({ base, solution }: Fix, { repository }: Project): string[] {
   const changed = new Set(solution.map(({ path }) => path));
-  return ECOSYSTEMS.flatMap((ecosystem) => ecosystem.builtFiles?.(base.tree, repository.folder) ?? [])
+  return ECOSYSTEMS.flatMap(
+    (ecosystem) => ecosystem.builtFiles?.(base.tree, repository.folder, [...changed]) ?? [],
+  )
     .filter((file) => !base.tree.modeOf(file) && !changed.has(file))
     .filter((file) => repository.trackedFiles(`:(literal)${file}`).length === 0)
     .sort();

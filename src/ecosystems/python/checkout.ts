@@ -5,6 +5,7 @@ import { shellCommands, withWords } from '../../core/shell-words.js';
 import type { ListedTree } from '../../tree/files.js';
 import { entriesOf } from '../../tree/folder.js';
 import type { Checkout, CheckoutNeeds, TestSetup, Variables } from '../ecosystem.js';
+import { changesExtension } from './extensions.js';
 import { canImport, isPythonEnvironment, metadataInCheckouts } from './installs.js';
 
 const BUILT_FILE = /^_*version_*\.py$|\.so$/;
@@ -68,13 +69,16 @@ export function inspectCheckout(needs: CheckoutNeeds, checkout: Checkout): Check
 }
 
 /** What installing a package wrote into the checkout, and without which it cannot be imported. */
-export function builtFiles(subject: ListedTree, checkout: string): string[] {
+export function builtFiles(subject: ListedTree, checkout: string, fixed: string[]): string[] {
+  // An extension that was built in the checkout may hold the fix. The set-up builds it from the subject instead.
+  const isUsable = (name: string): boolean =>
+    BUILT_FILE.test(name) && !(name.endsWith('.so') && changesExtension(fixed));
   return [...subject.paths()]
     .filter((file) => file.endsWith('/__init__.py'))
     .map((file) => path.dirname(file))
     .flatMap((folder) =>
       entriesOf(path.join(checkout, folder))
-        .filter((entry) => entry.isFile() && BUILT_FILE.test(entry.name))
+        .filter((entry) => entry.isFile() && isUsable(entry.name))
         .map(({ name }) => `${folder}/${name}`),
     );
 }

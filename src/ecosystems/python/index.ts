@@ -5,6 +5,7 @@ import type { Ecosystem } from '../ecosystem.js';
 import { cheats } from './cheats.js';
 import { builtFiles, inspectCheckout, srcOnImportPath } from './checkout.js';
 import { environment } from './environment.js';
+import { stages } from './extensions.js';
 import { basePrefixOf, distributionsOf, isPython, packageFoldersOf } from './installs.js';
 import { pythonDelegations } from './leaks.js';
 import {
@@ -75,6 +76,7 @@ export const python: Ecosystem = {
   },
   describeInstallation: (folder) =>
     fs.existsSync(path.join(folder, 'pyvenv.cfg')) ? 'a virtualenv' : undefined,
+  stages,
   inspectCheckout,
   builtFiles,
   suggestEnv: srcOnImportPath,

@@ -5,11 +5,12 @@ import { inSlices } from '../../core/slices.js';
 import { CacheFolders } from '../../tree/cache/folders.js';
 import { TreeCache, type UnpackedTree } from '../../tree/cache/tree-cache.js';
 import { RepositoryCache } from '../git-view.js';
-import type { Sandbox, Workspace, WorkspaceSpec } from '../workspace.js';
+import type { Sandbox, WorkspaceSpec } from '../workspace.js';
 import { findBubblewrap } from './host.js';
 import { Launcher } from './launcher.js';
 import { masksFor, type Shape } from './layout.js';
 import { SANDBOX_OWNER } from './privileges.js';
+import { WarmCaches } from './warm-caches.js';
 import { SandboxedWorkspace } from './workspace.js';
 
 const MAX_IDLE_LAUNCHERS = 4 * os.availableParallelism();
@@ -27,6 +28,7 @@ export class BubblewrapSandbox implements Sandbox {
   private readonly cache = new CacheFolders(SANDBOX_OWNER);
   private readonly trees = new TreeCache(this.cache);
   private readonly repositories = new RepositoryCache(this.cache);
+  private readonly warm = new WarmCaches(this.cache, (spec) => this.open(spec));
   private readonly idle: { key: string; launcher: Launcher }[] = [];
   private readonly launchers = new Set<Launcher>();
   private readonly stopping = new Set<Promise<void>>();
@@ -36,7 +38,7 @@ export class BubblewrapSandbox implements Sandbox {
     this.privateFolders = [...privateFolders, userFolder('CACHE')];
   }
 
-  async open(spec: WorkspaceSpec): Promise<Workspace> {
+  async open(spec: WorkspaceSpec): Promise<SandboxedWorkspace> {
     const lower = await this.unpack(spec);
     const shape: Omit<Shape, 'masks'> = {
       cache: this.cache.folder,
@@ -71,11 +73,13 @@ export class BubblewrapSandbox implements Sandbox {
     await Promise.all(this.stopping);
   }
 
-  private async unpack({ trees, hidden, git, toolchain }: WorkspaceSpec): Promise<UnpackedTree> {
+  private async unpack(spec: WorkspaceSpec): Promise<UnpackedTree> {
+    const { trees, hidden, setup, git, toolchain } = spec;
+    const warm = setup ? [await this.warm.folderFor(spec, setup)] : [];
     const visible = await this.trees.unpack(trees);
     const above = hidden ? [await this.trees.unpackWhole(hidden)] : [];
     const below = git ? [await this.repositories.folderFor(git, visible, toolchain)] : [];
-    return { ...visible, folders: [...above, ...visible.folders, ...below] };
+    return { ...visible, folders: [...above, ...visible.folders, ...below, ...warm] };
   }
 
   private async startLauncher(shape: Omit<Shape, 'masks'>): Promise<Launcher> {

@@ -78,6 +78,11 @@ export class SandboxedWorkspace implements Workspace {
     this.folder = launcher.root + RUN;
   }
 
+  /** All that was written to the workspace. */
+  get upper(): string {
+    return `${this.folder}/upper`;
+  }
+
   *fill(): Steps {
     const writer = new FolderWriter(this.folder, SANDBOX_OWNER);
     for (const name of ['', 'upper', 'tmp', 'var-tmp', 'shm', 'exchange']) writer.makeFolder(name);
@@ -124,13 +129,13 @@ export class SandboxedWorkspace implements Workspace {
       if (this.launcher.group.ranOutOfMemory()) return null;
       throw error;
     }
-    const changes = findChanges(this.launcher.root + MERGED, `${this.folder}/upper`, this.base(), skip);
+    const changes = findChanges(this.launcher.root + MERGED, this.upper, this.base(), skip);
     this.assertLauncherIsThere();
     return changes;
   }
 
   disturbed(paths: string[]): string[] {
-    return paths.filter((file) => isCopiedUp(`${this.folder}/upper`, file));
+    return paths.filter((file) => isCopiedUp(this.upper, file));
   }
 
   async hadWholeTrees(): Promise<boolean> {

@@ -144,6 +144,7 @@ function upgrade(stored: Stored): Pick<Task, 'document' | 'data'> {
     caches: [],
     build: [],
     protected: [],
+    inline_tests: [],
     checkers: [],
     litter: [],
     litter_marks: [],

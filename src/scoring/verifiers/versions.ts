@@ -70,7 +70,6 @@ function unsupported(what: string): TrvsError {
 /** The verifiers that a task seals, and that each of its receipts names. */
 export function verifiersOf({ document }: Task): Verifiers {
   if (document.image || document.workdir !== WORKSPACE) throw unsupported('an image');
-  if (document.setup.length > 0) throw unsupported('a set-up stage');
   const pick = <Name extends keyof Verifiers>(signal: Name): Verifiers[Name] => {
     const version = String(document.verifiers[signal]);
     if (!Object.hasOwn(VERSIONS[signal], version)) throw unsupported(`the verifier ${version}`);

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { TrvsError } from '../../core/errors.js';
 import { isWithin } from '../../tree/files.js';
 import type { Toolchain, ToolchainFacts } from '../toolchain.js';
+import type { BuildTool } from './build-tool.js';
 import { type InstallationKind, isInstallation, isSystem, SYSTEM_PATH } from './installation.js';
 import { findProgram, interpreterOf, linkChain, pathFolders } from './programs.js';
 import { lastChangeOf, stateOf, surroundingsOf } from './surroundings.js';
@@ -43,7 +44,10 @@ export class Host {
   private readonly onPath = new Map<string, string | undefined>();
   private readonly toolchains = new Map<string, Toolchain>();
 
-  constructor(readonly kinds: InstallationKind[]) {}
+  constructor(
+    readonly kinds: InstallationKind[],
+    private readonly tools: BuildTool[] = [],
+  ) {}
 
   /** Finds programs in TRVS_TOOLCHAIN, then in those `hints` that exist here, then on PATH. */
   toolchain(programs: string[], hints: string[]): Toolchain {
@@ -61,7 +65,10 @@ export class Host {
       let found: string | undefined;
       for (const folder of pathFolders()) {
         const file = found ? undefined : findProgram(name, [folder]);
-        if (file) found = SHIM_FOLDER.test(folder) ? this.behindShim(file) : file;
+        if (file)
+          found = SHIM_FOLDER.test(folder)
+            ? this.behindShim(file)
+            : (this.toolNamed(name)?.behindShim?.(file) ?? file);
       }
       this.onPath.set(key, found);
     }
@@ -82,6 +89,10 @@ export class Host {
     const packages = this.kinds.map((kind) => kind.packagesAround?.(program)).find(Boolean);
     const prefix = path.dirname(path.dirname(packages ?? program));
     return isInstallation(prefix) ? prefix : (packages ?? program);
+  }
+
+  private toolNamed(name: string): BuildTool | undefined {
+    return this.tools.find(({ program }) => program === name);
   }
 
   /** A version manager's shim is slow, and needs the home folder. The interpreter behind it says where it lives. */
@@ -122,6 +133,7 @@ export class Host {
       programs.set(path.basename(wanted), file);
       const interpreter = interpreterOf(file);
       if (interpreter) wantedNames.push(interpreter);
+      wantedNames.push(...(this.toolNamed(wanted)?.starts ?? []).filter((name) => this.locate(name, hints)));
     }
     return programs;
   }
@@ -147,8 +159,10 @@ export class Host {
     const hints = unique([...given, ...homes]).sort((a, b) => Number(isSystem(a)) - Number(isSystem(b)));
     // Scripts in the workspace may start these without any command naming them.
     const own = this.kinds.flatMap((kind) => kind.own?.file ?? []);
+    const toolHomes = [...programs].flatMap(([name, file]) => this.toolNamed(name)?.homes?.(file) ?? []);
     const shown = [
       ...hints,
+      ...toolHomes.flatMap(({ folders }) => folders).filter((folder) => fs.existsSync(folder)),
       ...hints.flatMap((hint) => this.kinds.flatMap((kind) => kind.basesOf?.(hint) ?? [])),
       ...[...[...programs.values()].flatMap(linkChain), ...own].map((file) => this.homeOf(file)),
     ];
@@ -162,6 +176,7 @@ export class Host {
         ...SYSTEM_PATH,
         ...own.map((file) => path.dirname(file)),
       ]),
+      env: Object.assign({}, ...toolHomes.map(({ env }) => env)),
       facts: this.factsOf(programs, others.length),
       withPrograms: (more) => this.toolchain([...names, ...more], hints),
       surroundings: once(() => surroundingsOf(toolchain, this.kinds)),

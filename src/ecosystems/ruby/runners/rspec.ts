@@ -1,0 +1,12 @@
+import type { Runner } from '../../ecosystem.js';
+import { programNamed, withOptions } from '../../runner-words.js';
+
+/** The first format is for the log. An excused failure must not keep the later examples from running. */
+const REPORT = ['--no-fail-fast', '--format', 'progress', '--format', 'json', '--out', '{report}'];
+
+export const rspec: Runner = {
+  name: 'rspec',
+  find: programNamed('rspec'),
+  withReport: (words, at) => ({ run: withOptions(words, at, REPORT), report: 'rspec-json' }),
+  lastWords: [],
+};
