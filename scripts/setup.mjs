@@ -6,6 +6,15 @@ const works = (program, ...args) => spawnSync(program, args, { stdio: 'ignore' }
 const run = (program, ...args) => execFileSync(program, args, { stdio: ['ignore', 'inherit', 'inherit'] });
 const readJson = (file) => (fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, 'utf8')) : {});
 
+const WITHOUT_A_PROGRAM = [
+  'python3-dev',
+  'python3-setuptools',
+  'junit4',
+  'libsurefire-java',
+  'libmaven-compiler-plugin-java',
+  'libmaven-resources-plugin-java',
+];
+
 // Debian's package names, each with a command that shows it to be there.
 const NEEDS = { demo: { bubblewrap: ['bwrap', '--version'] } };
 NEEDS.test = {
@@ -15,6 +24,14 @@ NEEDS.test = {
   'python3-venv': ['/usr/bin/python3', '-c', 'import ensurepip'],
   'redis-server': ['redis-server', '--version'],
   chromium: ['chromium', '--version'],
+  'golang-go': ['go', 'version'],
+  cargo: ['cargo', '--version'],
+  'ruby-rspec': ['rspec', '--version'],
+  cmake: ['cmake', '--version'],
+  'build-essential': ['sh', '-c', 'cc --version && make --version && test -f /usr/include/stdlib.h'],
+  maven: ['mvn', '--version'],
+  'default-jdk-headless': ['javac', '--version'],
+  ...Object.fromEntries(WITHOUT_A_PROGRAM.map((name) => [name, ['dpkg-query', '--listfiles', name]])),
 };
 
 function installNodePackages() {

@@ -19,8 +19,20 @@ const READERS = {
 
 export type ReportFormat = keyof typeof READERS;
 
+const MAX_RESULTS = 250_000;
+/** Whatever a reader may keep something for. */
+const RESULT_START = /^ *(?:not )?ok\b|ok \d|<(?:test|failure|error)|^test |"Action":"(?!output)/gm;
+
+function hasTooManyResults(text: string): boolean {
+  let count = 0;
+  for (const _ of text.matchAll(RESULT_START)) if (++count > MAX_RESULTS) return true;
+  return false;
+}
+
 /** Reads a report test by test, from among whatever else was printed. Never throws. */
 export function readReport(format: ReportFormat, text: string): TestReport {
+  if (text.length > 3 * MAX_RESULTS && hasTooManyResults(text))
+    return { results: new Map(), problem: 'malformed' };
   return READERS[format](text);
 }
 

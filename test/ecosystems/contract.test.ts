@@ -7,6 +7,7 @@ import { NO_FILES } from '../../src/tree/snapshot.js';
 import { rewrite, runnerTask, served } from '../support/served.js';
 import { treeOf } from '../support/trees.js';
 import { ROWS } from './rows.js';
+import { UNGUARDED_ROWS } from './unguarded-rows.js';
 
 const rows = Object.entries(ROWS).map(([name, row]) => [name, { runner: name, ...row }]);
 const canSelect = (row) => RUNNERS.find(({ name }) => name === row.runner).select !== undefined;
@@ -33,7 +34,9 @@ const server = served(
 );
 
 test('every runner has a row', () => {
-  expect(new Set(rows.map(([, { runner }]) => runner))).toEqual(new Set(RUNNERS.map(({ name }) => name)));
+  expect(new Set([...rows.map(([, { runner }]) => runner), ...Object.keys(UNGUARDED_ROWS)])).toEqual(
+    new Set(RUNNERS.map(({ name }) => name)),
+  );
 });
 
 describe.each(rows)('%s', (name, row) => {
@@ -105,6 +108,7 @@ test.each([
   ['timeout 5 python -m pytest', 'timeout 5 python -m pytest --junitxml={report}', 'junit'],
   ['node --test a.js', 'node --test --test-reporter=tap a.js', 'tap'],
   ['node --test-reporter junit --test', 'node --test-reporter junit --test', 'junit'],
+  ['cargo test --test it', 'cargo test --no-fail-fast --test it', 'libtest'],
   ['npx mocha', 'npx mocha', 'tap'],
 ])('%s is completed', (given, run, report) => {
   expect(withReport(given.split(' '), NO_FILES)).toEqual({ run: run.split(' '), report });
@@ -112,7 +116,6 @@ test.each([
 
 test.each([
   'make pytest',
-  'cargo test --test it',
   'npm run vitest',
   'node --test --test-reporter=spec',
   'pytest --junitxml={report}',
