@@ -1,6 +1,6 @@
 // The helper thread's own code. It is bundled apart, as dist/helper.js.
 import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
-import { readReport } from '../../reports/read.js';
+import { type ReportFormat, readReport } from '../../reports/read.js';
 import type { TreeView } from '../../tree/files.js';
 import { applyPatch } from '../../tree/patch/apply.js';
 import {

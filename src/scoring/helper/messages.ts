@@ -1,5 +1,5 @@
 import type { MessagePort } from 'node:worker_threads';
-import type { TestReport } from '../../reports/read.js';
+import type { ReportFormat, TestReport } from '../../reports/read.js';
 import type { FileContent, TreeView } from '../../tree/files.js';
 
 export type Request =

@@ -1,7 +1,7 @@
 // Reports and patches: the usual, small ones are dealt with here and now, and the others on the helper thread.
 import { KiB } from '../../core/sizes.js';
 import { inSlices, type Steps } from '../../core/slices.js';
-import { readReport, type TestReport, type TestStatus } from '../../reports/read.js';
+import { type ReportFormat, readReport, type TestReport, type TestStatus } from '../../reports/read.js';
 import { type TaskTrees, visibleTree } from '../../task/task.js';
 import { applyPatch, type PatchOutcome } from '../../tree/patch/apply.js';
 import { type FlatReport, received } from './messages.js';
