@@ -114,6 +114,13 @@ test.each([
   expect(withReport(given.split(' '), NO_FILES)).toEqual({ run: run.split(' '), report });
 });
 
+test('a line of the shell is completed where it ends in a runner that has no guard', () => {
+  expect(withReport(['sh', '-c', 'cmake -B b && ctest -R "a b"'], NO_FILES)).toEqual({
+    run: ['sh', '-c', "cmake -B b && ctest --output-junit {report} -R 'a b'"],
+    report: 'junit',
+  });
+});
+
 test.each([
   'make pytest',
   'npm run vitest',
