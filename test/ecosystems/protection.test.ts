@@ -35,13 +35,13 @@ function rule({ commands = COMMANDS, subject = SUBJECT, env = ENV, editable = nu
       hidden: treeOf({ 't.py': '', 'spec/deep/a.js': '' }),
       dependencies: [],
     },
+    stages: {},
     rules: {
       dependency_paths: ['vendor/deps'],
       hidden_deletes: ['old/gone.py'],
       editable,
       env,
       limits: DEFAULT_LIMITS,
-      build: [],
       cases: [],
     },
     tests: commands.map((run) => ({
