@@ -14,6 +14,8 @@ export type MeasureOptions = Partial<Pick<SealedTest, 'report' | 'timeout'>>;
 
 const LONGEST_MEASUREMENT_SECONDS = 1800;
 const LEAST_TIMEOUT_SECONDS = 30;
+/** A patch may call for what a cache lacks, such as another part of the standard library. */
+const LEAST_TIMEOUT_ON_A_CACHE_SECONDS = 240;
 const HEADROOM = 10;
 const PRINT_A_REPORT =
   'the command prints neither TAP nor JUnit. Make it print one, or write one to the file {report}. With --report exit-code the exit code alone decides, which also pays a patch that exits 0 early.';
@@ -50,8 +52,9 @@ export function measure(
   const report = isRead ? guess.report : detectFormat(String(collected ?? stdout));
   if (!report && exitCode === 0) throw refusal('no_report', PRINT_A_REPORT);
   if (!report) throw refusal('solution_fails', 'with the solution, the command fails and reports no test.');
+  const least = draft.document.setup.length > 0 ? LEAST_TIMEOUT_ON_A_CACHE_SECONDS : 0;
   return {
-    test: { run: guess.run, report, timeout: options.timeout ?? timeoutFor(milliseconds) },
+    test: { run: guess.run, report, timeout: options.timeout ?? Math.max(least, timeoutFor(milliseconds)) },
     milliseconds,
   };
 }

@@ -13,17 +13,11 @@ function moduleCache(): string {
   return path.resolve(GOMODCACHE || path.join(first, 'pkg/mod'));
 }
 
-/** The program lies in the `bin` of the folder that has the compiler and the standard library. */
 export const goTool: BuildTool = {
   program: 'go',
-  homes(file) {
-    const root = path.dirname(path.dirname(fs.realpathSync(file)));
-    const roots = fs.existsSync(path.join(root, 'pkg/tool')) ? [root] : [];
+  homes() {
     const modules = moduleCache();
-    return {
-      folders: [...roots, modules],
-      env: fs.existsSync(modules) ? { GOMODCACHE: modules } : undefined,
-    };
+    return fs.existsSync(modules) ? { folders: [modules], env: { GOMODCACHE: modules } } : { folders: [] };
   },
 };
 

@@ -10,8 +10,14 @@ import { inlineTests } from './inline-tests.js';
 import { crateDelegations, tools } from './installation.js';
 import { cargoTest } from './runners/cargo-test.js';
 
-// A wrapper such as sccache, which the host's settings may name, has no server to talk to.
-const VARIABLES = { CARGO_NET_OFFLINE: 'true', CARGO_TARGET_DIR: '{workspace}/target', RUSTC_WRAPPER: '' };
+const VARIABLES = {
+  CARGO_NET_OFFLINE: 'true',
+  CARGO_TARGET_DIR: '{workspace}/target',
+  // Debugging information would be most of the cache.
+  CARGO_PROFILE_DEV_DEBUG: '0',
+  // A wrapper such as sccache, which the host's settings may name, has no server to talk to.
+  RUSTC_WRAPPER: '',
+};
 
 /** Comments, descriptions, features, and dependencies by version. Not one by path, nor what chooses or runs the tests. */
 const HARMLESS_IN_MANIFEST = `^[ \\t]*(?:${[
@@ -70,8 +76,8 @@ export const rust: Ecosystem = {
   isProgram: (word) => posix.basename(word) === 'cargo',
   hostProgramFor: (word) => (word === 'cargo' || word === 'rustc' ? word : undefined),
   protect,
-  environment: ({ env }, { programs }) => ({
-    env: programs.includes('cargo') ? { ...VARIABLES, ...env } : env,
+  environment: ({ env, steps }) => ({
+    env: steps.some(({ ecosystem }) => ecosystem === rust) ? { ...VARIABLES, ...env } : env,
   }),
   tools,
   stages,

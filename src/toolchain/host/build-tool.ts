@@ -6,5 +6,5 @@ export interface BuildTool {
   /** Other programs that it starts. */
   starts?: string[];
   /** Where it keeps its settings and the packages that it has fetched, with the variables that lead it there. */
-  homes?(file: string): { folders: string[]; env?: Record<string, string> };
+  homes?(): { folders: string[]; env?: Record<string, string> };
 }

@@ -91,6 +91,12 @@ export class Host {
     return isInstallation(prefix) ? prefix : (packages ?? program);
   }
 
+  /** A link that is shown alone is a plain file there, from which the program would not find its other files. */
+  private insideInstallation(file: string): string {
+    const isAtHome = (link: string): boolean => path.basename(link) === path.basename(file) && this.homeOf(link) !== link;
+    return (!isSystem(file) && linkChain(file).find(isAtHome)) || file;
+  }
+
   private toolNamed(name: string): BuildTool | undefined {
     return this.tools.find(({ program }) => program === name);
   }
@@ -130,7 +136,7 @@ export class Host {
         const message = `The program "${wanted}" was not found. Install it, or name its folder under toolchain in trvs.yaml or in TRVS_TOOLCHAIN.`;
         throw new TrvsError('TOOLCHAIN_MISSING', message, { program: wanted });
       }
-      programs.set(path.basename(wanted), file);
+      programs.set(path.basename(wanted), this.insideInstallation(file));
       const interpreter = interpreterOf(file);
       if (interpreter) wantedNames.push(interpreter);
       wantedNames.push(...(this.toolNamed(wanted)?.starts ?? []).filter((name) => this.locate(name, hints)));
@@ -159,7 +165,7 @@ export class Host {
     const hints = unique([...given, ...homes]).sort((a, b) => Number(isSystem(a)) - Number(isSystem(b)));
     // Scripts in the workspace may start these without any command naming them.
     const own = this.kinds.flatMap((kind) => kind.own?.file ?? []);
-    const toolHomes = [...programs].flatMap(([name, file]) => this.toolNamed(name)?.homes?.(file) ?? []);
+    const toolHomes = [...programs.keys()].flatMap((name) => this.toolNamed(name)?.homes?.() ?? []);
     const shown = [
       ...hints,
       ...toolHomes.flatMap(({ folders }) => folders).filter((folder) => fs.existsSync(folder)),
