@@ -84,7 +84,7 @@ describe('the default rule', () => {
       vite.config.mts vitest.workspace.json postcss.config.js .mocharc.cjs .npmrc tsconfig.json
       checks.py plug.py run.sh verify/a.js tools/unit.js
       src/tests.rs a_test.go pkg/testdata/want.golden src/a_test.cc unittests/a.cpp spec/a_spec.rb .rspec
-      A.Tests/B.cs src/a.test-d.ts src/main/NewTest.java`),
+      A.Tests/B.cs src/a.test-d.ts src/main/NewTest.java ava.config.js go.work .cargo/config.toml .mvn/jvm.config`),
   )('drops a change to %s', (path) => expect(isEditable(path)).toBe(false));
 
   test('sees through a line break in a name', () => expect(isEditable('a\nb/conftest.py')).toBe(false));

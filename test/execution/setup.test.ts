@@ -16,10 +16,24 @@ const SETUP =
   'mkdir -p out/empty; cp answer.sh test/run.sh out; date +made-%N >out/stamp; touch stray; exit 1';
 const BEFORE = { 'answer.sh': 'answer=1\n' };
 const FIXED = { 'answer.sh': 'answer=2\n' };
+const LINK_TO_AN_OLD_FILE = `diff --git a/answer.sh b/answer.sh
+deleted file mode 100644
+--- a/answer.sh
++++ /dev/null
+@@ -1 +0,0 @@
+-answer=1
+diff --git a/answer.sh b/answer.sh
+new file mode 120000
+--- /dev/null
++++ b/answer.sh
+@@ -0,0 +1 @@
++two.sh
+\\ No newline at end of file
+`;
 
 function packWith(keys) {
   const task = toyTask({ name: 'fix', setup: [sh(SETUP)], caches: ['out'], build: [sh(BUILD)], ...keys });
-  return packToy({ tasks: [task], files: { 'hidden/test/run.sh': TEST } });
+  return packToy({ tasks: [task], files: { 'hidden/test/run.sh': TEST, 'subject/two.sh': 'answer=2\n' } });
 }
 
 let pkg, scored;
@@ -27,6 +41,7 @@ beforeAll(async () => {
   pkg = await packWith();
   scored = await scoreAll(pkg, BEFORE, {
     fixed: FIXED,
+    linked: LINK_TO_AN_OLD_FILE,
     wrong: { 'answer.sh': 'answer=3\n' },
     elsewhere: { 'other.txt': 'more\n' },
     planted: { 'out/answer.sh': 'answer=2\n', 'other.txt': 'more\n' },
@@ -34,7 +49,7 @@ beforeAll(async () => {
 });
 
 test('a cache hides no patch, never holds the fix, and takes no file from a patch', () => {
-  expect(Object.values(scored).map(({ reward }) => reward)).toEqual([1, 0, 0, 0]);
+  expect(Object.values(scored).map(({ reward }) => reward)).toEqual([1, 1, 0, 0, 0]);
   expect(scored.planted.evidence.patch.litter).toEqual(['out/answer.sh']);
 });
 

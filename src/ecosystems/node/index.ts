@@ -45,7 +45,7 @@ export const node: Ecosystem = {
     ],
     hooks: [
       '**/node_modules',
-      '**/{vite,vitest,jest,babel,postcss,node}.{config,workspace,projects,setup}.*',
+      '**/{vite,vitest,jest,ava,babel,postcss,node}.{config,workspace,projects,setup}.*',
       '**/{vite,vitest,jest,babel,postcss,node}.*.{config,workspace,projects,setup}.*',
       '**/.{mocha,babel,swc,postcss,tap,nyc,c8,npm,yarn}rc{,.*}',
       '**/{mocha.opts,.pnp.*,.pnpmfile.cjs,pnpm-workspace.yaml}',
