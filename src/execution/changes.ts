@@ -73,10 +73,10 @@ export function findChanges(
       if (!entry || skip(entry.isDirectory() ? `${path}/` : path) || pathProblem(path)) continue;
       if (entry.isDirectory()) prefixes.push(`${path}/`);
       if (!isFileOrLink(entry)) continue;
-      const before = base.read(path);
       try {
         const stat = fs.lstatSync(`${current}/${path}`);
         if (skip(path, stat.size)) continue;
+        const before = base.read(path);
         if (stat.size > MAX_CHANGED_BYTES && stat.size !== before?.bytes.length) return null;
         const content = readContent(`${current}/${path}`);
         if (isSameContent(before, content)) continue;

@@ -59,6 +59,7 @@ export interface AddedTask extends MeasuredTest, Pick<SealedTest, 'runner' | 'ta
 /** A fix that proved to be a task, and is yet to be written down. */
 export interface ProvedFix extends NewTask {
   summary: AddedTask;
+  taskId: string;
   /** Files of its solution that the runner was seen to load for itself. */
   runnersFiles: string[];
 }
@@ -68,6 +69,7 @@ interface Trial {
   milliseconds: number;
   draft: Draft;
   proof: Proof;
+  taskId: string;
   runnersFiles: string[];
   warnings: string[];
 }
@@ -161,6 +163,7 @@ export class Importer {
       files,
       entryAt: entryFor(fix, project, trial.test, this.options),
       summary: summaryOf(fix, project, built, trial),
+      taskId: trial.taskId,
       runnersFiles: trial.runnersFiles,
     };
   }
@@ -210,6 +213,7 @@ export class Importer {
       milliseconds,
       draft,
       proof,
+      taskId: task.id,
       runnersFiles: survey.checking.inSolution,
       warnings: fix.check?.(task, survey.run.log) ?? [],
     };
