@@ -7,7 +7,10 @@ import { rewrite } from './served.js';
 /** Scores `{label: patch}` or `{label: {path: text}}` on a package's task `fix`, whose files are `before`. Gives each label's episode. */
 export async function scoreAll(pkg, before, candidates, options = []) {
   const lines = Object.values(candidates).map((files) => {
-    const patches = typeof files === 'string' ? [files] : Object.entries(files).map(([file, text]) => rewrite(file, before[file] ?? null, text));
+    const patches =
+      typeof files === 'string'
+        ? [files]
+        : Object.entries(files).map(([file, text]) => rewrite(file, before[file] ?? null, text));
     return `${JSON.stringify({ instance_id: 'fix', model_patch: patches.join('') })}\n`;
   });
   const cwd = writeFiles(scratch(), { 'predictions.jsonl': lines.join('') });

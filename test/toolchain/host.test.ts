@@ -4,7 +4,11 @@ import { ECOSYSTEMS } from '../../src/ecosystems/registry.js';
 import { Host } from '../../src/toolchain/host/host.js';
 import { scratch, writeFiles } from '../support/files.js';
 
-const newHost = () => new Host([], ECOSYSTEMS.flatMap(({ tools = [] }) => tools));
+const newHost = () =>
+  new Host(
+    [],
+    ECOSYSTEMS.flatMap(({ tools = [] }) => tools),
+  );
 
 /** Programs by path, and links to them by name in a folder that is all of PATH. */
 function install(programs, links) {
@@ -25,9 +29,12 @@ test('a program that is a link into its installation is run from there', () => {
 test.each([
   ['[net]\nretry = 1\n', true],
   ['[registry]\ntoken = "a"\n', false],
-])("cargo is found behind rustup, and sees its crates but no secret: %j", (settings, isShown) => {
+])('cargo is found behind rustup, and sees its crates but no secret: %j', (settings, isShown) => {
   const rustup = '#!/bin/sh\ncd "$(/usr/bin/dirname "$0")/../opt/bin" && echo "$PWD/$2"\n';
-  const top = install({ 'links/rustup': rustup, 'opt/bin/cargo': '', 'opt/bin/rustc': '' }, { cargo: 'rustup', rustc: 'rustup' });
+  const top = install(
+    { 'links/rustup': rustup, 'opt/bin/cargo': '', 'opt/bin/rustc': '' },
+    { cargo: 'rustup', rustc: 'rustup' },
+  );
   const home = writeFiles(scratch(), { 'registry/a': '', 'credentials.toml': '', 'config.toml': settings });
   vi.stubEnv('CARGO_HOME', home);
   const { mounts, env } = newHost().toolchain(['cargo'], []);

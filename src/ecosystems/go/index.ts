@@ -57,7 +57,9 @@ export const go: Ecosystem = {
   isProgram: (word) => posix.basename(word) === 'go',
   hostProgramFor: (word) => (word === 'go' ? word : undefined),
   protect,
-  environment: ({ env, steps }) => ({ env: steps.some(({ ecosystem }) => ecosystem === go) ? { ...VARIABLES, ...env } : env }),
+  environment: ({ env, steps }) => ({
+    env: steps.some(({ ecosystem }) => ecosystem === go) ? { ...VARIABLES, ...env } : env,
+  }),
   tools: [goTool],
   stages,
   delegations: goDelegations,

@@ -93,7 +93,8 @@ export class Host {
 
   /** A link that is shown alone is a plain file there, from which the program would not find its other files. */
   private insideInstallation(file: string): string {
-    const isAtHome = (link: string): boolean => path.basename(link) === path.basename(file) && this.homeOf(link) !== link;
+    const isAtHome = (link: string): boolean =>
+      path.basename(link) === path.basename(file) && this.homeOf(link) !== link;
     return (!isSystem(file) && linkChain(file).find(isAtHome)) || file;
   }
 
