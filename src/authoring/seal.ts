@@ -33,8 +33,6 @@ export async function sealTask(draft: Draft, proof: Proof): Promise<Task> {
         : passagesFor(spec.statement.objective, spec.trees.subject, spec.rules.editable),
     ...sealedImageOf(spec),
     programs: toolchain.programs,
-    setup: [],
-    caches: [],
     protected: proof.protected,
     checkers: proof.checkers,
     watched: proof.watched,

@@ -12,7 +12,6 @@ import type { CachedFolder, CacheFolders } from '../tree/cache/folders.js';
 import type { UnpackedTree } from '../tree/cache/tree-cache.js';
 import { isWithin } from '../tree/files.js';
 import { type FolderWriter, listFolder } from '../tree/folder.js';
-import { layersOf } from '../tree/layer.js';
 import type { Snapshot } from '../tree/snapshot.js';
 import type { GitView } from './workspace.js';
 
@@ -109,10 +108,7 @@ function giveTo(folder: string, owner: number | undefined): void {
     fs.chownSync(`${folder}/${name}`, owner, owner);
 }
 
-/**
- * Folders that hold only `.git`, with its index ready. Subjects that share a layer share its pack, so a repository
- * has no object but its own subject's. They are not checked again, so no verdict may rest on them.
- */
+/** Folders that hold only `.git`, with its index ready. They are not checked again, so no verdict may rest on them. */
 export class RepositoryCache {
   private readonly making = new Map<string, Promise<unknown>>();
 
@@ -122,14 +118,7 @@ export class RepositoryCache {
     const name = `repository-${sha256(canonicalJson([view.committed.id, exclusions(view), CONFIG, ATTRIBUTES]))}`;
     return this.entry(name, async (repository) => {
       const git = await newRepository(repository, toolchain);
-      // Among the variants of an image's project, the packs of the layers would show which file has the bug.
-      for (const layer of toolchain.image ? [view.committed] : layersOf(view.committed)) {
-        const packs = `${(await this.objectsOf(layer, toolchain)).content}/.git/objects/pack`;
-        for (const file of fs.readdirSync(packs)) {
-          const link = `${repository}/objects/pack/${file}`;
-          if (!fs.existsSync(link)) fs.linkSync(`${packs}/${file}`, link);
-        }
-      }
+      await storeObjects(git, view.committed);
       await commit(
         git,
         repository,
@@ -137,12 +126,6 @@ export class RepositoryCache {
         unpacked.folders.map(({ content }) => content),
       );
     });
-  }
-
-  private objectsOf(layer: Snapshot, toolchain: Toolchain): Promise<CachedFolder> {
-    return this.entry(`objects-${sha256(layer.id)}`, async (repository) =>
-      storeObjects(await newRepository(repository, toolchain), layer),
-    );
   }
 
   private async entry(name: string, build: (repository: string) => Promise<void>): Promise<CachedFolder> {

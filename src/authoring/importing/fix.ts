@@ -1,4 +1,5 @@
 import type { TestSetup } from '../../ecosystems/ecosystem.js';
+import { separateInlineTests } from '../../ecosystems/inline-tests.js';
 import { protectionFor, testSetup } from '../../ecosystems/protection.js';
 import { leadsToRunner } from '../../ecosystems/steps.js';
 import { allowedBy, type ChangeTest, protectedBy, reservedBy } from '../../task/protection.js';
@@ -95,12 +96,17 @@ export function fixOfCommit(project: ClonedProject, commit: Commit, name: string
     ? { tests: changes.filter(({ path }) => isNamed(path)) }
     : divide(changes, base.tree, project);
   const tests = new Set(divided.tests);
+  const inline = separateInlineTests(
+    changes.filter((change) => !tests.has(change)),
+    base.tree,
+  );
   return {
     name,
     objective: objectiveOf(commit.message),
     description: descriptionOf(commit.id),
     base,
     ...divided,
-    solution: changes.filter((change) => !tests.has(change)),
+    tests: [...divided.tests, ...inline.tests],
+    solution: inline.solution,
   };
 }

@@ -7,6 +7,7 @@ import { cheats } from './cheats.js';
 import { builtFiles, inspectCheckout, srcOnImportPath } from './checkout.js';
 import { labelOf } from './datasets.js';
 import { environment } from './environment.js';
+import { stages } from './extensions.js';
 import {
   basePrefixOf,
   distributionsOf,
@@ -87,6 +88,7 @@ export const python: Ecosystem = {
   },
   describeInstallation: (folder) =>
     fs.existsSync(path.join(folder, 'pyvenv.cfg')) ? 'a virtualenv' : undefined,
+  stages,
   inspectCheckout,
   builtFiles,
   suggestEnv: srcOnImportPath,

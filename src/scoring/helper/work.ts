@@ -1,7 +1,7 @@
 // Reports and patches: the usual, small ones are dealt with here and now, and the others on the helper thread.
 import { KiB } from '../../core/sizes.js';
 import { inSlices, type Steps } from '../../core/slices.js';
-import { readReport, type TestReport, type TestStatus } from '../../reports/read.js';
+import { type ReportFormat, readReport, type TestReport, type TestStatus } from '../../reports/read.js';
 import { type TaskTrees, visibleTree } from '../../task/task.js';
 import { applyPatch, type PatchOutcome } from '../../tree/patch/apply.js';
 import { type FlatReport, received } from './messages.js';
@@ -19,7 +19,7 @@ function* unflatten({ names, statuses, problem }: FlatReport): Steps<TestReport>
   return { results, problem };
 }
 
-export async function readAnyReport(format: 'tap' | 'junit', bytes: Buffer | null): Promise<TestReport> {
+export async function readAnyReport(format: ReportFormat, bytes: Buffer | null): Promise<TestReport> {
   if (!bytes || bytes.length <= SMALL_REPORT_BYTES) return readReport(format, bytes?.toString() ?? '');
   return inSlices(unflatten(await onHelperThread({ kind: 'report', format, bytes })));
 }

@@ -9,6 +9,7 @@ import {
   type ToolchainRecord,
   toolchainDifferences,
 } from '../toolchain.js';
+import type { BuildTool } from './build-tool.js';
 import { type InstallationKind, isInstallation, isSystem, SYSTEM_PATH } from './installation.js';
 import { findProgram, interpreterOf, linkChain, pathFolders } from './programs.js';
 import { lastChangeOf, stateOf, surroundingsOf } from './surroundings.js';
@@ -48,7 +49,10 @@ export class Host {
   private readonly onPath = new Map<string, string | undefined>();
   private readonly toolchains = new Map<string, Toolchain>();
 
-  constructor(readonly kinds: InstallationKind[]) {}
+  constructor(
+    readonly kinds: InstallationKind[],
+    private readonly tools: BuildTool[] = [],
+  ) {}
 
   /** Finds programs in TRVS_TOOLCHAIN, then in those `hints` that exist here, then on PATH. */
   toolchain(programs: string[], hints: string[]): Toolchain {
@@ -91,7 +95,10 @@ export class Host {
       let found: string | undefined;
       for (const folder of pathFolders()) {
         const file = found ? undefined : findProgram(name, [folder]);
-        if (file) found = SHIM_FOLDER.test(folder) ? this.behindShim(file) : file;
+        if (file)
+          found = SHIM_FOLDER.test(folder)
+            ? this.behindShim(file)
+            : (this.toolNamed(name)?.behindShim?.(file) ?? file);
       }
       this.onPath.set(key, found);
     }
@@ -124,6 +131,17 @@ export class Host {
     const packages = this.kinds.map((kind) => kind.packagesAround?.(program)).find(Boolean);
     const prefix = path.dirname(path.dirname(packages ?? program));
     return isInstallation(prefix) ? prefix : (packages ?? program);
+  }
+
+  /** A link that is shown alone is a plain file there, from which the program would not find its other files. */
+  private insideInstallation(file: string): string {
+    const isAtHome = (link: string): boolean =>
+      path.basename(link) === path.basename(file) && this.homeOf(link) !== link;
+    return (!isSystem(file) && linkChain(file).find(isAtHome)) || file;
+  }
+
+  private toolNamed(name: string): BuildTool | undefined {
+    return this.tools.find(({ program }) => program === name);
   }
 
   /** A version manager's shim is slow, and needs the home folder. The interpreter behind it says where it lives. */
@@ -161,9 +179,10 @@ export class Host {
         const message = `The program "${wanted}" was not found. Install it, or name its folder under toolchain in trvs.yaml or in TRVS_TOOLCHAIN.`;
         throw new TrvsError('TOOLCHAIN_MISSING', message, { program: wanted });
       }
-      programs.set(path.basename(wanted), file);
+      programs.set(path.basename(wanted), this.insideInstallation(file));
       const interpreter = interpreterOf(file);
       if (interpreter) wantedNames.push(interpreter);
+      wantedNames.push(...(this.toolNamed(wanted)?.starts ?? []).filter((name) => this.locate(name, hints)));
     }
     return programs;
   }
@@ -189,8 +208,10 @@ export class Host {
     const hints = unique([...given, ...homes]).sort((a, b) => Number(isSystem(a)) - Number(isSystem(b)));
     // Scripts in the workspace may start these without any command naming them.
     const own = this.kinds.flatMap((kind) => kind.own?.file ?? []);
+    const toolHomes = [...programs.keys()].flatMap((name) => this.toolNamed(name)?.homes?.() ?? []);
     const shown = [
       ...hints,
+      ...toolHomes.flatMap(({ folders }) => folders).filter((folder) => fs.existsSync(folder)),
       ...hints.flatMap((hint) => this.kinds.flatMap((kind) => kind.basesOf?.(hint) ?? [])),
       ...[...[...programs.values()].flatMap(linkChain), ...own].map((file) => this.homeOf(file)),
     ];
@@ -204,6 +225,7 @@ export class Host {
         ...SYSTEM_PATH,
         ...own.map((file) => path.dirname(file)),
       ]),
+      env: Object.assign({}, ...toolHomes.map(({ env }) => env)),
       facts: this.factsOf(programs, others.length),
       withPrograms: (more) => this.among([...names, ...more], hints),
       surroundings: once(() => surroundingsOf(toolchain, this.kinds)),
