@@ -120,7 +120,7 @@ test('a host fault is None, never 0', async () => {
 
 test('a host fault stops a TRL run that would add None up as 0', async () => {
   const server = await serve(pkg);
-  server.runs.mockRejectedValue(new Error('The sandbox did not start.'));
+  server.runs.mockResolvedValue(HOST_FAULT);
   const under = (trainer) =>
     python(server.url, `trl_reward(completions=[given], task=["toy"], **in_trl(${trainer}))`, FIX);
   expect(await under('"1.10.0", 1')).toEqual([null]);
@@ -137,8 +137,7 @@ test.each([
   'asyncio.run(asyncio.wait_for(verl_reward(solution_str=given, ground_truth="toy"), 0.05))',
 ])('for verl a host fault is waited out: %s', async (expression) => {
   const server = await serve(pkg);
-  const fault = new Error('The sandbox did not start.');
-  server.runs.mockRejectedValueOnce(fault).mockRejectedValueOnce(fault);
+  server.runs.mockResolvedValueOnce(HOST_FAULT).mockResolvedValueOnce(HOST_FAULT);
   expect(await python(server.url, expression, FIX)).toMatchObject({ score: 1 });
 });
 
