@@ -254,7 +254,10 @@ describe('what an agent leaves', () => {
 
     expect(episode.reward).toBe(1);
     expect(everythingIn(output)).not.toContain('0123456789');
-    expect(episode.log.match(/\[redacted SERVICE_KEY\]/g)).toHaveLength(4);
+    expect(episode.log.match(/\[redacted SERVICE_KEY\]/g)).toHaveLength(5);
+    expect(episode.log).toContain(
+      'A secret was redacted in answer.sh, blob, link, [redacted SERVICE_KEY]/file,',
+    );
     expect(episode.patch).toContain('+answer=2 # a-large-model[redacted SERVICE_KEY]');
     expect(episode.patch).toContain(`literal ${'\0[redacted SERVICE_KEY]'.length}\n`);
     expect((await verifyEpisode(episode.folder)).result).toBe('closed');
