@@ -16,6 +16,7 @@ export function imageToolchain(
     hints: folders,
     facts: { [IMAGE_FACT]: digest },
     mounts: [],
+    env: {},
     get image(): MountedImage {
       const { image, workdir } = sealed();
       return { ...(image as NonNullable<typeof image>), folders, workdir };
