@@ -4,8 +4,8 @@ import { UNMOVED } from '../scoring/verifiers/identity.js';
 import { ALL_PASSED } from '../scoring/verifiers/test-results.js';
 import { CURRENT_VERIFIERS } from '../scoring/verifiers/versions.js';
 import { Task } from '../task/task.js';
-import { passagesFor } from './passages/passages.js';
 import { type Draft, sealedImageOf } from './draft.js';
+import { passagesFor } from './passages/passages.js';
 import type { Proof } from './prove.js';
 import { TaskRefusal } from './refusal.js';
 

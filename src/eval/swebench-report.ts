@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { writeFileAtomic } from '../core/atomic.js';
+import { sha256 } from '../core/ids.js';
 import { CAUSES, type Cause } from './causes.js';
 import type { EpisodeResult } from './result.js';
-import { sha256 } from '../core/ids.js';
 
 const MAX_NAME_PART = 100;
 

@@ -30,7 +30,9 @@ export function builtFiles({ base, solution }: Fix, { repository, image }: Proje
   if (!repository) return NO_FILES;
   const changed = solution.map(({ path }) => path);
   if (image) return image.checkout.builtFor(base.tree).without(changed);
-  const built = ECOSYSTEMS.flatMap((ecosystem) => ecosystem.builtFiles?.(base.tree, repository.folder, changed) ?? [])
+  const built = ECOSYSTEMS.flatMap(
+    (ecosystem) => ecosystem.builtFiles?.(base.tree, repository.folder, changed) ?? [],
+  )
     .filter((file) => !base.tree.modeOf(file) && !changed.includes(file))
     .filter((file) => repository.trackedFiles(`:(literal)${file}`).length === 0);
   return new FolderReader().readFiles(repository.folder, built.sort());
