@@ -79,7 +79,7 @@ describe('a source that is wrong', () => {
     [
       'no report',
       () => task(tests({ report: undefined })),
-      /tests.0.report: missing; write one of tap, junit, exit-code/,
+      /tests.0.report: missing; write one of tap, junit, .*exit-code/,
     ],
     ['a command as one string', () => task(tests({ run: 'npm test' })), /write the command as a list/],
     ['no tests', () => task({ tests: undefined }), /needs tests or cases/],

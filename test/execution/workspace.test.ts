@@ -7,7 +7,7 @@ import { DEFAULT_LIMITS, openSandbox } from '../../src/execution/sandbox.js';
 import { clearCache } from '../../src/tree/cache/usage.js';
 import { trvs } from '../support/cli.js';
 import { scratch, writeFiles } from '../support/files.js';
-import { cachedFolderOf, treeOf } from '../support/trees.js';
+import { cachedFolderOf, treeOf, wholeCopyOf } from '../support/trees.js';
 
 const file = (text) => ({ mode: 'file', bytes: Buffer.from(text) });
 const shell = (script, more = {}) => ({ run: ['sh', '-c', script], timeout: 60, ...more });
@@ -132,7 +132,7 @@ describe('the layer cache', () => {
   test('drops the layers used longest ago when it is over its bound', async () => {
     const cache = ownCache();
     await catTop();
-    const [old, recent] = [cachedFolderOf(SUBJECT), cachedFolderOf(HIDDEN).replace('/tree-', '/whole-')];
+    const [old, recent] = [cachedFolderOf(SUBJECT), wholeCopyOf(HIDDEN)];
     fs.utimesSync(`${old}.used`, 1, 1);
     vi.stubEnv('TRVS_CACHE_MAX', '1KiB');
     const sandbox = await openSandbox();

@@ -26,3 +26,8 @@ export function resealed(task, changes) {
   const { task_id: _, ...document } = task.document;
   return new Task(withId('task', { ...document, ...changes }), task, task.data);
 }
+
+/** Where the cache keeps a tree that shares no file: the hidden files, or an agent's subject. */
+export function wholeCopyOf(tree) {
+  return cachedFolderOf(tree).replace('/tree-', '/whole-');
+}

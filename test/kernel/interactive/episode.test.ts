@@ -9,7 +9,7 @@ import { openKernel } from '../../../src/kernel/open.js';
 import { submittedRun } from '../../../src/scoring/candidate.js';
 import { FIX, packToy, toyTask } from '../../support/environment.js';
 import { scratch } from '../../support/files.js';
-import { cachedFolderOf } from '../../support/trees.js';
+import { wholeCopyOf } from '../../support/trees.js';
 import { agentIn, interactiveKernel, MEND } from './support.js';
 
 let kernel;
@@ -210,7 +210,7 @@ test('a workspace that the host loses ends the episode with a null reward, and n
   const own = await interactiveKernel({ files: { 'subject/only-here': 'evicted' } });
   const unlucky = agentIn(own);
   await unlucky.step('edit_file', MEND);
-  fs.rmSync(cachedFolderOf(own.task('toy').subject), { recursive: true });
+  fs.rmSync(wholeCopyOf(own.task('toy').subject), { recursive: true });
   expect(await unlucky.step('bash', { command: 'true' })).toEqual({
     text: 'The host lost the workspace (SANDBOX_LAYER_LOST).',
     is_error: true,
@@ -241,14 +241,14 @@ test('layers that are lost just before submit give a null reward, and no patch t
   const agent = agentIn(own);
   await agent.step('edit_file', MEND);
   await own.observe(agent.sessionId);
-  fs.rmSync(cachedFolderOf(own.task('toy').subject), { recursive: true });
+  fs.rmSync(wholeCopyOf(own.task('toy').subject), { recursive: true });
   expect((await agent.submit()).receipt).toMatchObject({ status: 'error', reward: null, patch_id: null });
 });
 
 test("each step keeps a long session's layers from eviction", async () => {
   const agent = agentIn(kernel);
   await agent.bash('true');
-  const marker = `${cachedFolderOf(kernel.task('toy').subject)}.used`;
+  const marker = `${wholeCopyOf(kernel.task('toy').subject)}.used`;
   fs.utimesSync(marker, 1, 1);
   vi.setSystemTime(Date.now() + 120_000);
   await agent.bash('true').finally(() => vi.useRealTimers());
