@@ -11,6 +11,7 @@ const sh = (line) => ({ run: ['sh', '-c', line] });
 const BUILD = '[ answer.sh -nt out/answer.sh ] && cp answer.sh out/answer.sh; true';
 const TEST = `. out/answer.sh; echo 1..1; cat out/stamp >&2
 [ $answer = 2 ] && [ -d out/empty ] && [ -f out/run.sh ] || printf 'not '; echo ok 1 two
+[ /bin/sh -nt out/answer.sh ] && echo outdated >&2
 [ -e stray ] && echo stray >&2; true\n`;
 const SETUP =
   'mkdir -p out/empty; cp answer.sh test/run.sh out; date +made-%N >out/stamp; touch stray; exit 1';
@@ -57,6 +58,10 @@ test('the set-up runs once, and only its caches are kept', () => {
   const stamps = Object.values(scored).map(({ log }) => /made-\d+/.exec(log)[0]);
   expect(new Set(stamps).size).toBe(1);
   expect(scored.fixed.log).not.toContain('stray');
+});
+
+test('a cache is newer than the system, whose headers and libraries a build depends on', () => {
+  expect(scored.elsewhere.log).not.toContain('outdated');
 });
 
 test('a replay with an empty cache runs the set-up again', async () => {

@@ -1,5 +1,4 @@
-// What a task's set-up wrote, kept as the lowest folder of its workspaces. It has the date of the trees' files, and a
-// patched file has today's, so a tool that goes by dates builds again whatever a patch touches.
+// What a task's set-up wrote, kept as the lowest folder of its workspaces.
 import fs from 'node:fs';
 import { TrvsError } from '../../core/errors.js';
 import { workKey } from '../../core/memo.js';
@@ -15,6 +14,11 @@ import { type Command, type Setup, treesOf, type WorkspaceSpec } from '../worksp
 import type { SandboxedWorkspace } from './workspace.js';
 
 const MAX_QUOTED = 1000;
+/**
+ * A cache's files are newer than the trees' and the toolchain's, and this much older than any patch's. So a tool that
+ * goes by dates builds again what a patch touches, and nothing else.
+ */
+const AGE_MS = 60_000;
 
 function nameOf(spec: WorkspaceSpec, { commands, changes, caches }: Setup): string {
   const { facts, mounts } = spec.toolchain;
@@ -34,6 +38,7 @@ async function runToItsEnd(workspace: SandboxedWorkspace, command: Command): Pro
 
 function* copyKept(upper: string, home: FolderWriter, isKept: (path: string) => boolean): Steps {
   const prefixes = [''];
+  const date = new Date(Date.now() - AGE_MS);
   for (const prefix of prefixes) {
     for (const entry of fs.readdirSync(`${upper}/${prefix}`, { withFileTypes: true })) {
       const path = prefix + entry.name;
@@ -42,7 +47,7 @@ function* copyKept(upper: string, home: FolderWriter, isKept: (path: string) => 
       // A build makes empty folders, and counts on finding them later.
       if (entry.isDirectory()) home.place(`files/${path}/`);
       else if (entry.isFile() || entry.isSymbolicLink())
-        yield home.write(`files/${path}`, borrowContent(`${upper}/${path}`));
+        yield home.write(`files/${path}`, borrowContent(`${upper}/${path}`), date);
     }
   }
 }
@@ -58,6 +63,9 @@ export class WarmCaches {
   /** Runs the set-up, unless this user's cache has what it wrote. */
   async folderFor(spec: WorkspaceSpec, setup: Setup): Promise<CachedFolder> {
     const name = nameOf(spec, setup);
+    const known = this.folders.find(name);
+    // The clock was set back, so a patch would look older than the cache.
+    if (known && fs.statSync(known.home).ctimeMs > Date.now() + AGE_MS / 2) this.folders.discard(name);
     if (!this.folders.find(name)) {
       const made =
         this.making.get(name) ?? this.make(name, spec, setup).finally(() => this.making.delete(name));
