@@ -11,7 +11,7 @@ import { Kernel, type KernelParts } from './kernel.js';
 import { FrontToolchains, queueExaminer } from './queue.js';
 
 export interface KernelOptions
-  extends Pick<KernelParts, 'recheck'>,
+  extends Pick<KernelParts, 'recheck' | 'interactive'>,
     Pick<MigrationOptions, 'onMigration' | 'onLeftOut'> {
   /** `all` by default. */
   split?: string;
@@ -113,6 +113,7 @@ export async function openKernel(given: string | Package, options: KernelOptions
       attribution: attributionOn(executor),
       toolchainOf: (entry) => opened.toolchain(entry),
       recheck: options.recheck,
+      interactive: options.interactive,
       sandbox: async () => sandbox,
     });
     await admit(opened, entries, executor, options.onAdmission);
@@ -153,6 +154,7 @@ async function openFront(
       examinerOf: (entry) => queueExaminer(executor, opened.task(entry), front.of(entry)),
       toolchainOf: (entry) => front.of(entry),
       recheck: options.recheck,
+      interactive: options.interactive,
       sandbox,
     });
     const hasWorkspaces = kernel.describe().operations.step;
