@@ -50,6 +50,14 @@ function treesOf({ subject, hidden, dependencies }: Task, id?: string | null): T
   return { subject, hidden, dependencies: [Snapshot.overlay(dependencies, id ?? undefined)] };
 }
 
+function listsOf({ tests }: Task): TaskSpec['lists'] {
+  if (tests.every(({ others_count }) => others_count)) return null;
+  return {
+    failToPass: tests.flatMap(({ targets }) => targets),
+    passToPass: tests.flatMap(({ expected, skipped }) => [...expected, ...skipped]),
+  };
+}
+
 /** A packed task as its author gave it, for proving it anew. */
 export function specOfPacked(opened: Package, entry: TaskEntry): TaskSpec {
   const task = opened.task(entry);
@@ -79,8 +87,10 @@ export function specOfPacked(opened: Package, entry: TaskEntry): TaskSpec {
       hasDecoys: !opened.isCurrent || decoys.length > 0,
       earlier: { expected, excused },
     })),
+    lists: listsOf(task),
     engines: pinned_engines.map(({ run, timeout }) => ({ run, timeout })),
     hints: opened.toolchain(entry).hints,
+    image: opened.toolchain(entry).image,
     solution: opened.solution(entry),
     finding: entry.solution_finding,
     // It was packed, so its author has accepted any leak.

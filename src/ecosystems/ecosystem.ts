@@ -34,6 +34,10 @@ export interface Observation {
   outside: string[];
   /** What the tests check with, as the guard wants to be told it. */
   library: string[];
+  /** A test's id, a tab, and a description that its runner may print in place of that. */
+  described: string[];
+  /** The ids of tests that failed as they were meant to. Reports give them as skipped. */
+  xfailed: string[];
 }
 
 export interface Runner {
@@ -150,6 +154,17 @@ export interface LeakSearch {
   toolchain: Toolchain;
 }
 
+/** A search of an image. Its paths are absolute, and those of folders end in a slash. */
+export interface ImageSearch {
+  subject: TreeView;
+  /** The ecosystem's source files that the solution changes. */
+  fixed: string[];
+  /** Where the image has, or had, a file of the answer. */
+  places: string[];
+  /** What has this name, up to its first dot or dash. */
+  named(name: string): string[];
+}
+
 export interface Cheats {
   /** In place of a fix: code to add to the end of a source file, or what to make of its text. */
   inSource(tests: ProvedTest[]): Partial<Record<CheatName, string | ((source: string) => string)>>;
@@ -220,6 +235,12 @@ export interface Ecosystem {
   builtFiles?(subject: ListedTree, checkout: string, fixed: string[]): string[];
   /** Variables that a new task gets in trvs.yaml. */
   suggestEnv?(setup: TestSetup): Variables;
+  /** Gives the way from an id in a data set's list to those of some reported tests that it stands for. */
+  testFinder?(names: string[], seen: Observation): (id: string) => string[];
+  /** What `{labels}` in a command stands for, given one of the test files. */
+  labelOf?(file: string, run: string[]): string | undefined;
+  /** Other releases of the package, and what was compiled from its files. They are hidden, so none is tried. */
+  copiesInImage?(search: ImageSearch): string[];
   delegations?(search: LeakSearch): Delegation[];
   syntax?: Syntax;
   cheats?: Cheats;

@@ -6,12 +6,12 @@ import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { messageOf, TrvsError } from '../core/errors.js';
 import { canonicalJson, sha256 } from '../core/ids.js';
+import { pathFolders } from '../toolchain/host/programs.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import type { CachedFolder, CacheFolders } from '../tree/cache/folders.js';
 import type { UnpackedTree } from '../tree/cache/tree-cache.js';
 import { isWithin } from '../tree/files.js';
 import { type FolderWriter, listFolder } from '../tree/folder.js';
-import { layersOf } from '../tree/layer.js';
 import type { Snapshot } from '../tree/snapshot.js';
 import type { GitView } from './workspace.js';
 
@@ -41,7 +41,8 @@ type Git = (words: string[], input?: Iterable<string | Buffer>, tree?: string) =
 /** Makes an empty repository, and gives the way to run git on it. Nothing of the user's reaches git. */
 async function newRepository(repository: string, toolchain: Toolchain): Promise<Git> {
   const env = {
-    PATH: toolchain.searchPath.join(':'),
+    // This git runs on the host.
+    PATH: (toolchain.image ? pathFolders() : toolchain.searchPath).join(':'),
     GIT_DIR: repository,
     GIT_CONFIG_NOSYSTEM: '1',
     GIT_AUTHOR_DATE: COMMIT_TIME,
@@ -107,10 +108,7 @@ function giveTo(folder: string, owner: number | undefined): void {
     fs.chownSync(`${folder}/${name}`, owner, owner);
 }
 
-/**
- * Folders that hold only `.git`, with its index ready. Subjects that share a layer share its pack, so a repository
- * has no object but its own subject's. They are not checked again, so no verdict may rest on them.
- */
+/** Folders that hold only `.git`, with its index ready. They are not checked again, so no verdict may rest on them. */
 export class RepositoryCache {
   private readonly making = new Map<string, Promise<unknown>>();
 
@@ -120,13 +118,7 @@ export class RepositoryCache {
     const name = `repository-${sha256(canonicalJson([view.committed.id, exclusions(view), CONFIG, ATTRIBUTES]))}`;
     return this.entry(name, async (repository) => {
       const git = await newRepository(repository, toolchain);
-      for (const layer of layersOf(view.committed)) {
-        const packs = `${(await this.objectsOf(layer, toolchain)).content}/.git/objects/pack`;
-        for (const file of fs.readdirSync(packs)) {
-          const link = `${repository}/objects/pack/${file}`;
-          if (!fs.existsSync(link)) fs.linkSync(`${packs}/${file}`, link);
-        }
-      }
+      await storeObjects(git, view.committed);
       await commit(
         git,
         repository,
@@ -134,12 +126,6 @@ export class RepositoryCache {
         unpacked.folders.map(({ content }) => content),
       );
     });
-  }
-
-  private objectsOf(layer: Snapshot, toolchain: Toolchain): Promise<CachedFolder> {
-    return this.entry(`objects-${sha256(layer.id)}`, async (repository) =>
-      storeObjects(await newRepository(repository, toolchain), layer),
-    );
   }
 
   private async entry(name: string, build: (repository: string) => Promise<void>): Promise<CachedFolder> {

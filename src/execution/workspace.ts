@@ -25,15 +25,6 @@ export interface GitView {
   litter: string[];
 }
 
-/** What is run once on a task's own files, so that every run can start on what it wrote. */
-export interface Setup {
-  commands: Command[];
-  /** What makes the trees into the unfixed subject with its hidden tests. Never a candidate's or the solution's. */
-  changes: Change[];
-  /** Globs of the new files to keep. With none, all are kept. */
-  caches: string[];
-}
-
 /** A network in which only some addresses answer. */
 export interface PrivateNetwork {
   /** No other network has it, before or after. */
@@ -42,6 +33,15 @@ export interface PrivateNetwork {
   enter: string[];
   /** Its /etc/hosts. */
   hosts: string;
+}
+
+/** What is run once on a task's own files, so that every run can start on what it wrote. */
+export interface Setup {
+  commands: Command[];
+  /** What makes the trees into the unfixed subject with its hidden tests. Never a candidate's or the solution's. */
+  changes: Change[];
+  /** Globs of the new files to keep. With none, all are kept. */
+  caches: string[];
 }
 
 export interface WorkspaceSpec {

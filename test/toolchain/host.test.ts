@@ -1,43 +1,42 @@
 import fs from 'node:fs';
 import { afterEach, expect, test, vi } from 'vitest';
-import { ECOSYSTEMS } from '../../src/ecosystems/registry.js';
-import { Host } from '../../src/toolchain/host/host.js';
+import { toolchainFor } from '../../src/authoring/draft.js';
+import { host } from '../../src/ecosystems/registry.js';
+import { toolchainDifferences } from '../../src/toolchain/toolchain.js';
+import { NO_FILES } from '../../src/tree/snapshot.js';
 import { scratch, writeFiles } from '../support/files.js';
-
-const newHost = () =>
-  new Host(
-    [],
-    ECOSYSTEMS.flatMap(({ tools = [] }) => tools),
-  );
-
-/** Programs by path, and links to them by name in a folder that is all of PATH. */
-function install(programs, links) {
-  const top = fs.realpathSync(writeFiles(scratch(), { ...programs, 'opt/lib/more': '', 'links/.keep': '' }));
-  for (const file of Object.keys(programs)) fs.chmodSync(`${top}/${file}`, 0o755);
-  for (const [name, target] of Object.entries(links)) fs.symlinkSync(target, `${top}/links/${name}`);
-  vi.stubEnv('PATH', `${top}/links`);
-  return top;
-}
 
 afterEach(() => vi.unstubAllEnvs());
 
-test('a program that is a link into its installation is run from there', () => {
-  const top = install({ 'opt/bin/check': '' }, { check: '../opt/bin/check' });
-  expect(newHost().toolchain(['check'], []).searchPath[0]).toBe(`${top}/opt/bin`);
+function environment(...packages) {
+  const folder = writeFiles(scratch(), {
+    'bin/python3': '',
+    'lib/python3.9/os.py': '',
+    'include/python3.9/patchlevel.h': '#define PY_VERSION "3.9.18"\n',
+    ...Object.fromEntries(
+      packages.map((name) => [`lib/python3.9/site-packages/${name}.dist-info/METADATA`, '']),
+    ),
+  });
+  fs.chmodSync(`${folder}/bin/python3`, 0o755);
+  return folder;
+}
+
+const behindScript = (folder) => toolchainFor([['sh', 'run.sh']], [folder], NO_FILES);
+
+test('the facts list the interpreter and each package, also behind a script, and say what to install', () => {
+  const [then, here] = [environment('a-1', 'b-2'), environment('a-3', 'b-2')].map(
+    (one) => behindScript(one).facts,
+  );
+  expect(then['installed for python3']).toBe('python==3.9.18 a==1 b==2');
+  expect(toolchainDifferences(then, here)).toContain('installed for python3: install a==1, and remove a==3');
 });
 
-test.each([
-  ['[net]\nretry = 1\n', true],
-  ['[registry]\ntoken = "a"\n', false],
-])('cargo is found behind rustup, and sees its crates but no secret: %j', (settings, isShown) => {
-  const rustup = '#!/bin/sh\ncd "$(/usr/bin/dirname "$0")/../opt/bin" && echo "$PWD/$2"\n';
-  const top = install(
-    { 'links/rustup': rustup, 'opt/bin/cargo': '', 'opt/bin/rustc': '' },
-    { cargo: 'rustup', rustc: 'rustup' },
-  );
-  const home = writeFiles(scratch(), { 'registry/a': '', 'credentials.toml': '', 'config.toml': settings });
-  vi.stubEnv('CARGO_HOME', home);
-  const { mounts, env } = newHost().toolchain(['cargo'], []);
-  expect(mounts).toEqual([`${top}/opt`, `${home}/registry`, ...(isShown ? [`${home}/config.toml`] : [])]);
-  expect(env).toEqual({ CARGO_HOME: home });
+test('each toolchain finds its own new place, and one that has not moved stays', () => {
+  const folders = ['a-1', 'b-1', 'c-1'].map((name) => environment(name));
+  const recorded = folders.map(behindScript);
+  const moved = folders.slice(0, 2).map((folder) => `${folder}-moved`);
+  for (const [at, folder] of moved.entries()) fs.renameSync(folders[at], folder);
+  vi.stubEnv('TRVS_TOOLCHAIN', moved.join(':'));
+  const found = recorded.map((record) => host.counterpart(record).withPrograms(['git']).hints[0]);
+  expect(found).toEqual([...moved, folders[2]]);
 });

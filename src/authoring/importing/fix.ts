@@ -3,13 +3,13 @@ import { separateInlineTests } from '../../ecosystems/inline-tests.js';
 import { protectionFor, testSetup } from '../../ecosystems/protection.js';
 import { leadsToRunner } from '../../ecosystems/steps.js';
 import { allowedBy, type ChangeTest, protectedBy, reservedBy } from '../../task/protection.js';
-import type { Task } from '../../task/task.js';
 import { ancestorsOf, type Change, deletedPaths } from '../../tree/files.js';
 import { Snapshot } from '../../tree/snapshot.js';
 import { TaskRefusal } from '../refusal.js';
+import type { TestLists } from '../spec.js';
 import { type CommitTree, readCommit } from './git-tree.js';
 import { objectiveOf } from './objective.js';
-import type { Project } from './project.js';
+import type { ClonedProject, Project } from './project.js';
 import type { Commit } from './repository.js';
 
 /** A base tree and what fixes it: all that any importer has to find. */
@@ -25,10 +25,13 @@ export interface Fix {
   takenFromCommand?: string[];
   /** What `{tests}` in the command stands for, when it is not the hidden test files. */
   testFiles?: string[];
-  /** What `check` goes by. */
-  claims?: object;
-  /** Holds the proved task against what its source claims: gives warnings, or refuses it. */
-  check?(task: Task, log: string): string[];
+  /** The same for `{labels}`. */
+  testModules?: string[];
+  lists?: TestLists;
+  /** A command that has to run after a patch. */
+  build?: string[];
+  /** A tree from which this base and those of many other fixes differ a little. */
+  origin?: Snapshot;
 }
 
 /** A deletion would also remove a hidden file or folder that takes its place, and which covers it anyway. */
@@ -77,7 +80,7 @@ export function descriptionOf(commit: string): string {
   return `From commit ${commit}.`;
 }
 
-export function fixOfCommit(project: Project, commit: Commit, name: string, testGlobs?: string[]): Fix {
+export function fixOfCommit(project: ClonedProject, commit: Commit, name: string, testGlobs?: string[]): Fix {
   const { repository } = project;
   if (!commit.parent) {
     const reason =

@@ -4,6 +4,7 @@ import { userFolder } from '../../core/locations.js';
 import { inSlices } from '../../core/slices.js';
 import { CacheFolders } from '../../tree/cache/folders.js';
 import { TreeCache, type UnpackedTree } from '../../tree/cache/tree-cache.js';
+import type { Snapshot } from '../../tree/snapshot.js';
 import { RepositoryCache } from '../git-view.js';
 import type { Sandbox, WorkspaceSpec } from '../workspace.js';
 import { findBubblewrap } from './host.js';
@@ -39,11 +40,14 @@ export class BubblewrapSandbox implements Sandbox {
   }
 
   async open(spec: WorkspaceSpec): Promise<SandboxedWorkspace> {
-    const lower = await this.unpack(spec);
+    const { image } = spec.toolchain;
+    const root = image && (await (await import('../images/cache.js')).ImageCache.current.rootOf(image));
+    const lower = { ...(await this.unpack(spec)), root };
     const shape: Omit<Shape, 'masks'> = {
       cache: this.cache.folder,
       cacheLife: this.cache.prepare(),
       mounts: [...new Set([...spec.toolchain.mounts, ...(spec.mounts ?? [])])],
+      hasImage: image !== undefined,
       network: spec.network ?? false,
       disk: spec.limits.disk,
       memory: spec.limits.memory,
@@ -76,10 +80,15 @@ export class BubblewrapSandbox implements Sandbox {
   private async unpack(spec: WorkspaceSpec): Promise<UnpackedTree> {
     const { trees, hidden, setup, git, toolchain } = spec;
     const warm = setup ? [await this.warm.folderFor(spec, setup)] : [];
-    const visible = await this.trees.unpack(trees);
+    const visible = git ? await this.unpackForAgent(trees) : await this.trees.unpack(trees);
     const above = hidden ? [await this.trees.unpackWhole(hidden)] : [];
     const below = git ? [await this.repositories.folderFor(git, visible, toolchain)] : [];
     return { ...visible, folders: [...above, ...visible.folders, ...below, ...warm] };
+  }
+
+  /** In stacked folders, dates and order would show which files another task changes, and so where the fix lies. */
+  private async unpackForAgent(trees: Snapshot[]): Promise<UnpackedTree> {
+    return { folders: await Promise.all(trees.map((tree) => this.trees.unpackWhole(tree))), strays: [] };
   }
 
   private async startLauncher(shape: Omit<Shape, 'masks'>): Promise<Launcher> {

@@ -73,9 +73,13 @@ test("an agent finds no byte of a later tree, in its files or in git's, whatever
   const specOf = (tree) => ({ trees: [tree], git: { committed: tree, dependencies: [], litter: [] } });
   const search = 'grep -rl the-fix . ; git cat-file --batch-all-objects --batch | grep -ac the-fix';
   expect((await outputIn(sandbox, specOf(later), search)).said).toMatch(/news.*\n1\n$/s);
+  const afterLater = Date.now() - 20;
   const script = `git status --short; git fsck 2>&1; ${search}; rm -r src; mkdir src news; ${search}`;
   expect((await outputIn(sandbox, specOf(earlier), script)).said).toBe('0\n0\n');
-  expect(fs.readdirSync(`${cachedFolderOf(earlier)}/files`)).toEqual(['src']);
+  // A file that came from another folder than its neighbours would stand out by its date.
+  const dates = 'stat -c %.9Z src/a lib/* | sort | head -1';
+  const [earliest] = (await outputIn(sandbox, specOf(earlier), dates)).said.match(/\d+\.\d+/);
+  expect(Number(earliest) * 1000).toBeGreaterThan(afterLater);
 });
 
 test('a tree whose base was evicted is unpacked again', async () => {
