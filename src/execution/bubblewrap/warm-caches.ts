@@ -21,10 +21,11 @@ const MAX_QUOTED = 1000;
 const AGE_MS = 60_000;
 
 function nameOf(spec: WorkspaceSpec, { commands, changes, caches }: Setup): string {
-  const { facts, mounts } = spec.toolchain;
+  const { facts, mounts, image } = spec.toolchain;
+  const place = [facts, mounts, image?.workdir ?? null, spec.toolchain.surroundings()];
   const files = [treesOf(spec), [Snapshot.writtenBy(changes)]].map((trees) => trees.map(({ id }) => id));
   const changed = changes.map(({ path }) => path);
-  return `warm-${workKey([files, changed, commands, caches, facts, mounts, spec.toolchain.surroundings()])}`;
+  return `warm-${workKey([files, changed, commands, caches, place])}`;
 }
 
 /** A command may fail, as the hidden tests need not compile without the fix. One that was cut off proves nothing. */
