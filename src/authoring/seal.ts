@@ -5,6 +5,7 @@ import { ALL_PASSED } from '../scoring/verifiers/test-results.js';
 import { CURRENT_VERIFIERS } from '../scoring/verifiers/versions.js';
 import { Task } from '../task/task.js';
 import { type Draft, sealedImageOf } from './draft.js';
+import { passagesFor } from './passages/passages.js';
 import type { Proof } from './prove.js';
 import { TaskRefusal } from './refusal.js';
 
@@ -27,6 +28,10 @@ export async function sealTask(draft: Draft, proof: Proof): Promise<Task> {
     ...spec.statement,
     ...document,
     ...sealedImageOf(spec),
+    passages:
+      spec.statement.show.length > 0
+        ? []
+        : passagesFor(spec.statement.objective, spec.trees.subject, spec.rules.editable),
     programs: toolchain.programs,
     setup: [],
     caches: [],

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import { isShortage } from '../core/errors.js';
 import { MiB } from '../core/sizes.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
+import { collectFolder } from './collect-folder.js';
 import { removeIfThere } from './inputs.js';
 import { RunClock, type Trouble } from './trouble.js';
 import { type Command, type CommandOutcome, type LimitName, REPORT_FILE } from './workspace.js';
@@ -134,12 +135,13 @@ export class Invocation {
     limitSeenAfter: LimitName | null = null,
   ): CommandOutcome {
     const limit = this.limit ?? limitSeenAfter;
-    const { collect, log } = this.command;
+    const { collect, log, collectsAll } = this.command;
     return {
       exitCode: limit ? null : exitCode,
       limit,
       stdout: this.output.stdout.bytes,
       stderr: this.output.stderr.bytes,
+      ...(collectsAll && { files: collectFolder(exchange, this.maxOutput, collectFile, collect) }),
       collected: collect ? collectFile(`${exchange}/${collect}`, this.maxOutput) : null,
       logged: log && collectFile(`${exchange}/${log}`, Math.min(this.maxOutput, MAX_LOG_BYTES))?.toString(),
       milliseconds: Math.round(this.clock?.milliseconds ?? 0),

@@ -5,6 +5,7 @@ import path from 'node:path';
 import { SYSTEM_FOLDERS } from '../../toolchain/host/installation.js';
 import { isWithin, WORKSPACE } from '../../tree/files.js';
 import type { Places } from '../invocation.js';
+import type { PrivateNetwork } from '../workspace.js';
 import { SANDBOX_OWNER } from './privileges.js';
 
 export const PLACES: Places = {
@@ -40,7 +41,7 @@ export interface Shape {
   masks: string[];
   /** Then each workspace says what the root holds. */
   hasImage: boolean;
-  network: boolean;
+  network: boolean | PrivateNetwork;
   disk: number;
   memory: number;
   processes: number;
@@ -84,7 +85,7 @@ function jailArguments({ mounts, masks, network }: Shape): string[] {
     ...[...systemMounts, ...needed].map((at) => ({ at, words: bindReadOnly(at, `/jail${at}`) })),
     ...masks.map((at) => ({ at, words: ['--tmpfs', `/jail${at}`] })),
   ];
-  const etc = [...HOST_ETC, ...(network ? NETWORK_ETC : [])];
+  const etc = [...HOST_ETC, ...(network === true ? NETWORK_ETC : [])];
   return [
     ...etc.flatMap((name) => bindReadOnly(`/etc/${name}`, `/jail/etc/${name}`, '--ro-bind-try')),
     ...steps.sort((a, b) => a.at.length - b.at.length).flatMap(({ words }) => words),
