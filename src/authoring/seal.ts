@@ -27,14 +27,12 @@ export async function sealTask(draft: Draft, proof: Proof): Promise<Task> {
   const body = {
     ...spec.statement,
     ...document,
-    ...sealedImageOf(spec),
     passages:
       spec.statement.show.length > 0
         ? []
         : passagesFor(spec.statement.objective, spec.trees.subject, spec.rules.editable),
+    ...sealedImageOf(spec),
     programs: toolchain.programs,
-    setup: [],
-    caches: [],
     protected: proof.protected,
     checkers: proof.checkers,
     watched: proof.watched,

@@ -35,6 +35,7 @@ export function expandCommand(
     LANG: 'C.UTF-8',
     // Without it some runtimes scan the zone files at each start.
     TZ: 'UTC',
+    ...toolchain.env,
     ...toolchain.image?.env,
     PATH: toolchain.searchPath.join(':'),
     ...Object.fromEntries(given),

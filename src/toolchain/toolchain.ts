@@ -37,6 +37,8 @@ export interface Toolchain extends ToolchainRecord {
   searchPath: string[];
   /** The root file system, in place of the host's. */
   image?: MountedImage;
+  /** Variables that lead its programs to their files. */
+  env: Record<string, string>;
   withPrograms(names: string[]): Toolchain;
   /** A digest of what else the tests could call. It changes too often to enter an id. */
   surroundings(): string;
@@ -54,6 +56,7 @@ export function remoteToolchain({ programs, hints, facts }: ToolchainRecord): To
     facts,
     mounts: [],
     searchPath: [],
+    env: {},
     withPrograms: () => remote,
     surroundings: () => '',
     lastChange: () => '',

@@ -39,9 +39,9 @@ export interface Shape {
   cacheLife: string;
   mounts: string[];
   masks: string[];
+  network: boolean | PrivateNetwork;
   /** Then each workspace says what the root holds. */
   hasImage: boolean;
-  network: boolean | PrivateNetwork;
   disk: number;
   memory: number;
   processes: number;

@@ -4,12 +4,14 @@ import { userFolder } from '../../core/locations.js';
 import { inSlices } from '../../core/slices.js';
 import { CacheFolders } from '../../tree/cache/folders.js';
 import { TreeCache, type UnpackedTree } from '../../tree/cache/tree-cache.js';
+import type { Snapshot } from '../../tree/snapshot.js';
 import { RepositoryCache } from '../git-view.js';
-import type { Sandbox, Workspace, WorkspaceSpec } from '../workspace.js';
+import type { Sandbox, WorkspaceSpec } from '../workspace.js';
 import { findBubblewrap } from './host.js';
 import { Launcher } from './launcher.js';
 import { masksFor, type Shape } from './layout.js';
 import { SANDBOX_OWNER } from './privileges.js';
+import { WarmCaches } from './warm-caches.js';
 import { SandboxedWorkspace } from './workspace.js';
 
 const MAX_IDLE_LAUNCHERS = 4 * os.availableParallelism();
@@ -27,6 +29,7 @@ export class BubblewrapSandbox implements Sandbox {
   private readonly cache = new CacheFolders(SANDBOX_OWNER);
   private readonly trees = new TreeCache(this.cache);
   private readonly repositories = new RepositoryCache(this.cache);
+  private readonly warm = new WarmCaches(this.cache, (spec) => this.open(spec));
   private readonly idle: { key: string; launcher: Launcher }[] = [];
   private readonly launchers = new Set<Launcher>();
   private readonly stopping = new Set<Promise<void>>();
@@ -36,7 +39,7 @@ export class BubblewrapSandbox implements Sandbox {
     this.privateFolders = [...privateFolders, userFolder('CACHE')];
   }
 
-  async open(spec: WorkspaceSpec): Promise<Workspace> {
+  async open(spec: WorkspaceSpec): Promise<SandboxedWorkspace> {
     const { image } = spec.toolchain;
     const root = image && (await (await import('../images/cache.js')).ImageCache.current.rootOf(image));
     const lower = { ...(await this.unpack(spec)), root };
@@ -74,12 +77,18 @@ export class BubblewrapSandbox implements Sandbox {
     await Promise.all(this.stopping);
   }
 
-  private async unpack({ trees, hidden, git, toolchain }: WorkspaceSpec): Promise<UnpackedTree> {
-    // The dates of stacked folders would show an agent in which file a variant has its bug.
-    const visible = await this.trees.unpack(trees, !(git && toolchain.image));
+  private async unpack(spec: WorkspaceSpec): Promise<UnpackedTree> {
+    const { trees, hidden, setup, git, toolchain } = spec;
+    const warm = setup ? [await this.warm.folderFor(spec, setup)] : [];
+    const visible = git ? await this.unpackForAgent(trees) : await this.trees.unpack(trees);
     const above = hidden ? [await this.trees.unpackWhole(hidden)] : [];
     const below = git ? [await this.repositories.folderFor(git, visible, toolchain)] : [];
-    return { ...visible, folders: [...above, ...visible.folders, ...below] };
+    return { ...visible, folders: [...above, ...visible.folders, ...below, ...warm] };
+  }
+
+  /** In stacked folders, dates and order would show which files another task changes, and so where the fix lies. */
+  private async unpackForAgent(trees: Snapshot[]): Promise<UnpackedTree> {
+    return { folders: await Promise.all(trees.map((tree) => this.trees.unpackWhole(tree))), strays: [] };
   }
 
   private async startLauncher(shape: Omit<Shape, 'masks'>): Promise<Launcher> {
