@@ -75,7 +75,9 @@ export class Host {
       programs.every((name) => this.locateIn(name, [...folders, ...hints].filter(fs.existsSync)))
         ? [this.among(programs, [...folders, ...hints])]
         : [];
-    const unmoved = tryWith(withOnly()).filter((toolchain) => distance(toolchain) === 0);
+    // An installation of the task's own stays in use while it is whole. The system's programs give way.
+    const hasOwn = hints.some((hint) => !isSystem(hint) && isInstallation(hint));
+    const unmoved = hasOwn ? tryWith(withOnly()).filter((toolchain) => distance(toolchain) === 0) : [];
     const choices = [all, ...rivals.map(withOnly).flatMap(tryWith), ...unmoved];
     return choices.reduce((best, one) => (distance(one) < distance(best) ? one : best));
   }
