@@ -100,9 +100,7 @@ test('decoys differ in what they change, do not depend on chance, and can be tur
     await packTasks({ on: task() }, { proofs: 3 }),
   ];
   expect(again.tasks[0].task_id).toBe(first.tasks[0].task_id);
-  const lines = (await decoysOf(first.folder, 'on')).map(
-    ({ changes }) => /== (.*)/.exec(changes[0].content.bytes)[1],
-  );
+  const lines = (await decoysOf(first.folder, 'on')).map(({ patch }) => /^\+.*== (.*)/m.exec(patch)[1]);
   expect(lines.map((line) => line.replace(/\w{15,}/, '?'))).toEqual([
     '[?, "b", 3]',
     '[1, "?", 3]',
