@@ -76,8 +76,15 @@ function storeObjects(git: Git, tree: Snapshot): Promise<void> {
   return git([...settings, 'fast-import', '--quiet', '--depth=0'], blobs());
 }
 
-/** Commits a view whose objects are stored. Each file is indexed from the first folder that has it. */
-async function commit(git: Git, repository: string, view: GitView, folders: string[]): Promise<void> {
+/** Makes a repository whose one commit is the view. Each file is indexed from the first folder that has it. */
+async function commit(
+  repository: string,
+  view: GitView,
+  folders: string[],
+  toolchain: Toolchain,
+): Promise<void> {
+  const git = await newRepository(repository, toolchain);
+  await storeObjects(git, view.committed);
   fs.writeFileSync(`${repository}/info/exclude`, exclusions(view));
   const isDependency = (file: string): boolean => view.dependencies.some((folder) => isWithin(file, folder));
   const left = new Set([...view.committed.paths()].filter((file) => !isDependency(file)));
@@ -96,10 +103,8 @@ async function commit(git: Git, repository: string, view: GitView, folders: stri
 }
 
 /** Gives a folder that holds a view's files a `.git`. */
-export async function commitFolder(folder: string, view: GitView, toolchain: Toolchain): Promise<void> {
-  const git = await newRepository(`${folder}/.git`, toolchain);
-  await storeObjects(git, view.committed);
-  await commit(git, `${folder}/.git`, view, [folder]);
+export function commitFolder(folder: string, view: GitView, toolchain: Toolchain): Promise<void> {
+  return commit(`${folder}/.git`, view, [folder], toolchain);
 }
 
 function giveTo(folder: string, owner: number | undefined): void {
@@ -110,36 +115,17 @@ function giveTo(folder: string, owner: number | undefined): void {
 
 /** Folders that hold only `.git`, with its index ready. They are not checked again, so no verdict may rest on them. */
 export class RepositoryCache {
-  private readonly making = new Map<string, Promise<unknown>>();
-
   constructor(private readonly cache: CacheFolders) {}
 
-  folderFor(view: GitView, unpacked: UnpackedTree, toolchain: Toolchain): Promise<CachedFolder> {
+  async folderFor(view: GitView, unpacked: UnpackedTree, toolchain: Toolchain): Promise<CachedFolder> {
     const name = `repository-${sha256(canonicalJson([view.committed.id, exclusions(view), CONFIG, ATTRIBUTES]))}`;
-    return this.entry(name, async (repository) => {
-      const git = await newRepository(repository, toolchain);
-      await storeObjects(git, view.committed);
-      await commit(
-        git,
-        repository,
-        view,
-        unpacked.folders.map(({ content }) => content),
-      );
-    });
-  }
-
-  private async entry(name: string, build: (repository: string) => Promise<void>): Promise<CachedFolder> {
-    const known = this.cache.find(name);
-    if (known) return known;
     const fill = async ({ root }: FolderWriter): Promise<void> => {
-      await build(`${root}/files/.git`);
-      giveTo(`${root}/files/.git`, this.cache.owner);
+      const repository = `${root}/files/.git`;
+      const folders = unpacked.folders.map(({ content }) => content);
+      await commit(repository, view, folders, toolchain);
+      giveTo(repository, this.cache.owner);
     };
-    const making =
-      this.making.get(name) ?? this.cache.make(name, fill).finally(() => this.making.delete(name));
-    this.making.set(name, making);
-    await making;
-    const made = this.cache.find(name);
+    const made = await this.cache.findOrMake(name, () => this.cache.make(name, fill));
     if (made) return made;
     throw new TrvsError('SANDBOX_LAYER_LOST', 'The cache was cleared while a repository was made.');
   }

@@ -54,8 +54,6 @@ function* copyKept(upper: string, home: FolderWriter, isKept: (path: string) => 
 }
 
 export class WarmCaches {
-  private readonly making = new Map<string, Promise<void>>();
-
   constructor(
     private readonly folders: CacheFolders,
     private readonly open: (spec: WorkspaceSpec) => Promise<SandboxedWorkspace>,
@@ -67,13 +65,7 @@ export class WarmCaches {
     const known = this.folders.find(name);
     // The clock was set back, so a patch would look older than the cache.
     if (known && fs.statSync(known.home).ctimeMs > Date.now() + AGE_MS / 2) this.folders.discard(name);
-    if (!this.folders.find(name)) {
-      const made =
-        this.making.get(name) ?? this.make(name, spec, setup).finally(() => this.making.delete(name));
-      this.making.set(name, made);
-      await made;
-    }
-    const folder = this.folders.find(name);
+    const folder = await this.folders.findOrMake(name, () => this.make(name, spec, setup));
     if (!folder) throw new TrvsError('SANDBOX_LAYER_LOST', 'The cache was cleared during a set-up.');
     return folder;
   }

@@ -77,6 +77,7 @@ export class CachedFolder {
 }
 
 export class CacheFolders {
+  private readonly making = new Map<string, Promise<unknown>>();
   readonly folder = path.join(userFolder('CACHE'), 'layers');
   private sinceLook = { bytes: 0, time: 0 };
 
@@ -101,6 +102,16 @@ export class CacheFolders {
     if (uid !== (this.owner ?? process.getuid?.())) return undefined;
     found.markInUse();
     return found;
+  }
+
+  /** Callers that ask for a missing entry at once share one `make`. Gives nothing if the cache was cleared meanwhile. */
+  async findOrMake(name: string, make: () => Promise<unknown>): Promise<CachedFolder | undefined> {
+    const known = this.find(name);
+    if (known) return known;
+    const making = this.making.get(name) ?? make().finally(() => this.making.delete(name));
+    this.making.set(name, making);
+    await making;
+    return this.find(name);
   }
 
   discard(name: string): void {
