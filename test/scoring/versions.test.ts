@@ -87,3 +87,24 @@ test("0.1.0's guards are as they were released", () => {
     '824f68b7718bb9e9d1ce9a33be9e3d65cd2322162d4a7da10d837e38ab03fe39',
   );
 });
+
+test('a run that crashes at another point on replay is the same episode', async () => {
+  const crashAfter = (lines) => answer(`printf 'TAP version 13\\n1..2\\n${lines}'; kill -SEGV $$`);
+  const kernel = await kernelFor(pkg);
+  const early = await scoreIn(kernel, crashAfter(''));
+  const late = await scoreIn(kernel, crashAfter('ok 1 - is secretly two\\n'));
+  expect(early.receipt.evidence.tests).toEqual({ code: 'report_cut_short' });
+  expect(late.receipt.evidence.tests).toEqual(early.receipt.evidence.tests);
+});
+
+test("a flood of results is malformed today, and is still read by 0.1.0's rules", async () => {
+  const flood = answer(
+    `printf 'ok - is secretly two\\nok - is positive\\n'; yes ok | head -n 250000; echo 1..250002; exit`,
+  );
+  const today = await scoreIn(await kernelFor(pkg), flood);
+  expect(today.receipt.evidence.tests.code).toBe('report_malformed');
+  const kernel = await kernelWith((task) =>
+    resealed(task, { verifiers: { ...task.document.verifiers, tests: 'residency.tests.v1' } }),
+  );
+  expect((await scoreIn(kernel, flood)).receipt.evidence.tests.code).toBe('all_passed');
+});

@@ -101,8 +101,11 @@ function shortfallOf(whole: ProvedTest, run: CommandRun): Shortfall | undefined 
   const accountedFor = new Set([...missed, ...test.excused, ...test.skipped]);
   const others = failures.filter((name) => !accountedFor.has(name));
 
-  if (report.problem)
-    return { code: `report_${report.problem}`, reason: REPORT_PROBLEMS[report.problem], missed, others };
+  if (report.problem) {
+    // How far a crashed run got differs from run to run, so it names no test in the receipt.
+    const names = report.problem === 'cut_short' ? { others: failures } : { missed, others };
+    return { code: `report_${report.problem}`, reason: REPORT_PROBLEMS[report.problem], ...names };
+  }
   if (missed.length > 0 || (test.renamed > 0 && otherPasses(test, report) < test.renamed))
     return { code: 'tests_missed', reason: MISSED, missed, others };
   if (!test.others_count) return undefined;
