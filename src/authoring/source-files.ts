@@ -4,10 +4,11 @@ import path from 'node:path';
 import { ECOSYSTEMS } from '../ecosystems/registry.js';
 import { masksFor } from '../execution/bubblewrap/layout.js';
 import { SOURCE_FILE } from '../package/format.js';
-import { isWithin } from '../tree/files.js';
+import { type Change, isWithin } from '../tree/files.js';
 import { isFolder } from '../tree/folder.js';
 import { FolderReader } from '../tree/folder-snapshot.js';
 import { applyPatch } from '../tree/patch/apply.js';
+import { RecentTrees } from '../tree/recent-trees.js';
 import { Snapshot } from '../tree/snapshot.js';
 import { readAuthoredBytes } from './authored-file.js';
 import { foldersOf, type SourceTask, type SourceTree } from './source-schema.js';
@@ -27,6 +28,7 @@ export interface TaskFiles {
 export class SourceFiles {
   private readonly reader = new FolderReader();
   private readonly trees = new Map<string, Snapshot>();
+  private readonly recent = new RecentTrees();
 
   /** `target` is where the package goes. */
   constructor(
@@ -62,32 +64,35 @@ export class SourceFiles {
   }
 
   private tree(task: SourceTask, field: string, given: SourceTree): Snapshot {
+    if (typeof given === 'string') return this.readFolder(task, field, given);
     const key = JSON.stringify(given);
-    const known = this.trees.get(key);
-    if (known) return known;
-    const shown = Snapshot.overlay(
-      foldersOf(given)
-        .map((folder) => this.readFolder(task, field, folder))
-        .reverse(),
-    );
-    const deletes = typeof given === 'string' ? [] : given.deletes;
-    const absent = deletes.find((name) => !shown.modeOf(name));
-    if (absent) throw invalidTask(task, field, `it deletes ${absent}, which is no file of its layers`);
-    const patch = typeof given === 'string' ? undefined : given.patch;
-    const tree = patch ? this.patched(task, field, shown.without(deletes), patch) : shown.without(deletes);
-    if (typeof given !== 'string' && given.id !== undefined && given.id !== tree.id) {
-      const advice =
-        'A file that is taken from a layer uncovers that of another commit, which may hold the fix';
-      const problem = `its layers have been edited. ${advice}. Undo that, or remove its id to accept the tree as it is`;
-      throw invalidTask(task, field, problem);
-    }
+    const tree = this.trees.get(key) ?? this.layeredTree(task, field, given);
     this.trees.set(key, tree);
     return tree;
   }
 
-  private patched(task: SourceTask, field: string, tree: Snapshot, patch: string): Snapshot {
+  private layeredTree(task: SourceTask, field: string, given: Exclude<SourceTree, string>): Snapshot {
+    const { deletes, patch, id } = given;
+    const layers = foldersOf(given)
+      .map((folder) => this.readFolder(task, field, folder))
+      .reverse();
+    const shown = this.recent.treeOf(() => Snapshot.overlay(layers));
+    const absent = deletes.find((name) => !shown.modeOf(name));
+    if (absent) throw invalidTask(task, field, `it deletes ${absent}, which is no file of its layers`);
+    const changes = patch ? this.changesOf(task, field, shown.without(deletes), patch) : undefined;
+    const tree = this.recent.treeOf(() =>
+      changes ? shown.without(deletes).after(changes) : shown.without(deletes),
+    );
+    if (id === undefined || id === tree.id) return tree;
+    const advice =
+      'A file that is taken from a layer uncovers that of another commit, which may hold the fix';
+    const problem = `its layers have been edited. ${advice}. Undo that, or remove its id to accept the tree as it is`;
+    throw invalidTask(task, field, problem);
+  }
+
+  private changesOf(task: SourceTask, field: string, tree: Snapshot, patch: string): Change[] {
     const outcome = applyPatch(readAuthoredBytes(path.resolve(this.folder, patch)), tree);
-    if (outcome.applied) return tree.after(outcome.changes);
+    if (outcome.applied) return outcome.changes;
     throw invalidTask(task, field, `${patch} does not apply to its layers. ${outcome.message}`);
   }
 
