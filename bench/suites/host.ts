@@ -1,6 +1,7 @@
 // What a server's thread, and its rulings on failures, cost.
+import { once } from 'node:events';
 import fs from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
 import { answer, freshFix, submission, toyTask, writeSource } from '../../test/support/environment.js';
 import { rewrite } from '../../test/support/served.js';
 import { startServer } from '../../test/support/server.js';
@@ -18,7 +19,20 @@ async function earn(server: Server, task: string, patch: string, expected: numbe
   if (output.reward !== expected) throw new Error(JSON.stringify(output));
 }
 
-/** The thread's processor time is what a quiet machine would show, and the clock's is what this one did. */
+/** On a thread of its own, since this one is busy with the load. It answers a message with its longest wait. */
+const PROBE = `
+const { parentPort, workerData: url } = require('node:worker_threads');
+let longest = 0;
+const ask = async () => (await fetch(url)).text();
+async function askAgain() {
+  const start = performance.now();
+  await ask();
+  longest = Math.max(longest, performance.now() - start);
+  setTimeout(askAgain, 5);
+}
+ask().then(() => parentPort.postMessage('ready')).then(askAgain);
+parentPort.on('message', () => parentPort.postMessage(longest));`;
+
 async function beside(
   measure: string,
   pkg: string,
@@ -26,30 +40,20 @@ async function beside(
   load: (server: Server) => Promise<unknown>,
 ): Promise<Row> {
   const server = await startServer(pkg, { env: { XDG_CACHE_HOME: cache } });
-  const proc = `/proc/${server.child.pid}`;
-  const ran = (): number => Number.parseInt(fs.readFileSync(`${proc}/schedstat`, 'utf8'), 10) / 1e6;
-  const worst = { thread: 0, clock: 0 };
-  await server.request('GET', '/health');
-  let isOver = false;
-  const loaded = load(server).finally(() => {
-    isOver = true;
-  });
-  loaded.catch(() => {});
-  while (!isOver) {
-    const [before, startedAt] = [ran(), performance.now()];
-    await server.request('GET', '/health');
-    worst.thread = Math.max(worst.thread, ran() - before);
-    worst.clock = Math.max(worst.clock, performance.now() - startedAt);
-    await sleep(5);
-  }
-  const peak = (Number(/VmHWM:\s+(\d+)/.exec(fs.readFileSync(`${proc}/status`, 'utf8'))?.[1]) * 1024) / 1e6;
+  const probe = new Worker(PROBE, { eval: true, workerData: `${server.url}/health` });
+  await once(probe, 'message');
+  await load(server);
+  probe.postMessage('report');
+  const [longest] = await once(probe, 'message');
+  await probe.terminate();
+  const status = fs.readFileSync(`/proc/${server.child.pid}/status`, 'utf8');
+  const peak = (Number(/VmHWM:\s+(\d+)/.exec(status)?.[1]) * 1024) / 1e6;
   await server.stop();
-  await loaded;
   return {
     measure: `The slowest /health beside ${measure}`,
-    result: `${worst.thread.toFixed(0)} ms of the server's thread, ${worst.clock.toFixed(0)} ms by the clock; ${peak.toFixed(0)} MB at most`,
+    result: `${longest.toFixed(0)} ms; ${peak.toFixed(0)} MB at most`,
     target: '100 ms, 400 MB',
-    met: worst.thread < 100 && peak < 400,
+    met: longest < 100 && peak < 400,
   };
 }
 

@@ -101,6 +101,8 @@ export function buildApp(wires: Wire[], access: Access, telemetry: Telemetry): F
   });
   app.addHook('onResponse', (request, reply, done) => {
     telemetry.answered(request.method, request.routeOptions.url ?? 'unknown', reply.statusCode);
+    // An idle connection holds on to its last request.
+    request.body = undefined;
     done();
   });
   boundUploads(app);
