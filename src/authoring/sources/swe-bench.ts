@@ -23,7 +23,8 @@ export interface SweBenchOptions extends RowOptions {
 }
 
 function isClone(folder: string): boolean {
-  return ['.git', 'objects/info'].some((mark) => fs.existsSync(path.join(folder, mark)));
+  const has = (name: string): boolean => fs.existsSync(path.join(folder, name));
+  return has('.git') || (has('HEAD') && has('objects'));
 }
 
 function findClone(repos: string, repo: string): string {

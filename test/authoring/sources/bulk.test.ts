@@ -111,6 +111,14 @@ describe('import swe-bench', () => {
   const saved = (text) => `${writeFiles(scratch(), { rows: text })}/rows`;
   const lines = (rows) => rows.map((one) => JSON.stringify(one)).join('\n');
 
+  test('a bare clone is found though an archive has dropped its empty folders', async () => {
+    const clones = scratch();
+    git(clones, 'clone', '--quiet', '--bare', repo, 'toy__answers');
+    fs.rmSync(`${clones}/toy__answers/objects/info`, { recursive: true });
+    const result = await importSweBench(scratch(), saved(lines([row('two')])), { ...options, repos: clones });
+    expect(result).toMatchObject({ added: [{ name: 'toy__two' }], refused: [] });
+  });
+
   test('every form of the file gives the same tasks, once', async () => {
     const rows = [row('two'), row('three', { FAIL_TO_PASS: ['answer'], PASS_TO_PASS: '[]' })];
     const forms = [
