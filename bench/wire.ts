@@ -31,9 +31,20 @@ export interface BenchServer {
   stop(): Promise<unknown>;
 }
 
-export async function serve(pkg: string, output: string, env = {}): Promise<BenchServer> {
-  const { url, child, stop } = await startServer(pkg, { output, env, args: ['--log-level', 'warn'] });
-  process.once('exit', () => child.kill());
+export async function serve(
+  pkg: string,
+  output: string,
+  env = {},
+  args: string[] = [],
+): Promise<BenchServer> {
+  const { url, child, stop } = await startServer(pkg, {
+    output,
+    env,
+    args: ['--log-level', 'warn', ...args],
+  });
+  const kill = (): void => void child.kill();
+  process.once('exit', kill);
+  child.once('exit', () => process.off('exit', kill));
   async function earn(task: string, patch: string, reward = 1): Promise<void> {
     const { session_id } = await post(`${url}/ors/v1/sessions`, { task_id: task });
     const answer = await post(`${url}/ors/v1/sessions/${session_id}/call_tool`, {

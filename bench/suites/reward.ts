@@ -103,7 +103,8 @@ async function measureFix(fix: Fix, scratch: string): Promise<{ ratio: number; r
   const newGroup = (): Change[][] =>
     IS_RIGHT.map((isRight) => madeUnique(isRight ? right : wrong[wrongSoFar++ % wrong.length]));
 
-  const server = await serve(fix.package, `${home}/out`);
+  // Programs cost more when two run at once, and the bare commands run one at a time.
+  const server = await serve(fix.package, `${home}/out`, {}, ['--jobs', '1']);
   const costs = { served: [] as number[], bare: [] as number[] };
   const submit = (changes: Change[], index: number): Promise<void> =>
     server.earn(fix.task, writePatch(changes, visibleTree(task)), Number(IS_RIGHT[index]));

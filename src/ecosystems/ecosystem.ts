@@ -211,6 +211,8 @@ export interface Ecosystem {
   hostProgramFor?(word: string): string | undefined;
   /** What a command runs by way of the project's own files, as `npm test` does. */
   expand?(step: Step, tree: TreeView): Expansion[] | undefined;
+  /** What a launcher such as `npx` would start, without the time that the launcher takes. */
+  withoutLauncher?(run: string[], tree: TreeView): string[] | undefined;
   /** The paths that an interpreter tries for a script's. */
   spellingsOf?(script: string): string[];
   /** Files that the commands load as tests, plug-ins or set-up, beyond those that their words spell out. */

@@ -4,7 +4,7 @@ import type { ProvedTest } from '../task/data.js';
 import type { TaskTrees } from '../task/task.js';
 import { stackTrees } from '../tree/files.js';
 import { NO_FILES } from '../tree/snapshot.js';
-import { RUNNERS } from './registry.js';
+import { ECOSYSTEMS, RUNNERS } from './registry.js';
 import { byRunner } from './steps.js';
 
 export type Selection = NonNullable<ProvedTest['targets_first']>;
@@ -20,7 +20,7 @@ function likelyFiles(targets: string[], testFiles: string[], { hidden }: TaskTre
   return spelled.length > 0 ? spelled : testFiles.filter((file) => hidden?.modeOf(file));
 }
 
-/** The narrowest first. A guard selects behind a script too, where the words of a command cannot be changed. */
+/** The cheapest first. A guard selects behind a script too, where the words of a command cannot be changed. */
 export function selectionsOf(test: ProvedTest, trees: TaskTrees, testFiles: string[]): Selection[] {
   const tree = stackTrees([trees.hidden ?? NO_FILES, trees.subject]);
   const guarded = test.guard ? RUNNERS.find(({ name }) => name === test.runner?.name) : undefined;
@@ -38,7 +38,15 @@ export function selectionsOf(test: ProvedTest, trees: TaskTrees, testFiles: stri
   const texts = [likelyFiles(test.targets, testFiles, trees), []].map((files) =>
     JSON.stringify(selectionIn(files)),
   );
-  return [...new Set(texts)]
+  const selections: Selection[] = [...new Set(texts)]
     .filter((text) => text !== whole && text.length - whole.length <= MAX_SELECTION_BYTES)
     .map((text) => JSON.parse(text));
+  const direct = selections
+    .slice(0, 1)
+    .flatMap(({ run, env }) =>
+      ECOSYSTEMS.map(({ withoutLauncher }) => withoutLauncher?.(run, tree)).flatMap((words) =>
+        words ? { run: words, env } : [],
+      ),
+    );
+  return [...direct, ...selections];
 }

@@ -87,7 +87,16 @@ const { pytest } = ROWS;
 const pytestTask = (tests, keys = {}) =>
   runnerTask({ ...pytest, tests: { 't.py': SUITES.pytest[1](tests) } }, { decoys: false, ...keys });
 const SLOW = [['slow', '__import__("time").sleep(3) is None']];
+const launched = (run, scripts) =>
+  taskOf('tape', {
+    targets_first: true,
+    tests: [{ run, report: 'tap', timeout: 120 }],
+    hidden: { 'b.test.js': SUITES.tape[1](TARGET), 'package.json': JSON.stringify({ scripts }) },
+  });
 const server = served({
+  npx: launched(['npx', 'tape', '*.test.js'], {}),
+  npm: launched(['npm', 'test', '--', 'b.test.js'], { test: 'tape a.test.js' }),
+  pretest: launched(['npm', 'test'], { pretest: 'true', test: 'tape *.test.js' }),
   ...Object.fromEntries(Object.keys(SUITES).map((name) => [name, taskOf(name, { targets_first: true })])),
   ...Object.fromEntries(
     stopping.map((name) => [`${name}.whole`, taskOf(name, { targets_first: false, decoys: false })]),
@@ -134,6 +143,21 @@ test.each([
 ])('left to pack, the %s task fails a wrong patch at the stage %s', async (task, stage) => {
   const { evidence } = await submit('pytest', task, pytest.fix.replace('2', '0'));
   expect([evidence.tests.code, evidence.tests.stage]).toEqual(['tests_missed', stage]);
+});
+
+test.each([
+  ['npx', '$ sh -c'],
+  ['npm', '$ sh -c'],
+  ['pretest', '$ npm test'],
+])('the targets of the %s task are run as `%s`, and a fix as the task says', async (task, line) => {
+  const logOf = ({ episode }) => fs.readFileSync(`${episode}/tests.log`, 'utf8');
+  const [wrong, right] = [
+    await submit('tape', task, negative('tape')),
+    await submit('tape', task, ROWS.tape.fix),
+  ];
+  expect([wrong.reward, wrong.evidence.tests.stage, right.reward]).toEqual([0, 'targets', 1]);
+  expect(logOf(wrong).slice(0, line.length)).toBe(line);
+  expect(logOf(right)).toMatch(/^\$ np[mx] /);
 });
 
 test('stop_early: false lists every missed test', async () => {

@@ -5,7 +5,7 @@ import { cheats } from './cheats.js';
 import { inspectCheckout } from './checkout.js';
 import { npmDelegations } from './leaks.js';
 import { spellingsOf, standInsFor } from './modules.js';
-import { offlineVariables, packageScriptsOf } from './package-scripts.js';
+import { offlineVariables, packageScriptsOf, withoutPackageManager } from './package-scripts.js';
 import { ava } from './runners/ava.js';
 import { jest } from './runners/jest.js';
 import { mocha } from './runners/mocha.js';
@@ -72,6 +72,7 @@ export const node: Ecosystem = {
     [ON_THE_HOST, IN_A_PACKAGE].some((name) => name.test(posix.basename(word))),
   hostProgramFor: (word) => (word.includes('node_modules/') ? 'node' : ON_THE_HOST.exec(word)?.[0]),
   expand: packageScriptsOf,
+  withoutLauncher: withoutPackageManager,
   spellingsOf,
   sourceOption: /^--(?:coverage\b.*|collectCoverageFrom|test-coverage-.*|include|watch.*)$/,
   protect: ({ tree }) => [{ paths: ['**/package.json'], editable_keys: editableKeysIn(tree) }],

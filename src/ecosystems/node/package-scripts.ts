@@ -62,3 +62,19 @@ export function packageScriptsOf(step: Step, tree: TreeView): Expansion[] | unde
   if (texts.length === 0) return undefined;
   return texts.map((text) => ({ text: [text, ...request.passed.map(shellWord)].join(' '), folder }));
 }
+
+function withPackagePrograms(text: string, words: string[]): string[] {
+  return ['sh', '-c', `PATH="$PWD/node_modules/.bin:$PATH"; ${text} "$@"`, 'sh', ...words];
+}
+
+/** Only for the plain forms, in which the package manager does no more than put its programs on PATH. */
+export function withoutPackageManager([program, ...words]: string[], tree: TreeView): string[] | undefined {
+  const [first = '-'] = words;
+  if (program === 'npx') return first.startsWith('-') ? undefined : withPackagePrograms('exec', words);
+  const [name = '', separator = '--', ...passed] = first === 'run' ? words.slice(1) : words;
+  if (program !== 'npm' || separator !== '--') return undefined;
+  const scripts = new Map(Object.entries(parseJsonObject(tree.read('package.json'))?.scripts ?? {}));
+  const text = scripts.get(name);
+  const isPlain = typeof text === 'string' && !text.includes('npm_') && !scripts.has(`pre${name}`);
+  return isPlain ? withPackagePrograms(text, passed) : undefined;
+}

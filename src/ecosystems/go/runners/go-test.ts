@@ -20,7 +20,8 @@ export const goTest: Runner = {
       if (index === first) return [...packages];
       return index > at && EVERY_PACKAGE.test(word) ? [] : word;
     });
-    return narrowed.toSpliced(at + 1, 0, `-run=${anyOfNames(functions)}`);
+    // The whole command still vets the code.
+    return narrowed.toSpliced(at + 1, 0, '-vet=off', `-run=${anyOfNames(functions)}`);
   },
   failsFast: ({ words, env: { GOFLAGS = '' } }) =>
     [...words, ...GOFLAGS.split(' ')].some((word) => FAIL_FAST.test(word)) ? 'Remove -failfast' : undefined,

@@ -48,8 +48,20 @@ class ArmOnImport:
         return spec
 
 
+def spare_collections():
+    """In a run of a few tests, a sixth of the time goes to collecting garbage during imports and at the exit."""
+    import atexit
+    import gc
+
+    gc.set_threshold(100000)
+    if hasattr(gc, "freeze"):
+        atexit.register(gc.freeze)
+
+
 def start(canary):
     canary.record("started", "python")
+    if canary.ONLY_FILES or canary.ONLY_NAMES:
+        spare_collections()
     load("trvs_byte_code").keep_modules()
     if canary.IS_SURVEY:
         load("trvs_survey")
