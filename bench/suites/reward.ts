@@ -30,15 +30,15 @@ interface Fix {
   wrong?: string[];
 }
 
-/** A comment of its own makes each rollout a tree that nobody has run or compiled. */
+let rollouts = 0;
+
+/** Each rollout is a tree that nobody has run. Its code lies on other lines too, or Go would reuse old results. */
 function madeUnique(changes: Change[]): Change[] {
-  const at = changes.findIndex((one) => one.content && /\.(?:py|[cm]?[jt]s|go|rs)$/.test(one.path));
+  const at = changes.findIndex((one) => one.content && /\.(?:py|[cm]?[jt]s|go|rs|c|java)$/.test(one.path));
   const { path: file, content } = changes[at];
-  const comment = Buffer.from(`\n${file.endsWith('.py') ? '#' : '//'} ${randomUUID()}\n`);
-  return changes.with(at, {
-    path: file,
-    content: { ...content, bytes: Buffer.concat([content.bytes, comment]) },
-  });
+  const comment = `${file.endsWith('.py') ? '#' : '//'} ${randomUUID()}\n`;
+  const bytes = Buffer.concat([Buffer.from(comment.repeat(++rollouts)), content.bytes]);
+  return changes.with(at, { path: file, content: { ...content, bytes } });
 }
 
 function undone(task: Task, changes: Change[]): Change[] {

@@ -11,7 +11,7 @@ import type { TaskDocument } from '../task/document.js';
 import type { Change } from '../tree/files.js';
 import { provedDecoys } from './decoys.js';
 import type { Draft } from './draft.js';
-import { stopAfter } from './early-stop.js';
+import { withEarlyStop } from './early-stop.js';
 import { withoutGates } from './exit-code.js';
 import { type Expectations, expectationsFrom, hasTarget, type Runs } from './expectations.js';
 import { findLeak } from './leaks.js';
@@ -187,7 +187,7 @@ class Prover {
     const stages = new TargetsStage(draft, rig, solution.changes, testFiles);
     const test = { ...proved, targets_first: await stages.prove(proved, runsTargetsFirst, wholeRuns) };
     const decoys = hasDecoys ? await provedDecoys(draft, rig, solution.changes, test, survey.checking) : [];
-    return { ...test, decoys, stop_after: mayStopEarly ? stopAfter(test, wholeRuns) : null };
+    return mayStopEarly ? withEarlyStop({ ...test, decoys }, wholeRuns, draft.subject) : { ...test, decoys };
   }
 
   private async measureEngines(): Promise<Proof['engines']> {

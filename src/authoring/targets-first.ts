@@ -12,6 +12,8 @@ import { TaskRefusal } from './refusal.js';
 const MOST_CPU_SHARE = 0.75;
 /** With fewer tests left out, a small difference is noise, and would give the same source two ids. */
 const LEAST_LEFT_OUT = 10;
+/** A difference of this much is no noise. */
+const LEAST_CPU_SAVED_MS = 150;
 const PLAIN_SAVING = { share: 1 / 3, milliseconds: 1000 };
 
 function least(runs: CommandRun[], measure: 'milliseconds' | 'cpuMilliseconds'): number {
@@ -25,8 +27,10 @@ function testsRunIn([run]: CommandRun[]): number {
 export function pays(alone: CommandRun[], whole: CommandRun[]): boolean {
   const [time, wholeTime] = [least(alone, 'milliseconds'), least(whole, 'milliseconds')];
   if (time <= PLAIN_SAVING.share * wholeTime && wholeTime - time >= PLAIN_SAVING.milliseconds) return true;
-  const cpuShare = least(alone, 'cpuMilliseconds') / least(whole, 'cpuMilliseconds');
-  return testsRunIn(whole) - testsRunIn(alone) >= LEAST_LEFT_OUT && cpuShare <= MOST_CPU_SHARE;
+  const [cpu, wholeCpu] = [least(alone, 'cpuMilliseconds'), least(whole, 'cpuMilliseconds')];
+  const isReal =
+    testsRunIn(whole) - testsRunIn(alone) >= LEAST_LEFT_OUT || wholeCpu - cpu >= LEAST_CPU_SAVED_MS;
+  return isReal && cpu / wholeCpu <= MOST_CPU_SHARE;
 }
 
 /** Whether any selection could pay, which spares most small suites the runs that would show it. */

@@ -49,6 +49,8 @@ export interface Runner {
   withReport(words: string[], at: number, isInShell: boolean): Reporting | undefined;
   /** What to change, if a step would stop at its first failure and no guard can prevent that. */
   failsFast?(step: Step, tree: ListedTree): string | undefined;
+  /** For a runner with no guard: the command that ends after a failure, at the same point in every run. */
+  stopAtFailure?(words: string[]): string[];
   /** Variables that make it write TAP when a script starts it, whose words trvs cannot change. */
   askForTap?(seen: Sighting, hasReport: boolean, env: Variables): Variables | undefined;
   /** The command that runs these tests, by their names in its report, and few others. `files` may hold them all. */

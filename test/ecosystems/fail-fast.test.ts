@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import { failFastRemedy } from '../../src/ecosystems/fail-fast.js';
 import { withReport } from '../../src/ecosystems/steps.js';
+import { kernelFor, scoreIn } from '../support/kernel.js';
 import { packTasks, rewrite } from '../support/served.js';
 import { treeOf } from '../support/trees.js';
 
@@ -48,4 +49,27 @@ test('a command that stops at a test which fails with the solution is refused', 
   });
   await expect(packTasks({ stops: taskWith() })).rejects.toThrow(/stops at .*m 1.*--no-fail-fast/);
   expect((await packTasks({ runs: taskWith('--no-fail-fast') })).tasks[0].targets).toBe(2);
+});
+
+test('cargo test stops after the program that fails, unless a failure is excused', async () => {
+  const [bug, fix] = ['pub const ANSWER: i32 = 1;\n', 'pub const ANSWER: i32 = 2;\n'];
+  const testOf = (name, check) => `#[test]\nfn ${name}() { assert!(m::ANSWER ${check}); }\n`;
+  const taskWith = (more) => ({
+    files: {
+      'Cargo.toml': '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2018"\n[lib]\ndoctest = false\n',
+      'src/lib.rs': bug,
+      'tests/a.rs': testOf('two', '== 2') + more,
+      'tests/b.rs': Array.from({ length: 20 }, (_, at) => testOf(`later_${at}`, '> 0')).join(''),
+    },
+    solution: rewrite('src/lib.rs', bug, fix),
+    tests: [withReport(['cargo', 'test'], treeOf({}))],
+    decoys: false,
+    targets_first: false,
+  });
+  const { folder } = await packTasks({ stops: taskWith(''), excused: taskWith(testOf('never', '< 0')) });
+  const kernel = await kernelFor(folder);
+  const scored = (task, source) => scoreIn(kernel, rewrite('src/lib.rs', bug, source), null, task);
+  expect((await scored('stops', bug.replace('1', '3'))).attachments['tests.log']).not.toContain('later_0');
+  expect((await scored('stops', fix)).receipt.reward).toBe(1);
+  expect((await scored('excused', fix)).receipt.reward).toBe(1);
 });

@@ -31,5 +31,7 @@ export const cargoTest: Runner = {
     return [...words.toSpliced(at + 1, 0, ...programs), ...(words.includes('--') ? [] : ['--']), ...filters];
   },
   failsFast: ({ words }) => (words.includes(KEEP_GOING) ? undefined : `Give cargo test ${KEEP_GOING}`),
+  // It then finishes the test program that failed, and starts no other.
+  stopAtFailure: (words) => words.filter((word) => word !== KEEP_GOING),
   lastWords: [],
 };
