@@ -109,8 +109,8 @@ async function cycleRow(ours: Target, example?: Target): Promise<Row> {
     result: theirs
       ? `${(own.rate / theirs.rate).toFixed(2)}× (${own.text}; the example server ${theirs.text})`
       : `${own.text}; TRVS_BENCH_ORS_SDK is not set, so nothing to compare with`,
-    target: "over 1× the official Python example server's rate",
-    met: theirs && own.rate > theirs.rate,
+    target: "2× the official Python example server's rate",
+    met: theirs && own.rate >= 2 * theirs.rate,
   };
 }
 

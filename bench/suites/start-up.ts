@@ -27,12 +27,12 @@ async function helpRow(): Promise<Row> {
 
 async function packRow(scratch: string, files: number): Promise<Row> {
   const source = syntheticSource(scratch, files);
-  // The first pack proves the task, and the later ones reuse that proof. Every one stores the files afresh.
+  // The first pack proves the task, and the later ones reuse that proof and its passages. Every one stores the files afresh.
   packSource(source);
   const pack = (round: number): unknown => node(CLI, 'pack', source, `${source}-${round}`, '--proofs', '1')();
   const [tar, packing] = await interleaved(5, [shell('tar -c subject | sha256sum', source), pack]);
   return {
-    measure: `pack of ${files.toLocaleString('en')} files, proofs apart, against tar piped to sha256sum`,
+    measure: `pack of ${files.toLocaleString('en')} files, once proved, against tar piped to sha256sum`,
     result: `${(packing / tar).toFixed(2)}× (${packing.toFixed(0)} ms against ${tar.toFixed(0)} ms)`,
     target: '3×',
     met: packing / tar <= 3,

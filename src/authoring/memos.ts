@@ -1,4 +1,4 @@
-// Proofs and migrated tasks in the cache. Their data is kept file by file, as most of it is the next task's too.
+// Proofs, passages and migrated tasks in the cache. Their data is kept file by file, as most of it is the next task's too.
 import fs from 'node:fs';
 import { checksumOf } from '../core/documents.js';
 import { sha256 } from '../core/ids.js';
@@ -7,11 +7,13 @@ import type { Executor } from '../execution/executor.js';
 import { patchId } from '../scoring/receipt.js';
 import { CURRENT_VERIFIERS } from '../scoring/verifiers/versions.js';
 import { dataOf, unpackTest } from '../task/data.js';
-import type { SealedTest } from '../task/document.js';
+import type { Passage, SealedTest } from '../task/document.js';
 import type { FileContent } from '../tree/files.js';
-import { Snapshot } from '../tree/snapshot.js';
+import { NO_FILES, Snapshot } from '../tree/snapshot.js';
 import type { Draft } from './draft.js';
+import { passagesFor } from './passages/passages.js';
 import { DEFAULT_PROOFS, type Proof, proveDraft } from './prove.js';
+import type { TaskSpec } from './spec.js';
 import type { Survey } from './survey.js';
 
 type StoredProof = Omit<Proof, 'tests'> & { tests: SealedTest[] };
@@ -87,4 +89,14 @@ export async function proveOnce(
   const { sealed, data } = dataOf(proof.tests);
   await remember(memo, { ...proof, tests: sealed }, data);
   return { proof, reused: false };
+}
+
+/** Ranking reads every word of the subject, which would be half the cost of packing it again. */
+export async function passagesOnce({ statement, trees, rules }: TaskSpec): Promise<Passage[]> {
+  const memo = new Memo('passages', [statement.objective, trees.subject.id, rules.editable]);
+  const known = recall<Passage[]>(memo);
+  if (known) return known.value;
+  const passages = passagesFor(statement.objective, trees.subject, rules.editable);
+  await remember(memo, passages, NO_FILES);
+  return passages;
 }

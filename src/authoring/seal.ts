@@ -5,7 +5,7 @@ import { ALL_PASSED } from '../scoring/verifiers/test-results.js';
 import { CURRENT_VERIFIERS } from '../scoring/verifiers/versions.js';
 import { Task } from '../task/task.js';
 import { type Draft, sealedImageOf } from './draft.js';
-import { passagesFor } from './passages/passages.js';
+import { passagesOnce } from './memos.js';
 import type { Proof } from './prove.js';
 import { TaskRefusal } from './refusal.js';
 
@@ -27,10 +27,7 @@ export async function sealTask(draft: Draft, proof: Proof, { withPassages = true
   const body = {
     ...spec.statement,
     ...document,
-    passages:
-      spec.statement.show.length > 0 || !withPassages
-        ? []
-        : passagesFor(spec.statement.objective, spec.trees.subject, spec.rules.editable),
+    passages: spec.statement.show.length > 0 || !withPassages ? [] : await passagesOnce(spec),
     ...sealedImageOf(spec),
     programs: toolchain.programs,
     protected: proof.protected,

@@ -3,14 +3,9 @@ import * as z from 'zod';
 import { formatSize, GiB, KiB, MiB, parseSize, SIZE_PATTERN } from '../core/sizes.js';
 import { DEFAULT_LIMITS } from '../execution/sandbox.js';
 import { NAME_PATTERN } from '../package/format.js';
+import { REPORT_FORMATS } from '../reports/formats.js';
 import { wellFormedText } from '../scoring/candidate.js';
-import {
-  DEFAULT_BUDGET,
-  imageFolder,
-  MAX_TIMEOUT_SECONDS,
-  MAX_WRITABLE_FOLDERS,
-  REPORT_FORMATS,
-} from '../task/document.js';
+import { DEFAULT_BUDGET, imageFolder, MAX_TIMEOUT_SECONDS, MAX_WRITABLE_FOLDERS } from '../task/document.js';
 import { pathProblem } from '../tree/files.js';
 
 export const DEFAULT_TIMEOUT_SECONDS = 300;

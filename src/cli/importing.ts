@@ -6,7 +6,7 @@ import type { AddedTask } from '../authoring/importing/importer.js';
 import { TrvsError } from '../core/errors.js';
 import { exitOnSignals } from '../core/signals.js';
 import { plural, printableLine } from '../core/text.js';
-import { REPORT_FORMATS } from '../task/document.js';
+import { REPORT_FORMATS } from '../reports/formats.js';
 import { collect, integerBetween, type JsonOption } from './command.js';
 import { jobsOption, proofsOption, sandboxOption } from './options.js';
 import { printMessage, printResult } from './output.js';

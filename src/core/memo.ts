@@ -5,7 +5,16 @@ import { canonicalJson, sha256 } from './ids.js';
 import { trvsVersion, userFolder } from './locations.js';
 
 type MemoKind =
-  'proof' | 'refusal' | 'log' | 'migration' | 'text' | 'admission' | 'control' | 'image' | 'package';
+  | 'proof'
+  | 'refusal'
+  | 'log'
+  | 'migration'
+  | 'text'
+  | 'admission'
+  | 'control'
+  | 'image'
+  | 'package'
+  | 'passages';
 
 let version: string | undefined;
 

@@ -1,19 +1,11 @@
 // The sealed task: all that decides a reward, as data. docs/formats.md explains each field.
 import * as z from 'zod';
 import { idPattern } from '../core/ids.js';
+import { REPORT_FORMATS } from '../reports/formats.js';
 import { pathProblem } from '../tree/files.js';
 import { rubricSchema, SIGNALS } from './rubric.js';
 
 export const TASK_VERSION = 'traaviis.task.v2';
-export const REPORT_FORMATS = [
-  'tap',
-  'junit',
-  'junit-files',
-  'test2json',
-  'libtest',
-  'rspec-json',
-  'exit-code',
-] as const;
 export const MAX_TIMEOUT_SECONDS = 86_400;
 
 export const MAX_WRITABLE_FOLDERS = 16;

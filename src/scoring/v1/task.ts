@@ -2,10 +2,10 @@
 // never change. Here a `traaviis.task.v1` is read, and given what that release worked out each time that it ran.
 import path from 'node:path';
 import * as z from 'zod';
+import { REPORT_FORMATS } from '../../reports/formats.js';
 import { dataOf, type ProvedTest } from '../../task/data.js';
 import {
   commandSchema,
-  REPORT_FORMATS,
   snapshotId,
   type TaskDocument,
   taskSchema,
