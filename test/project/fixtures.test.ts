@@ -171,9 +171,10 @@ describe.each(fs.readdirSync('test/fixtures'))('what release %s wrote', (release
   });
 
   test('two episodes of one task compare', async () => {
-    const pair = ['a cheat that equals everything', 'a cheat in conftest.py'].map(
-      (label) => `${folder}/episodes/${expected.episodes.find(({ about }) => about === label).id}`,
-    );
+    const taskOf = ({ id }) => readJson(`${folder}/episodes/${id}/receipt.json`).task_id;
+    const cheat = expected.episodes.find(({ about }) => about === 'a cheat in conftest.py');
+    const paid = expected.episodes.find((one) => one.reward === 1 && taskOf(one) === taskOf(cheat));
+    const pair = [paid, cheat].map(({ id }) => `${folder}/episodes/${id}`);
     expect((await answerOf('compare', ...pair)).differences).toContainEqual({ field: 'reward', a: 1, b: 0 });
   });
 });
