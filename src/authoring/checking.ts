@@ -37,23 +37,22 @@ export interface Checking {
 async function helperFiles(candidates: string[], tests: Source[], { subject }: Draft): Promise<string[]> {
   const [called, asserted] = [statementCalls(tests), assertedCalls(tests)];
   const texts = new Map(candidates.map((path) => [path, String(subject.read(path)?.bytes)]));
-  const wordsOf = (path: string): string[] => texts.get(path)?.match(/[\w$]+/g) ?? [];
-  const likely = candidates.filter(
-    (path) =>
-      (MAY_CHECK.test(texts.get(path) ?? '') && wordsOf(path).some((word) => called.has(word))) ||
-      (isForTestsAlone(path) && wordsOf(path).some((word) => asserted.has(word))),
+  const shipped = [...texts].filter(([path]) => !isTestSupport(path));
+  const callers = new Map(
+    [...called, ...asserted].map((name) => [name, shipped.filter(([, text]) => text.includes(`${name}(`))]),
   );
   const found: string[] = [];
-  for (const path of likely) {
+  for (const [path, text] of texts) {
+    const isOwn = (name: string): boolean => callers.get(name)?.every(([other]) => other === path) ?? false;
+    const mayCheck = MAY_CHECK.test(text) || isForTestsAlone(path);
+    const isCheck = (name: string): boolean =>
+      mayCheck && called.has(name) && (isTestSupport(path) || isOwn(name));
+    const isPredicate = (name: string): boolean => isForTestsAlone(path) && asserted.has(name) && isOwn(name);
+    // Parsing is dear, and a large project's tests load hundreds of files.
+    if (!text.match(/[\w$]+/g)?.some((word) => isCheck(word) || isPredicate(word))) continue;
     const [source] = await parseSources([path], subject);
-    const isUsedByOthers = (name: string): boolean =>
-      [...texts].some(
-        ([other, text]) => other !== path && !isTestSupport(other) && text.includes(`${name}(`),
-      );
-    const names = source ? checkersIn(source).filter((name) => called.has(name)) : [];
-    const predicates = source && isForTestsAlone(path) ? routinesIn(source) : [];
-    const isHelper = names.some((name) => isTestSupport(path) || !isUsedByOthers(name));
-    if (isHelper || predicates.some(({ name }) => name && asserted.has(name) && !isUsedByOthers(name)))
+    if (!source) continue;
+    if (checkersIn(source).some(isCheck) || routinesIn(source).some(({ name }) => isPredicate(name)))
       found.push(path);
   }
   return found;

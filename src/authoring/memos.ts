@@ -1,4 +1,4 @@
-// Proofs, passages and migrated tasks in the cache. Their data is kept file by file, as most of it is the next task's too.
+// Proofs, passages and migrated tasks in the cache. Their data is kept file by file, since tasks share most of it.
 import fs from 'node:fs';
 import { checksumOf } from '../core/documents.js';
 import { sha256 } from '../core/ids.js';
