@@ -24,7 +24,7 @@ afterEach(() => vi.restoreAllMocks());
 
 const receiptIn = (folder) => fs.readFileSync(path.join(folder, 'receipt.json'), 'utf8');
 
-test('K10: the command, the library call and the kernel by hand give the same receipt bytes', async () => {
+test('the command, the library call and the kernel by hand give the same receipt bytes', async () => {
   const agent = ['sh', '-c', `${FIXES}; date +%N`];
   const command = await trvs([
     'eval-one',
@@ -55,7 +55,7 @@ test('K10: the command, the library call and the kernel by hand give the same re
   expect(receiptIn(library.folder)).toBe(byHand);
 });
 
-test("K12: neither the kernel nor the evidence ever holds the agent's command", async () => {
+test("neither the kernel nor the evidence ever holds the agent's command", async () => {
   const spies = ['start', 'finalizeAndPublish', 'close'].map((name) => vi.spyOn(Kernel.prototype, name));
   const output = scratch();
   const { summary } = await evaluate(pkg, { output, agent: ['sh', '-c', `${FIXES} # telltale-word`] });
@@ -68,7 +68,7 @@ test("K12: neither the kernel nor the evidence ever holds the agent's command", 
   expect(everythingIn(output)).not.toContain('telltale');
 });
 
-test('K13: a task whose verifier cannot run starts no agent, and ends invalid', async () => {
+test('a task whose verifier cannot run starts no agent, and ends invalid', async () => {
   const pkg = await packToy({}, { sandbox: 'none' });
   const opened = await openPackage(pkg);
   const task = opened.task(opened.entry('toy'));
@@ -84,7 +84,7 @@ test('K13: a task whose verifier cannot run starts no agent, and ends invalid', 
   expect(fs.existsSync(witness)).toBe(true);
 });
 
-test('K14: a split has one kernel and one session per episode, leaves none open, and goes past a refused task', async () => {
+test('a split has one kernel and one session per episode, leaves none open, and goes past a refused task', async () => {
   const refused = (await openPackage(pkg)).entry('second').task_id;
   const { start } = Kernel.prototype;
   const starts = vi.spyOn(Kernel.prototype, 'start').mockImplementation(function (taskId) {
@@ -104,7 +104,7 @@ test('K14: a split has one kernel and one session per episode, leaves none open,
   expect([...new Set(starts.mock.contexts)].map((kernel) => kernel.openSessions)).toEqual([0]);
 });
 
-test('O29: one candidate has other trace and episode ids when it is run locally than when it is submitted', async () => {
+test('one candidate has other trace and episode ids when it is run locally than when it is submitted', async () => {
   const local = await runLocally(pkg, FIXES, { task: 'toy' });
   const { receipt } = await scoreIn(await kernelFor(pkg), local.patch, null, 'toy');
 
@@ -113,7 +113,7 @@ test('O29: one candidate has other trace and episode ids when it is run locally 
   expect(receipt.episode_id).not.toBe(local.episode_id);
 });
 
-test("O11: the local runner's pinned receipt keeps its id", async () => {
+test("the local runner's pinned receipt keeps its id", async () => {
   const kernel = await kernelFor(pkg);
   const [task, toolchain] = [kernel.task('toy'), kernel.toolchain('toy')];
   const agent = findAgent({ agent: ['sh', '-c', 'exit 3'] }, [{ task, toolchain }]);

@@ -40,7 +40,7 @@ function needUnknownVerifier(kernel) {
   vi.spyOn(kernel.parts.package, 'task').mockReturnValue(resealed(task, { rubric }));
 }
 
-test('K1, K2, K3: the one-shot substrate supports what it declares, and refuses the rest aloud', async () => {
+test('the one-shot substrate supports what it declares, and refuses the rest aloud', async () => {
   const kernel = await kernelFor(pkg);
   expect(kernel.describe()).toEqual({
     kernel_version: 'traaviis.episode-kernel.v1',
@@ -65,7 +65,7 @@ test('K1, K2, K3: the one-shot substrate supports what it declares, and refuses 
   expect(kernel.close(sessionId)).toBe(true);
 });
 
-test('K4: a session id is random, new at each start, and no content id', async () => {
+test('a session id is random, new at each start, and no content id', async () => {
   const kernel = await kernelFor(pkg);
   const ids = Array.from({ length: 50 }, () => kernel.start('toy').sessionId);
   expect(new Set(ids).size).toBe(50);
@@ -74,7 +74,7 @@ test('K4: a session id is random, new at each start, and no content id', async (
   expect(ids).not.toContain((await kernelFor(pkg)).start('toy').sessionId);
 });
 
-test('K5: a session id reaches no file, and one candidate in two sessions is one episode', async () => {
+test('a session id reaches no file, and one candidate in two sessions is one episode', async () => {
   const kernel = await kernelFor(pkg);
   const store = await EvidenceStore.open(scratch());
   const ids = [kernel.start('toy').sessionId, kernel.start('toy').sessionId];
@@ -87,7 +87,7 @@ test('K5: a session id reaches no file, and one candidate in two sessions is one
   }
 });
 
-test('K6: close says whether the session was open', async () => {
+test('close says whether the session was open', async () => {
   const kernel = await kernelFor(pkg);
   const { sessionId } = kernel.start('toy');
   expect([kernel.close(sessionId), kernel.close(sessionId), kernel.close('session-0')]).toEqual([
@@ -97,7 +97,7 @@ test('K6: close says whether the session was open', async () => {
   ]);
 });
 
-test('K7: finalize refuses an unknown session and a spent one', async () => {
+test('finalize refuses an unknown session and a spent one', async () => {
   const kernel = await kernelFor(pkg);
   await expect(kernel.finalize('session-0', runOf(FIX))).rejects.toEqual(withCode('KERNEL_SESSION_UNKNOWN'));
   const { sessionId } = kernel.start('toy');
@@ -105,7 +105,7 @@ test('K7: finalize refuses an unknown session and a spent one', async () => {
   await expect(kernel.finalize(sessionId, runOf(FIX))).rejects.toEqual(withCode('KERNEL_SESSION_STATE'));
 });
 
-test('K8, K13: a runnable session needs a run result; an unrunnable one opens, takes none and ends invalid', async () => {
+test('a runnable session needs a run result; an unrunnable one opens, takes none and ends invalid', async () => {
   const kernel = await kernelFor(pkg);
   const runnable = kernel.start('toy').sessionId;
   await expect(kernel.finalize(runnable)).rejects.toEqual(withCode('KERNEL_RUN_RESULT_MISSING'));
@@ -126,14 +126,14 @@ test('K8, K13: a runnable session needs a run result; an unrunnable one opens, t
   expect(spy).not.toHaveBeenCalled();
 });
 
-test('K9: an unknown task leaves no session', async () => {
+test('an unknown task leaves no session', async () => {
   const kernel = await kernelFor(pkg);
   for (const name of ['nothing', 'constructor'])
     expect(() => kernel.start(name)).toThrow(withCode('KERNEL_TASK_UNKNOWN'));
   expect(kernel.openSessions).toBe(0);
 });
 
-test('K11: a replay from the episode alone rebuilds the bytes of its receipt', async () => {
+test('a replay from the episode alone rebuilds the bytes of its receipt', async () => {
   const kernel = await kernelFor(pkg);
   const { folder } = await (await EvidenceStore.open(scratch())).publish(await scoreIn(kernel, WRONG));
   const stored = readEpisode(folder);
@@ -144,7 +144,7 @@ test('K11: a replay from the episode alone rebuilds the bytes of its receipt', a
   expect(renderDocument(receipt)).toBe(fs.readFileSync(`${folder}/receipt.json`, 'utf8'));
 });
 
-test('K15, K16: open sessions interleave, and none waits on another', async () => {
+test('open sessions interleave, and none waits on another', async () => {
   const kernel = await kernelFor(pkg, { jobs: 1 });
   const [idle, right, wrong] = ['toy', 'other', 'toy'].map((task) => kernel.start(task));
   const second = await kernel.finalize(wrong.sessionId, runOf(WRONG));
@@ -157,13 +157,13 @@ test('K15, K16: open sessions interleave, and none waits on another', async () =
   expect(kernel.stateOf(idle.sessionId)).toBe('started');
 });
 
-test('K17: an unknown substrate is refused', async () => {
+test('an unknown substrate is refused', async () => {
   const { parts } = await kernelFor(pkg);
   parts.package.bundle.environment.substrate_profile = 'browser.v1';
   expect(() => new Kernel(parts)).toThrow(withCode('KERNEL_SUBSTRATE_UNSUPPORTED'));
 });
 
-test('K19, K20, K21, K22: of racing calls one scores, close waits, and the tests run once', async () => {
+test('of racing calls one scores, close waits, and the tests run once', async () => {
   const kernel = await kernelFor(pkg);
   const { spy, waiting, holds } = gate(kernel);
   const { sessionId } = kernel.start('toy');
@@ -179,7 +179,7 @@ test('K19, K20, K21, K22: of racing calls one scores, close waits, and the tests
   expect(spy).toHaveBeenCalledTimes(1);
 });
 
-test('K23, K24, K28: an exception reaches the caller and ends the session; there are four states', async () => {
+test('an exception reaches the caller and ends the session; there are four states', async () => {
   const kernel = await kernelFor(pkg);
   const [good, bad] = [kernel.start('toy').sessionId, kernel.start('toy').sessionId];
   const seen = [kernel.stateOf(good)];
@@ -197,7 +197,7 @@ test('K23, K24, K28: an exception reaches the caller and ends the session; there
   expect(SESSION_STATES).toHaveLength(4);
 });
 
-test('K25, K26: two sessions score at once, while others start and finish', async () => {
+test('two sessions score at once, while others start and finish', async () => {
   const kernel = await kernelFor(pkg, { jobs: 2 });
   const slow = [1, 2].map((index) => scoreIn(kernel, answer(`sleep 1; answer=${index}`)));
   await vi.waitUntil(() => kernel.load().running === 2, { interval: 1 });
@@ -206,7 +206,7 @@ test('K25, K26: two sessions score at once, while others start and finish', asyn
   expect((await Promise.all(slow)).map(({ receipt }) => receipt.reward)).toEqual([0, 1]);
 });
 
-test('K27: an episode has the same id under load as alone', async () => {
+test('an episode has the same id under load as alone', async () => {
   const kernel = await kernelFor(pkg, { jobs: 8 });
   const patches = [FIX, WRONG, answer('date +%N; mktemp; answer=2')];
   const idOf = async (patch) => (await scoreIn(kernel, patch)).receipt.episode_id;

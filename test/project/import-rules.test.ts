@@ -5,14 +5,14 @@ import { run } from '../support/cli.js';
 import { scratch, writeFiles } from '../support/files.js';
 
 const PLANTED = {
-  'K12: the kernel starts no process': ['src/kernel/a.ts', 'node:child_process'],
-  'K12: the kernel does not know the local runner': ['src/kernel/b.ts', '../eval/runner.js'],
-  'K12: a transport starts no process': ['src/serve/a.ts', 'node:child_process'],
-  'K18: the CLI does not drive the kernel': ['src/cli/commands/a.ts', '../../kernel/kernel.js'],
-  'K18: ids know nothing of the kernel': ['src/core/a.ts', '../kernel/kernel.js'],
-  'K18: ids know nothing of adapters': ['src/core/b.ts', '../serve/adapter.js'],
-  'O30: a transport makes no id': ['src/serve/b.ts', '../core/ids.js'],
-  'O30: a transport builds no receipt': ['src/serve/mcp/a.ts', '../../scoring/receipt.js'],
+  'the kernel starts no process': ['src/kernel/a.ts', 'node:child_process'],
+  'the kernel does not know the local runner': ['src/kernel/b.ts', '../eval/runner.js'],
+  'a transport starts no process': ['src/serve/a.ts', 'node:child_process'],
+  'the CLI does not drive the kernel': ['src/cli/commands/a.ts', '../../kernel/kernel.js'],
+  'ids know nothing of the kernel': ['src/core/a.ts', '../kernel/kernel.js'],
+  'ids know nothing of adapters': ['src/core/b.ts', '../serve/adapter.js'],
+  'a transport makes no id': ['src/serve/b.ts', '../core/ids.js'],
+  'a transport builds no receipt': ['src/serve/mcp/a.ts', '../../scoring/receipt.js'],
   'imports point down': ['src/tree/patch/a.ts', '../../scoring/task.js'],
   'scoring knows no ecosystem': ['src/scoring/a.ts', '../ecosystems/registry.js'],
   'a task knows no ecosystem': ['src/task/a.ts', '../ecosystems/registry.js'],

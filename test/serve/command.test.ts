@@ -27,7 +27,7 @@ async function faultOf(args, { folder = pkg, env } = {}) {
   return json.error.code;
 }
 
-test('O1, O2, O26: the banner shows the profile, the tool and the refusals, and ends "loopback only."', async () => {
+test('the banner shows the profile, the tool and the refusals, and ends "loopback only."', async () => {
   const child = spawn(process.execPath, [CLI, 'serve', pkg, '--ors', '--output', scratch(), '--port', '0']);
   onTestFinished(() => child.kill('SIGKILL'));
   const banner = String(await once(child.stdout, 'data'));
@@ -47,7 +47,7 @@ test('a port in use is a coded error', async () => {
   expect(await faultOf([])).toBe('SERVE_PORT_IN_USE');
 });
 
-test('O24: the package, the split and the sandbox are checked before the socket binds', async () => {
+test('the package, the split and the sandbox are checked before the socket binds', async () => {
   const damaged = path.join(scratch(), 'pkg');
   fs.cpSync(pkg, damaged, { recursive: true });
   writeFiles(damaged, { stray: '' });
@@ -58,13 +58,13 @@ test('O24: the package, the split and the sandbox are checked before the socket 
   expect(await faultOf([], { env: { PATH: `${broken}:${process.env.PATH}` } })).toMatch(/^SANDBOX_/);
 });
 
-test('O25: so is the output folder', async () => {
+test('the output folder is checked before the socket binds', async () => {
   const file = path.join(writeFiles(scratch(), { file: '' }), 'file');
   expect(await faultOf(['--output', path.join(file, 'out')])).toBe('OUTPUT_UNWRITABLE');
   expect(await faultOf(['--output', path.join(pkg, 'out')])).toBe('OUTPUT_INSIDE_PACKAGE');
 });
 
-test('O26: another address needs --allow-remote, which needs a token', async () => {
+test('another address needs --allow-remote, which needs a token', async () => {
   expect(await faultOf(['--host', '0.0.0.0'])).toBe('SERVE_REMOTE_REFUSED');
   expect(await faultOf(['--allow-remote'], { env: { TRVS_TOKEN: ' ' } })).toBe('SERVE_TOKEN_MISSING');
 });

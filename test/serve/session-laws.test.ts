@@ -13,7 +13,7 @@ beforeAll(async () => {
 
 const resultsIn = async (output) => (await verifyEpisodes([output])).map(({ result }) => result);
 
-test('O17: finished comes only after the episode is published', async () => {
+test('finished comes only after the episode is published', async () => {
   const server = await serve(pkg);
   const publishing = hold(server.adapter.store, 'publish');
   const session = await server.open('toy');
@@ -31,7 +31,7 @@ test('O17: finished comes only after the episode is published', async () => {
   expect(await resultsIn(server.output)).toEqual(['closed']);
 });
 
-test('O17: an episode that does not read back is not finished, and not visible', async () => {
+test('an episode that does not read back is not finished, and not visible', async () => {
   const server = await serve(pkg);
   const { store } = server.adapter;
   const publish = store.publish.bind(store);
@@ -43,7 +43,7 @@ test('O17: an episode that does not read back is not finished, and not visible',
   expect(episodesIn(server.output)).toEqual([]);
 });
 
-test('O18: a failed publish is an error, never a finish', async () => {
+test('a failed publish is an error, never a finish', async () => {
   const server = await serve(pkg);
   fs.rmSync(server.output, { recursive: true });
   fs.writeFileSync(server.output, 'a file where the folder was');
@@ -56,7 +56,7 @@ test('O18: a failed publish is an error, never a finish', async () => {
   expect(refusal(await server.call(session, TOOL, submission(FIX)))).toEqual([409, 'KERNEL_SESSION_STATE']);
 });
 
-test('O19: the same key gets the first answer without scoring again, and waits for it', async () => {
+test('the same key gets the first answer without scoring again, and waits for it', async () => {
   const server = await serve(pkg);
   const runs = holdRuns(server);
   const calls = vi.spyOn(server.adapter, 'call');
@@ -75,7 +75,7 @@ test('O19: the same key gets the first answer without scoring again, and waits f
   expect((await server.call(await server.open('toy'), TOOL, submission(WRONG), 'k')).body.reward).toBe(0);
 });
 
-test('O20, O21: after a finish, another key or no key is refused', async () => {
+test('after a finish, another key or no key is refused', async () => {
   const server = await serve(pkg);
   const session = await server.open('toy');
   await server.call(session, TOOL, submission(WRONG), 'k');
@@ -89,7 +89,7 @@ test('O20, O21: after a finish, another key or no key is refused', async () => {
   expect(server.runs).toHaveBeenCalledTimes(1);
 });
 
-test('O22: racing submissions to one session score once', async () => {
+test('racing submissions to one session score once', async () => {
   const server = await serve(pkg);
   const session = await server.open('toy');
   const racers = [2, 3, 4, 5, 6, 7].map((n) => server.call(session, TOOL, submission(answer(`answer=${n}`))));
@@ -99,7 +99,7 @@ test('O22: racing submissions to one session score once', async () => {
   expect(episodesIn(server.output)).toHaveLength(1);
 });
 
-test('O23: sessions score in parallel, and may publish the same episode', async () => {
+test('sessions score in parallel, and may publish the same episode', async () => {
   const server = await serve(pkg);
   const runs = holdRuns(server);
   const pending = [FIX, FIX, FIX, freshFix(), freshFix()].map((patch) =>
@@ -112,7 +112,7 @@ test('O23: sessions score in parallel, and may publish the same episode', async 
   expect(await resultsIn(server.output)).toEqual(Array(4).fill('closed'));
 });
 
-test('O23: the loser of the rename verifies the winner before it accepts it', async () => {
+test('the loser of the rename verifies the winner before it accepts it', async () => {
   const server = await serve(pkg);
   const { metadata } = await server.submit('toy', submission(FIX));
   fs.appendFileSync(path.join(server.output, metadata.evidence_member, 'patch.diff'), '\n');

@@ -22,7 +22,7 @@ beforeAll(async () => {
   pkg = await packToys();
 });
 
-test('O1: the profile is versioned and lists one tool with its schema', async () => {
+test('the profile is versioned and lists one tool with its schema', async () => {
   const server = await serve(pkg);
   const { body } = await server.request('GET', '/ors/v1/describe');
   expect(body).toMatchObject({
@@ -38,12 +38,12 @@ test('O1: the profile is versioned and lists one tool with its schema', async ()
   expect((await server.request('GET', '/describe')).body).toEqual(body);
 });
 
-test('O2: describe names the refused operations', async () => {
+test('describe names the refused operations', async () => {
   const { operations } = (await (await serve(pkg)).request('GET', '/describe')).body;
   expect(Object.keys(operations).filter((name) => !operations[name])).toEqual(['observe', 'step', 'reset']);
 });
 
-test.each(['observe', 'step', 'reset'])("O3: %s relays the kernel's refusal", async (operation) => {
+test.each(['observe', 'step', 'reset'])("%s relays the kernel's refusal", async (operation) => {
   const server = await serve(pkg);
   const route = `/sessions/${await server.open('toy')}/${operation}`;
   for (const body of [undefined, {}, { tool: 'bash', arguments: {} }])
@@ -53,7 +53,7 @@ test.each(['observe', 'step', 'reset'])("O3: %s relays the kernel's refusal", as
   expect((await server.request('POST', route, {})).body).toEqual({ from: 'the kernel' });
 });
 
-test('O4: a submission has exactly three keys, and a null finding or patch is scored', async () => {
+test('a submission has exactly three keys, and a null finding or patch is scored', async () => {
   const server = await serve(pkg);
   const session = await server.open('cited');
   for (const key of ['finding', 'patch']) {
@@ -66,7 +66,7 @@ test('O4: a submission has exactly three keys, and a null finding or patch is sc
   expect(rewards).toEqual([1, 0.25, 0.25, 0]);
 });
 
-test('O5, O6: a server-owned field is refused as such, and any other extra key too', async () => {
+test('a server-owned field is refused as such, and any other extra key too', async () => {
   const server = await serve(pkg);
   const session = await server.open('toy');
   const detailFor = async (key) => {
@@ -78,7 +78,7 @@ test('O5, O6: a server-owned field is refused as such, and any other extra key t
   for (const key of ['notes', '__proto__']) expect(await detailFor(key)).toEqual({ unknown: [key] });
 });
 
-test('O7: the version is checked before the keys', async () => {
+test('the version is checked before the keys', async () => {
   const server = await serve(pkg);
   const answer = await server.call(await server.open('toy'), TOOL, { submission_version: 'v2', reward: 1 });
   expect(refusal(answer)).toEqual([400, 'ORS_SUBMISSION_VERSION']);
@@ -96,7 +96,7 @@ test('a finding with a flood of citations is refused by its size, before each fa
   expect((await call(Array(9000).fill(FINDING.citations[0]))).body.reward).toBe(1);
 });
 
-test('O8: a wrong shape gets a typed 4xx, and spends neither the session nor the key', async () => {
+test('a wrong shape gets a typed 4xx, and spends neither the session nor the key', async () => {
   const server = await serve(pkg);
   const session = await server.open('toy');
   const callOf = (input) => ({ tool: TOOL, arguments: input });
@@ -125,7 +125,7 @@ test('O8: a wrong shape gets a typed 4xx, and spends neither the session nor the
   expect((await server.call(session, TOOL, submission(FIX), 'k')).body.reward).toBe(1);
 });
 
-test('O9: no run result from a client reaches the kernel, under any spelling', async () => {
+test('no run result from a client reaches the kernel, under any spelling', async () => {
   const server = await serve(pkg);
   const finalize = vi.spyOn(server.kernel, 'finalizeAndPublish');
   const session = await server.open('toy');
@@ -146,7 +146,7 @@ test('O9: no run result from a client reaches the kernel, under any spelling', a
   ]);
 });
 
-test("O10, O12: the server writes the run result, and the tests' sandbox is a separate fact", async () => {
+test("the server writes the run result, and the tests' sandbox is a separate fact", async () => {
   const server = await serve(pkg);
   const { metadata } = await server.submit('toy', submission(FIX));
   expect(receiptOf(server.output, metadata.evidence_member).execution_facts).toMatchObject({
@@ -161,7 +161,7 @@ test("O10, O12: the server writes the run result, and the tests' sandbox is a se
   });
 });
 
-test('O11: runner profiles are independent: a pinned receipt of each keeps its id', () => {
+test('runner profiles are independent: a pinned receipt of each keeps its id', () => {
   const document = {
     task_version: TASK_VERSION,
     rubric: BUILT_IN_RUBRICS.resolved,
@@ -182,12 +182,12 @@ test('O11: runner profiles are independent: a pinned receipt of each keeps its i
   );
 });
 
-test('O13: a null exit code is not read as a failed run', async () => {
+test('a null exit code is not read as a failed run', async () => {
   const output = await (await serve(pkg)).submit('toy', submission(FIX));
   expect(output).toMatchObject({ reward: 1, metadata: { status: 'ok', validity: 'valid' } });
 });
 
-test("O14, O16: tool output has four keys, and its scored values are the receipt's", async () => {
+test("tool output has four keys, and its scored values are the receipt's", async () => {
   const server = await serve(pkg);
   const output = await server.submit('cited', submission(WRONG, FINDING));
   const receipt = receiptOf(server.output, output.metadata.evidence_member);
@@ -203,7 +203,7 @@ test("O14, O16: tool output has four keys, and its scored values are the receipt
   expect(JSON.stringify(output)).not.toContain('secretly');
 });
 
-test('O15: no response holds a host path', async () => {
+test('no response holds a host path', async () => {
   const server = await serve(pkg);
   const texts = [];
   for (const route of ['/describe', '/ors/v1/tasks/toy', '/metrics', '/openapi.json', '/nothing', '/%zz'])
@@ -224,7 +224,7 @@ test('O15: no response holds a host path', async () => {
     expect(texts.join()).not.toContain(folder);
 });
 
-test("O27: only the split's tasks are served", async () => {
+test("only the split's tasks are served", async () => {
   const [whole, server] = [await serve(pkg), await serve(pkg, { split: 'train' })];
   const idOf = (name) => whole.kernel.entry(name).task_id;
   expect((await server.request('GET', '/ors/v1/tasks')).body).toEqual({
@@ -250,7 +250,7 @@ test("O27: only the split's tasks are served", async () => {
 });
 
 test.each(['toy', 'cited'])(
-  'O28: the prompt of %s depends on it alone, and its example is well formed',
+  'the prompt of %s depends on it alone, and its example is well formed',
   async (task) => {
     const [server, other] = [await serve(pkg), await serve(pkg, { split: 'train' })];
     await other.submit(task, submission(FIX));
@@ -282,14 +282,14 @@ async function submittedAndLocalReceipts() {
   return [receiptOf(server.output, metadata.evidence_member), receiptOf(output, member)];
 }
 
-test('O29: one candidate has other trace and episode ids when submitted than when run locally', async () => {
+test('one candidate has other trace and episode ids when submitted than when run locally', async () => {
   const [submitted, local] = await submittedAndLocalReceipts();
   expect(submitted).toMatchObject({ patch_id: local.patch_id, task_id: local.task_id, reward: 1 });
   expect(submitted.trace_id).not.toBe(local.trace_id);
   expect(submitted.episode_id).not.toBe(local.episode_id);
 });
 
-test('O30: a transport adds no id prefix and no receipt field', async () => {
+test('a transport adds no id prefix and no receipt field', async () => {
   const [submitted, local] = await submittedAndLocalReceipts();
   const prefixes = (receipt) => JSON.stringify(receipt).match(/\w+(?=-[0-9a-f]{32})/g);
   expect(Object.keys(submitted)).toEqual(Object.keys(local));
