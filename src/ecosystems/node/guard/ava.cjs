@@ -80,7 +80,9 @@ async function armWorker(home) {
   const [{ default: Test }, { default: Runner }, { Assertions }] = await Promise.all(
     ['test', 'runner', 'assert'].map((name) => load(home, name)),
   );
-  const context = Object.getPrototypeOf(Test.prototype.createExecutionContext.call({}));
+  // AVA 8 binds its test's methods as it makes a context, so the stand-in has them all.
+  const standIn = new Proxy({}, { get: () => () => {} });
+  const context = Object.getPrototypeOf(Test.prototype.createExecutionContext.call(standIn));
   watch('ava:functions', [[Test.prototype], [Runner.prototype]]);
   const names = Object.keys(new Assertions({}));
   onExit(() => verdict('ava:assertions', !names.some((name) => name in context)));

@@ -39,7 +39,8 @@ function takeOverOutput(module) {
 function countCanaryFailures(createHarness) {
   const [low, high] = unequalNumbers();
   isCanaryRunning = true;
-  const harness = createHarness();
+  // Without `exit: false`, tape 5.12 fails the process for a harness that it did not start.
+  const harness = createHarness({ exit: false });
   let output = '';
   harness._results._stream.on('data', (text) => {
     output += text;
