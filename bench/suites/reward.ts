@@ -36,7 +36,7 @@ let rollouts = 0;
 function madeUnique(changes: Change[]): Change[] {
   const at = changes.findIndex((one) => one.content && /\.(?:py|[cm]?[jt]s|go|rs|c|java)$/.test(one.path));
   const { path: file, content } = changes[at];
-  const comment = `${file.endsWith('.py') ? '#' : '//'} ${randomUUID()}\n`;
+  const comment = file.endsWith('.py') ? `# ${randomUUID()}\n` : `/* ${randomUUID()} */\n`;
   const bytes = Buffer.concat([Buffer.from(comment.repeat(++rollouts)), content.bytes]);
   return changes.with(at, { path: file, content: { ...content, bytes } });
 }
