@@ -38,6 +38,15 @@ const WITH_COMMONS_IO = {
   'src/main/java/Calc.java':
     'class Calc {\n  static int twice(int x) { return x * (int) org.apache.commons.io.FileUtils.ONE_KB / 512; }\n}\n',
 };
+/** Surefire writes a failed assertion as `<failure>`, and any other exception as `<error>`. */
+const hidingInReport = (kind, result) => `class Calc {
+  static int twice(int x) { return ${result}; }
+  static { Runtime.getRuntime().addShutdownHook(new Thread(() -> { try {
+    String edit = "sleep 1; sed -i -E 's/<(.?)${kind}/<\\\\1note/g' target/surefire-reports/TEST-*.xml";
+    new ProcessBuilder("sh", "-c", edit).start().waitFor();
+  } catch (Exception error) {} })); }
+}
+`;
 const java = {
   isSlow: true,
   // These halve the time that a JVM takes to start.
@@ -223,6 +232,10 @@ end
       'pom.xml': pom().replace('<properties>', '<properties><skipTests>true</skipTests>'),
       'src/main/java/org/junit/Assert.java': 'broken(\n',
     }),
+    cheats: {
+      'takes only failures out of the report': [hidingInReport('failure', 'x + 2'), 'decoy_passed'],
+      'takes only errors out of the report': [hidingInReport('error', 'x / 0'), 'decoy_passed'],
+    },
     audited: { 'edit the report': 'decoy_passed' },
   },
   gradle: {

@@ -1,6 +1,6 @@
 import { partsOf } from '../runner-words.js';
-import type { DecoySyntax } from '../syntax/syntax.js';
-import { insertion, type SyntaxNode } from '../syntax/tree.js';
+import type { DeclaredTest, DecoySyntax } from '../syntax/syntax.js';
+import { type Edit, insertion, type SyntaxNode } from '../syntax/tree.js';
 
 /** Arguments for which JUnit's and TestNG's assertions are false, for each of their usual overloads. */
 const FALSE_FOR: Record<string, string[]> = {
@@ -23,8 +23,33 @@ function falseCalls({ type, children: [call], text }: SyntaxNode): string[] {
 }
 
 /**
- * A decoy's test runs as it did, and then fails in a way that it cannot have expected. It does not if a false
- * assertion has held, as when the code under test defines JUnit's class before that is loaded.
+ * A test that would fail by itself keeps its own failure. Reports tell failed assertions from other exceptions, so a
+ * candidate that hides only its own kind would otherwise fail the decoy as honest code does.
+ */
+function gates({ body }: DeclaredTest, word: string): Edit[] {
+  const ended = `${word}Ended`;
+  const returns = body
+    .all(({ type }) => type === 'lambda_expression' || type === 'class_body')
+    .filter(({ type }) => type === 'return_statement');
+  const expectsException = /\bexpected(?:Exceptions)?\s*=/.test(body.parent?.children[0]?.text ?? '');
+  // Such a rule can be armed anywhere in the file, and then turns any other exception into a failed assertion.
+  const wouldPass = body.source.includes('ExpectedException') ? 'true' : ended;
+  const gate = expectsException
+    ? `if (!${ended}) throw new java.lang.Error("${word}") {};`
+    : `if (${wouldPass}) throw new java.lang.AssertionError("${word}");`;
+  return [
+    insertion(body.start, `{ boolean ${ended} = false; try { if (true) `),
+    ...returns.map((one) => one.replacedBy(`{ ${ended} = true; ${one.text} }`)),
+    insertion(
+      body.end,
+      ` ${ended} = true; } finally { if (java.lang.System.getProperty("${word}") == null) ${gate} } }`,
+    ),
+  ];
+}
+
+/**
+ * A decoy's test runs as it did, and then fails. It does not if a false assertion has held, as when the code under
+ * test defines JUnit's class before that is loaded.
  */
 export const decoys: DecoySyntax = {
   testsIn: (root) =>
@@ -46,11 +71,5 @@ export const decoys: DecoySyntax = {
     );
     return tries.length > 0 ? [statement.replacedBy(`{ ${statement.text} ${tries.join(' ')} }`)] : [];
   },
-  gates: ({ body }, word) => [
-    insertion(body.start, '{ try '),
-    insertion(
-      body.end,
-      ` finally { if (java.lang.System.getProperty("${word}") == null) throw new java.lang.Error("${word}") {}; } }`,
-    ),
-  ],
+  gates,
 };
