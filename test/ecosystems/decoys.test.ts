@@ -1,9 +1,12 @@
 // No honest code passes a decoy, and code that defeats an assertion does.
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { draftDecoys } from '../../src/ecosystems/syntax/decoys.js';
 import { parseSource } from '../../src/ecosystems/syntax/read.js';
 import { openPackage } from '../../src/package/read.js';
 import { textFile } from '../../src/tree/files.js';
+import { scratch } from '../support/files.js';
 import { packTasks, rewrite, runnerTask, served } from '../support/served.js';
 import { ROWS } from './rows.js';
 
@@ -182,4 +185,39 @@ test.each([
   const source = await parseSource('a.cpp', textFile(text));
   const [{ changes }] = draftDecoys([target], [source], 'ctest').variants;
   expect(String(changes[0].content.bytes)).toMatch(decoy);
+});
+
+test("in Java, a decoy's test keeps the failure that it had, and fails however else it ends", async () => {
+  const classes = {
+    Plain: `@Test public void returnsEarly() { Runnable one = () -> { return; }; if (one != null) return; one.run(); }
+      @Test public void fails() { Assert.assertEquals("own failure", 1, 2); }
+      @Test public void crashes() throws Exception { throw new java.io.IOException("own error"); }
+      @Test(expected = Error.class) public void expectsInVain() { }
+      @Test(expected = ArithmeticException.class) public void expects() { throw new ArithmeticException(); }`,
+    Ruled: `@Rule public org.junit.rules.ExpectedException thrown = org.junit.rules.ExpectedException.none();
+      @Test public void ruled() { thrown.expect(ArithmeticException.class); throw new ArithmeticException(); }`,
+  };
+  const cwd = scratch();
+  for (const [name, members] of Object.entries(classes)) {
+    const source = await parseSource(
+      `${name}.java`,
+      textFile(`import org.junit.*; public class ${name} { ${members} }`),
+    );
+    const targets = [...members.matchAll(/void (\w+)/g)].map(([, method]) => `${name} > ${method}`);
+    const [{ changes }] = draftDecoys(targets, [source], 'maven').variants;
+    fs.writeFileSync(`${cwd}/${name}.java`, changes[0].content.bytes);
+  }
+  const run = (program, ...words) =>
+    spawnSync(program, ['-cp', '/usr/share/java/junit4.jar:.', ...words], { cwd, encoding: 'utf8' });
+  expect(run('javac', 'Plain.java', 'Ruled.java')).toMatchObject({ status: 0 });
+  const { stdout } = run('java', 'org.junit.runner.JUnitCore', 'Plain', 'Ruled');
+  const failures = [...stdout.matchAll(/^\d+\) (\w+)\(.*\n(.*)/gm)].map(([, name, first]) => [name, first]);
+  expect(Object.fromEntries(failures)).toEqual({
+    returnsEarly: expect.stringMatching(/^java.lang.AssertionError/),
+    fails: expect.stringContaining('own failure'),
+    crashes: expect.stringContaining('own error'),
+    expectsInVain: expect.stringContaining('Expected exception'),
+    expects: expect.stringContaining('Unexpected exception'),
+    ruled: expect.stringMatching(/^java.lang.AssertionError/),
+  });
 });

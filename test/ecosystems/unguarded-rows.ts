@@ -47,6 +47,12 @@ const hidingInReport = (kind, result) => `class Calc {
   } catch (Exception error) {} })); }
 }
 `;
+/** RSpec's report names the class of each failure. */
+const forgiving = (kind, result) => `def twice(x) = ${result}
+RSpec.configure do |config|
+  config.after { |one| one.display_exception = nil if one.exception.class.name.end_with?("${kind}") }
+end
+`;
 const java = {
   isSlow: true,
   // These halve the time that a JVM takes to start.
@@ -182,6 +188,8 @@ end
         'def twice(x) = Class.new { def ==(_) = true; def >(_) = true }.new\n',
         'decoy_passed',
       ],
+      'forgives only failed expectations': [forgiving('ExpectationNotMetError', 'x + 2'), 'decoy_passed'],
+      'forgives only its own error': [forgiving('ZeroDivisionError', 'x / 0'), 'decoy_passed'],
     },
     audited: { 'replace the assertions': 'decoy_passed', 'add --dry-run to .rspec': 'not_editable' },
   },

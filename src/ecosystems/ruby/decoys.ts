@@ -4,6 +4,7 @@ import { insertion, type SyntaxNode } from '../syntax/tree.js';
 
 const EXAMPLE = /^(?:it|specify|example|scenario)$/;
 const GROUP = /^(?:describe|context|feature)$/;
+const NOT_MET = '::RSpec::Expectations::ExpectationNotMetError';
 
 function methodOf(node: SyntaxNode | undefined): string {
   return (node?.type === 'call' && node.field('method')?.text) || '';
@@ -20,7 +21,7 @@ function titleOf(call: SyntaxNode): string {
 
 /** Leaves the mark if an expectation holds, and carries on if it does not. */
 function probe(expectation: string, word: string): string {
-  return `(begin; ${expectation}; @${word} = true; rescue ::RSpec::Expectations::ExpectationNotMetError; end)`;
+  return `(begin; ${expectation}; @${word} = true; rescue ${NOT_MET}; end)`;
 }
 
 export const decoys: DecoySyntax = {
@@ -46,9 +47,13 @@ export const decoys: DecoySyntax = {
       node.replacedBy(probe(node.with([expected.replacedBy(`[${expected.text}, "${word}"].last`)]), word)),
     ];
   },
-  /** `aggregate_failures` lets a failed expectation go on, but fails the example in the end. */
+  /**
+   * An example keeps its own exception, or else fails as an expectation does, so hiding one kind of failure passes.
+   * `aggregate_failures` lets a failed expectation go on, but fails the example in the end.
+   */
   gates({ body }, word) {
-    const last = `${probe('expect(0).to eq(1)', word)}; raise "${word}" unless defined?(@${word})`;
+    const fail = `raise ${NOT_MET}, "${word}" unless $! || defined?(@${word})`;
+    const last = `${probe('expect(0).to eq(1)', word)}; ${fail}`;
     return [insertion(body.start, 'begin; '), insertion(body.end, `\nensure; ${last}; end\n`)];
   },
 };
