@@ -9,6 +9,7 @@ import { failuresIn, judgeRun, stoppedVerdict } from '../scoring/verifiers/test-
 import type { ProvedTest } from '../task/data.js';
 import type { TaskDocument } from '../task/document.js';
 import type { Change } from '../tree/files.js';
+import { closedFoldersAdvice } from './closed-folders.js';
 import { provedDecoys } from './decoys.js';
 import type { Draft } from './draft.js';
 import { withEarlyStop } from './early-stop.js';
@@ -100,7 +101,8 @@ class Prover {
   }
 
   private refusal(kind: RefusalKind, reason: string, run?: Pick<TestRun, 'log'>): TaskRefusal {
-    const advice = kind === 'solution_fails' ? this.solution.advice : '';
+    const advice =
+      kind === 'solution_fails' ? this.solution.advice + closedFoldersAdvice(this.draft.toolchain) : '';
     return new TaskRefusal(this.draft.spec.name, kind, reason + advice, run && outputOf(run));
   }
 

@@ -15,6 +15,21 @@ const rewardsOf = async (pkg, ...patches) => {
   return Promise.all(patches.map(async (patch) => (await scoreIn(kernel, patch)).receipt.reward));
 };
 
+test.runIf(process.getuid() === 0)(
+  "a refusal names a toolchain's folder that only root can read",
+  async () => {
+    const folder = writeFiles(scratch(), { library: 'x' });
+    const files = {
+      'hidden/test/run.sh': `. ./answer.sh; [ $answer = 2 -a -r ${folder}/library ] || printf "not "; echo "ok - two"; echo 1..1\n`,
+    };
+    const packing = () => packToy({ files, tasks: [toyTask({ toolchain: [folder] })] });
+    fs.chmodSync(folder, 0o750);
+    await expect(packing()).rejects.toThrow(`chmod -R o+rX ${folder}`);
+    fs.chmodSync(folder, 0o755);
+    expect(await rewardsOf(await packing(), FIX)).toEqual([1]);
+  },
+);
+
 describe('a test that exists only through the solution', () => {
   // It runs the tests that the source declares, as doctests and inline test modules are run.
   const runner = (own) => ({

@@ -5,6 +5,7 @@ import { detectFormat } from '../../reports/read.js';
 import { stoppedVerdict } from '../../scoring/verifiers/test-results.js';
 import type { SealedTest } from '../../task/document.js';
 import type { TreeView } from '../../tree/files.js';
+import { closedFoldersAdvice } from '../closed-folders.js';
 import type { Draft } from '../draft.js';
 import { outputOf, type RefusalKind, TaskRefusal } from '../refusal.js';
 import { applySolution, type Survey } from '../survey.js';
@@ -44,7 +45,12 @@ export function measure(
   options: MeasureOptions,
 ): { test: MeasuredTest; milliseconds: number } {
   const refusal = (kind: RefusalKind, reason: string): TaskRefusal =>
-    new TaskRefusal(draft.spec.name, kind, reason + applySolution(draft).advice, outputOf(run));
+    new TaskRefusal(
+      draft.spec.name,
+      kind,
+      reason + applySolution(draft).advice + closedFoldersAdvice(draft.toolchain),
+      outputOf(run),
+    );
   const [command] = run.commands;
   if (!command) throw refusal('over_limit', `its solution does not pass. ${stoppedVerdict(run)?.reason}`);
   const { stdout, collected, milliseconds, exitCode }: CommandOutcome = command.outcome;
