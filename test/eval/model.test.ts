@@ -242,6 +242,17 @@ test('a refusal that no retry mends is a null at once, and says what to check', 
   ]);
 });
 
+test.each([true, false])(
+  'a context with no room for the first prompt is a null (tools: %s)',
+  async (tools) => {
+    const error = { type: 'exceed_context_size_error', message: 'No.' };
+    expect(await play(() => ({ status: 400, body: { error } }), { tools })).toMatchObject({
+      reward: null,
+      error: expect.stringContaining('The first prompt does not fit'),
+    });
+  },
+);
+
 test("a redirect is followed within the endpoint's origin, and no further", async () => {
   const redirectTo = (location) => ({ status: 307, headers: { location } });
   const moved = ({ path, turn }) => (path === '/moved' ? [FIXING, SUBMIT][turn] : redirectTo('/moved'));

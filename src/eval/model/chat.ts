@@ -10,6 +10,7 @@ import { type ModelSettings, samplingOf } from './settings.js';
 const CHARACTERS_A_TOKEN = 4;
 // Far past any context, and well under what a reader of episodes accepts.
 const MAX_CHARACTERS = 32 * MiB;
+const NO_ROOM = 'The first prompt does not fit. Give the server a longer context, or lower --max-tokens.';
 
 export type Ending = AgentFacts['termination'];
 
@@ -64,8 +65,11 @@ export class Chat {
     });
     this.count({ model_seconds: inSeconds(performance.now() - askedAt) });
     if ('ending' in answer) {
-      this.log.push(answer.reason);
-      return answer;
+      // With no room for the prompt the model has had no turn, so there is nothing to score.
+      const hasNoRoom = answer.ending === 'context_full' && this.usage.turns === 0;
+      const ended = hasNoRoom ? { ending: 'outage' as const, reason: `${answer.reason} ${NO_ROOM}` } : answer;
+      this.log.push(ended.reason);
+      return ended;
     }
     const { prompt_tokens: input_tokens, completion_tokens: output_tokens = 0 } = answer.reply.tokens ?? {};
     this.count({ turns: 1, ...(input_tokens !== undefined && { input_tokens, output_tokens }) });
