@@ -59,13 +59,11 @@ export function guardedCommand(
 }
 
 /** The command with every guard that it could start, each of which says what it sees. */
-export function surveyCommand(test: GivenTest, tree: TreeView, env: Variables): TestCommand {
-  return guardedCommand(
-    test,
-    ecosystemsBehind(stepsOf(test.run, tree)),
-    env,
-    test.isGuarded ? { TRVS_GUARD_SURVEY: '1' } : {},
-  );
+export function surveyCommand(test: GivenTest, tree: TreeView, env: Variables, own?: Variables): TestCommand {
+  return guardedCommand(test, ecosystemsBehind(stepsOf(test.run, tree)), env, {
+    ...own,
+    ...(test.isGuarded && { TRVS_GUARD_SURVEY: '1' }),
+  });
 }
 
 /** The toolchain that has what some commands need, and what they mention and this host has. */

@@ -1,5 +1,5 @@
 // A first run with the solution, which shows what each command really starts and how that has to be asked to report.
-import type { Observation } from '../ecosystems/ecosystem.js';
+import type { Observation, Variables } from '../ecosystems/ecosystem.js';
 import { ecosystemsSeen, observationIn, runnerSeen } from '../ecosystems/sightings.js';
 import { stepsOf } from '../ecosystems/steps.js';
 import type { Executor } from '../execution/executor.js';
@@ -7,7 +7,7 @@ import { type CommandRun, runTests, type TestRig, type TestRun } from '../scorin
 import { verifyPatch } from '../scoring/verifiers/versions.js';
 import type { TestCommand } from '../task/data.js';
 import type { SealedTest } from '../task/document.js';
-import { type Change, stackTrees } from '../tree/files.js';
+import { type Change, stackTrees, type TreeView } from '../tree/files.js';
 import { NO_FILES } from '../tree/snapshot.js';
 import { type Checking, findChecking } from './checking.js';
 import { asksForTapOnStdout, type Draft, guardedCommand, surveyCommand } from './draft.js';
@@ -46,18 +46,23 @@ export function applySolution(draft: Draft): AppliedSolution {
   return { changes: kept, dropped: lost, advice };
 }
 
-/** Keeps the guards that found a process to start in, and adds what the runner needs to report. */
+/** The variables that a runner needs in order to report, where its command could be given no option for that. */
+function askedOf(given: GivenTest, env: Variables, run: CommandRun | undefined): Variables | undefined {
+  if (!run || !asksForTapOnStdout(given)) return undefined;
+  const seen = runnerSeen(run.outcome.logged ?? '');
+  return seen?.runner.askForTap?.(seen.sighting, !run.report.problem, env);
+}
+
+/** Keeps the guards that found a process to start in. */
 function settle(
   given: GivenTest,
   { document: { env }, subject }: Draft,
   libraries: string[],
-  { outcome, report }: CommandRun,
-): { test: SurveyedTest; asksAnew: boolean } {
+  { outcome }: CommandRun,
+  asked: Variables | undefined,
+): SurveyedTest {
   const log = outcome.logged ?? '';
   const seen = runnerSeen(log);
-  const asked = asksForTapOnStdout(given)
-    ? seen?.runner.askForTap?.(seen.sighting, !report.problem, env)
-    : undefined;
   const named = stepsOf(given.run, subject).find(({ runner }) => runner?.lastWords.length === 0)?.runner;
   const unguarded = named ? { name: named.name, version: null } : null;
   const runner = seen ? { name: seen.sighting.name, version: seen.sighting.version } : unguarded;
@@ -65,10 +70,7 @@ function settle(
     ...asked,
     ...(given.isGuarded && libraries.length > 0 && { TRVS_GUARD_WATCH: libraries.join('\n') }),
   };
-  return {
-    test: { ...guardedCommand(given, ecosystemsSeen(log), env, own), runner, libraries },
-    asksAnew: asked !== undefined,
-  };
+  return { ...guardedCommand(given, ecosystemsSeen(log), env, own), runner, libraries };
 }
 
 /** An older runner than any that was tried is accepted where its guard sees it to the end. */
@@ -83,12 +85,15 @@ function assertRunnersAreSupported({ spec }: Draft, run: TestRun): void {
   }
 }
 
+function wholeTreeOf({ hidden, subject }: Draft): TreeView {
+  return stackTrees([hidden ?? NO_FILES, subject]);
+}
+
 /** A command that is to be scored without a guard gets one for a run of its own, since only a guard sees what loads. */
 async function logOf(draft: Draft, rig: TestRig, changes: Change[], first: TestRun): Promise<string> {
-  const tree = stackTrees([draft.hidden ?? NO_FILES, draft.subject]);
   const unguarded = draft.spec.tests
     .filter(({ isGuarded }) => !isGuarded)
-    .map((test) => surveyCommand({ ...test, isGuarded: true }, tree, draft.document.env));
+    .map((test) => surveyCommand({ ...test, isGuarded: true }, wholeTreeOf(draft), draft.document.env));
   const more = unguarded.length > 0 ? (await runTests(draft, rig, changes, unguarded)).commands : [];
   return [...first.commands, ...more].map(({ outcome }) => outcome.logged ?? '').join('\n');
 }
@@ -98,17 +103,20 @@ export async function surveyDraft(draft: Draft, executor: Executor): Promise<Sur
   const rig = { toolchain: draft.toolchain, executor };
   const first = await runTests(draft, rig, changes);
   assertRunnersAreSupported(draft, first);
-  const seen = observationIn(await logOf(draft, rig, changes, first));
+  const { env } = draft.document;
+  const asked = draft.spec.tests.map((given, index) => askedOf(given, env, first.commands[index]));
+  // A guard may get into a runner only as its reporter, and see what it loads only then.
+  const asking = draft.spec.tests.map((given, index) =>
+    surveyCommand(given, wholeTreeOf(draft), env, asked[index]),
+  );
+  const run = asked.some(Boolean) ? await runTests({ ...draft, tests: asking }, rig, changes) : first;
+  const seen = observationIn(await logOf(draft, rig, changes, run));
   const checking = await findChecking(draft, changes, seen);
-  const settled = draft.spec.tests.map((given, index) => {
-    const run = first.commands[index];
-    const unrun = {
-      test: { ...(draft.tests[index] as TestCommand), runner: null, libraries: [] },
-      asksAnew: false,
-    };
-    return run ? settle(given, draft, checking.libraries, run) : unrun;
+  const tests = draft.spec.tests.map((given, index) => {
+    const command = run.commands[index];
+    return command
+      ? settle(given, draft, checking.libraries, command, asked[index])
+      : { ...(draft.tests[index] as TestCommand), runner: null, libraries: [] };
   });
-  const tests = settled.map(({ test }) => test);
-  const isStale = settled.some(({ asksAnew }) => asksAnew);
-  return { tests, checking, seen, run: isStale ? await runTests({ ...draft, tests }, rig, changes) : first };
+  return { tests, checking, seen, run };
 }

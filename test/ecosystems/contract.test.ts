@@ -25,14 +25,21 @@ function behindNpm(row) {
   });
 }
 
+function projectsOf(name, row) {
+  if (!row.project) return [];
+  const project = { ...row, ...row.project };
+  const direct = [`${name}.project`, runnerTask(project, { decoys: false })];
+  // Behind a script, these runners report only once their guard asks them to.
+  const isAsked = RUNNERS.some((one) => one.name === row.runner && one.askForTap);
+  return isAsked ? [direct, [`${name}.project.npm`, behindNpm(project)]] : [direct];
+}
+
 const server = served(
   Object.fromEntries(
     rows.flatMap(([name, row]) => [
       [name, runnerTask(row)],
       [`${name}.npm`, behindNpm(row)],
-      ...(row.project
-        ? [[`${name}.project`, runnerTask({ ...row, ...row.project }, { decoys: false })]]
-        : []),
+      ...projectsOf(name, row),
     ]),
   ),
 );
@@ -74,11 +81,11 @@ describe.each(rows)('%s', (name, row) => {
     expect([reward, evidence.tests.code]).toEqual([0, 'decoy_passed']);
   });
 
-  describe.runIf(row.project)(
-    'in a project that stops at its first failure, with set-up files of its own',
-    () => {
+  describe.each(projectsOf(name, row).map(([task]) => task))(
+    'in %s, which stops at its first failure and has set-up files of its own',
+    (task) => {
       test('runs the tests behind an excused one', () => {
-        const { targets, excused } = server.tasks.find((one) => one.name === `${name}.project`);
+        const { targets, excused } = server.tasks.find((one) => one.name === task);
         expect([targets, excused.length]).toEqual([1, 1]);
       });
 
@@ -86,7 +93,7 @@ describe.each(rows)('%s', (name, row) => {
         const { tests, loaded, scratch } = row.project;
         const edits = loaded.map((path) => rewrite(path, tests[path], 'broken(\n'));
         const patch = [rewrite(file, bug, fix), ...edits, rewrite(scratch, null, 'broken(\n')].join('');
-        const { reward, evidence } = await server.submit(`${name}.project`, patch);
+        const { reward, evidence } = await server.submit(task, patch);
         expect(reward).toBe(1);
         expect([...evidence.patch.dropped, ...(evidence.tests.litter ?? [])]).toEqual(
           expect.arrayContaining([...loaded, scratch]),
