@@ -28,11 +28,15 @@ function serveBlob(response, digest) {
 
 const server = http.createServer(({ url, headers }, response) => {
   if (url.startsWith('/token'))
+    return response.end(
+      JSON.stringify({ token: headers.authorization === `Basic ${LOGIN}` ? 'granted' : 'guest' }),
+    );
+  if (headers.authorization !== 'Bearer granted') {
+    const challenge = `Bearer realm="http://${host}/token",error="insufficient_scope"`;
     return response
-      .writeHead(headers.authorization === `Basic ${LOGIN}` ? 200 : 401)
-      .end('{"token": "granted"}');
-  if (headers.authorization !== 'Bearer granted')
-    return response.writeHead(401, { 'www-authenticate': `Bearer realm="http://${host}/token"` }).end();
+      .writeHead(401, { 'www-authenticate': challenge, 'content-type': 'application/json' })
+      .end('{"errors": [{"code": "UNAUTHORIZED", "message": "authentication required"}]}');
+  }
   const [, kind, name] = /^\/v2\/team\/app\/(manifests|blobs)\/(.*)$/.exec(url) ?? [];
   const { manifests } = JSON.parse(fs.readFileSync(`${folder}/index.json`, 'utf8'));
   const found = manifests.find(({ digest, annotations }) =>
@@ -98,14 +102,14 @@ test('a list is pinned to its image, a shared layer comes once, and a replay pul
   expect((await user().run('verify-episode', `${author.home}/out`, '--pull')).json.summary.closed).toBe(1);
 });
 
-test('without a login the image cannot be had', async () => {
+test('without a login the image cannot be had, and the error says to log in', async () => {
   const { json } = await user({ REGISTRY_AUTH_FILE: writeFiles(scratch(), { a: '{}' }).concat('/a') }).pack(
     `${host}/team/app`,
     'first',
   );
   expect(json.error).toMatchObject({
     code: 'IMAGE_UNAVAILABLE',
-    message: expect.stringMatching(/skopeo failed/),
+    message: expect.stringMatching(/^[^\\]*skopeo failed[^\\]*skopeo login/),
   });
 });
 

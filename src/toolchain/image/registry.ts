@@ -17,6 +17,20 @@ export const GET_SKOPEO =
 const ON_LOOPBACK = /^(?:localhost|127(?:\.\d+){3})(?::\d+)?\//;
 const LOOK_MS = 200;
 const SILENCE_MS = 300_000;
+const REFUSED = /unauthorized|authentication required|resource is denied|invalid username/i;
+
+/** skopeo logs it as a quoted string. */
+function lastMessageIn(stderr: Buffer): string {
+  const last = stderr.toString().trim().split('\n').at(-1) ?? '';
+  const quoted = /msg="(.*)"/.exec(last)?.[1];
+  return quoted?.replaceAll('\\"', '"').replaceAll('\\n', ' ').trim() ?? last;
+}
+
+function failureOf(said: string): TrvsError {
+  const code = /digest did not match/i.test(said) ? 'IMAGE_DAMAGED' : 'IMAGE_UNAVAILABLE';
+  const advice = REFUSED.test(said) ? ' If the name is right, log in with skopeo login or docker login.' : '';
+  return new TrvsError(code, `skopeo failed: ${printableLine(said.slice(0, 1000))}.${advice}`);
+}
 
 function skopeo(words: string[], signal: AbortSignal): Promise<Buffer> {
   return new Promise((resolve, reject) => {
@@ -27,12 +41,7 @@ function skopeo(words: string[], signal: AbortSignal): Promise<Buffer> {
       if (!error) return resolve(stdout);
       if (codeOf(error) === 'ENOENT')
         return reject(new TrvsError('IMAGE_UNAVAILABLE', `skopeo is not on PATH. ${GET_SKOPEO}`));
-      const last = stderr.toString().trim().split('\n').at(-1) ?? '';
-      const said = signal.aborted ? String(signal.reason) : (/msg="(.*)"/.exec(last)?.[1] ?? last);
-      const code = /digest did not match/i.test(said) ? 'IMAGE_DAMAGED' : 'IMAGE_UNAVAILABLE';
-      reject(
-        new TrvsError(code, `skopeo failed: ${printableLine(said.replaceAll('\\"', '"').slice(0, 1000))}.`),
-      );
+      reject(failureOf(signal.aborted ? String(signal.reason) : lastMessageIn(stderr)));
     });
     process.on('exit', stop);
   });
