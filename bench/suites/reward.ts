@@ -69,7 +69,10 @@ class WarmCheckout {
       if (content) this.writer.write(file, content, null);
     }
     this.last = changes;
-    return cpuSeconds(() => spawnSync(program, args, { cwd: this.folder, env: this.env, stdio: 'ignore' }));
+    return cpuSeconds(() => {
+      const { error } = spawnSync(program, args, { cwd: this.folder, env: this.env, stdio: 'ignore' });
+      if (error) throw error;
+    });
   }
 }
 
