@@ -5,7 +5,6 @@ import { codeOf } from '../../core/errors.js';
 import { isRunning } from '../../core/processes.js';
 
 const ROOT = '/sys/fs/cgroup';
-const NAME = /^trvs-(\d+)-\d+$/;
 const SERVER_GROUP = 'trvs-server';
 /** Ten times a run's, so that busy tests do not hold the server up. */
 const SERVER_WEIGHT = 1000;
@@ -98,6 +97,11 @@ function parentFolders({ parents }: Delegation): string[] {
   return [...new Set(Object.values(parents))].filter((folder) => folder !== undefined);
 }
 
+/** A process id means nothing outside its namespace, and several namespaces may share the groups. */
+function namePrefix(): string {
+  return `trvs-${fs.statSync('/proc/self/ns/pid').ino}`;
+}
+
 let found: Delegation | undefined;
 let made = 0;
 
@@ -106,8 +110,9 @@ export function delegation(): Delegation {
   if (found) return found;
   found = findDelegation();
   for (const parent of parentFolders(found)) {
+    const pattern = new RegExp(`^${namePrefix()}-(\\d+)-\\d+$`);
     for (const name of fs.readdirSync(parent)) {
-      const owner = NAME.exec(name)?.[1];
+      const owner = pattern.exec(name)?.[1];
       if (owner && !isRunning(Number(owner))) removeIfEmpty(path.join(parent, name));
     }
   }
@@ -129,7 +134,7 @@ export interface GroupEvents {
 export class ControlGroup {
   /** A process joins by writing 0 to each of these. */
   readonly doors: string[];
-  private readonly name = `trvs-${process.pid}-${made++}`;
+  private readonly name = `${namePrefix()}-${process.pid}-${made++}`;
   private readonly delegation = delegation();
   private readonly folders = parentFolders(this.delegation).map((parent) => `${parent}/${this.name}`);
   private readonly memory = this.folderOf('memory');
