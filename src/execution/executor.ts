@@ -14,6 +14,8 @@ export interface Job
   watch?: string[];
   /** No other job runs beside it. */
   alone?: boolean;
+  /** It goes ahead of those that wait, so that candidates end one by one and not all at the last. */
+  isLaterStage?: boolean;
 }
 
 /** The host, as a job met it. Its two questions cost time, and are for a job that failed. */
@@ -87,7 +89,7 @@ export class LocalPool implements Executor {
   }
 
   run(job: Job): Promise<JobResult> {
-    return this.queue.add(async () => {
+    const inTurn = async (): Promise<JobResult> => {
       while (this.runningAlone) await this.runningAlone;
       const result = job.alone
         ? Promise.all(this.running).then(() => this.runOnWholeCache(job))
@@ -100,7 +102,8 @@ export class LocalPool implements Executor {
       this.running.add(ended);
       if (job.alone) this.runningAlone = ended;
       return result;
-    });
+    };
+    return this.queue.add(inTurn, { priority: job.isLaterStage ? 1 : 0 });
   }
 
   noteStopSignal(): void {

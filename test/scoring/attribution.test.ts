@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
+import { LocalPool } from '../../src/execution/executor.js';
 import { RunClock } from '../../src/execution/trouble.js';
+import { Attempt } from '../../src/scoring/attribution/attempt.js';
 import { Attribution } from '../../src/scoring/attribution/attribution.js';
 import { failed, passed } from '../../src/scoring/verdict.js';
 
@@ -65,6 +67,22 @@ test.each([
 ])('%s', async (_, candidate, solution, state, runs) => {
   const host = scripted(candidate, solution);
   expect([await host.examine(), host.runs.join()]).toEqual([state, runs]);
+});
+
+test("a candidate's later stages do not wait behind the first stages of all the others", async () => {
+  const started = [];
+  const workspace = { disturbed: () => [], release() {} };
+  const open = ({ taskId }) => {
+    started.push(taskId);
+    return new Promise((resolve) => setTimeout(resolve, 1, workspace));
+  };
+  const executor = new LocalPool({ open }, 1);
+  const inTwoStages = (name) => async (rig) => {
+    for (const stage of [1, 2]) await rig.executor.run({ taskId: name + stage, commands: [], limits: {} });
+  };
+  await Promise.all([...'abcd'].map((name) => Attempt.make({ executor, verify: inTwoStages(name) }, [])));
+  expect(started.indexOf('a2')).toBeLessThan(started.indexOf('c1'));
+  expect(started).toHaveLength(8);
 });
 
 describe('a control', () => {

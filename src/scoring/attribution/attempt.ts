@@ -32,7 +32,8 @@ export class Attempt {
   ): Promise<Attempt> {
     const jobs: Circumstances[] = [];
     const run = async (job: Job): Promise<JobResult> => {
-      const result = await executor.run({ ...job, alone }).catch((cause: unknown) => {
+      const isLaterStage = jobs.length > 0;
+      const result = await executor.run({ ...job, alone, isLaterStage }).catch((cause: unknown) => {
         throw new HostFailure(messageOf(cause), { cause });
       });
       jobs.push(result.circumstances);
