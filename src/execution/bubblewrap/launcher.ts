@@ -15,13 +15,12 @@ import { systemCallFilter } from './system-calls.js';
 // The newer mount interface of util-linux cuts the list of layers at 256 bytes.
 const ENVIRONMENT = { PATH: '/usr/bin:/bin:/usr/sbin:/sbin', LIBMOUNT_FORCE_MOUNT2: 'always' };
 // Overlayfs reads a device 0:0 as "deleted". Node cannot make one, but it can link to this one.
-const SET_UP =
-  'umask 022; echo $$; : >/control/nothing; mkdir /scratch/work && mknod /scratch/whiteout c 0 0';
+const SET_UP = 'umask 022; echo $$; : >/control/nothing; mknod /scratch/whiteout c 0 0';
 // Bubblewrap gives up its right to signal another user, so as root --die-with-parent does not reach this shell.
 // Its stderr is a socket, which reads as ended once this process is gone.
 const DIE_WITH_US = '{ read -r _ <&2; kill -9 0; } &';
 
-const PIPES_AT_ONCE = 128;
+const PIPES_AT_ONCE = 32;
 /** Above the watchdog's limit, which names itself when it is reached. */
 export const SPARE_PROCESSES = 64;
 const FILTER = systemCallFilter();

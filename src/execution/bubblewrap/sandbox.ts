@@ -57,12 +57,9 @@ export class BubblewrapSandbox implements Sandbox {
     // A mount or a mask stays with the folder that it was made for, and not with one that takes its name.
     const key = JSON.stringify([shape, [...shape.mounts, ...masked].map(identityOf)]);
     const launcher = this.takeIdle(key) ?? (await this.startLauncher(shape, masked));
-    const workspace = new SandboxedWorkspace(launcher, this.bubblewrap, spec, lower, (clean) => {
-      clean().then(
-        (isClean) => (isClean ? this.keep(key, launcher) : this.stop(launcher)),
-        () => this.stop(launcher),
-      );
-    });
+    const workspace = new SandboxedWorkspace(launcher, this.bubblewrap, spec, lower, (clean) =>
+      this.takeBack(key, launcher, clean),
+    );
     try {
       await inSlices(workspace.fill());
     } catch (error) {
@@ -103,6 +100,13 @@ export class BubblewrapSandbox implements Sandbox {
   private takeIdle(key: string): Launcher | undefined {
     const index = this.idle.findLastIndex((entry) => entry.key === key && entry.launcher.alive);
     return index === -1 ? undefined : this.idle.splice(index, 1)[0]?.launcher;
+  }
+
+  /** Cleaning costs a process, which is wasted on a launcher that there is no room to keep. */
+  private async takeBack(key: string, launcher: Launcher, clean: () => Promise<boolean>): Promise<void> {
+    const isWanted = this.idle.filter((entry) => entry.key === key).length < MAX_IDLE_LAUNCHERS;
+    if (isWanted && (await clean().catch(() => false))) this.keep(key, launcher);
+    else this.stop(launcher);
   }
 
   private keep(key: string, launcher: Launcher): void {

@@ -97,7 +97,7 @@ export class SandboxedWorkspace implements Workspace {
     const writer = new FolderWriter(this.folder, SANDBOX_OWNER);
     for (const name of ['', 'upper', 'tmp', 'var-tmp', 'shm', 'exchange']) writer.makeFolder(name);
     const launchers = new FolderWriter(this.launcher.root, SANDBOX_OWNER);
-    for (const { upper, work } of this.image?.overlays ?? [])
+    for (const { upper, work } of this.overlays())
       for (const folder of [upper, work])
         if (!fs.existsSync(this.launcher.root + folder)) launchers.makeFolder(folder);
     try {
