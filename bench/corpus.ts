@@ -24,8 +24,11 @@ export interface Corpus {
   tasks: CorpusTask[];
 }
 
-/** Builds the repositories that are missing from TRVS_CORPUS or .cache/corpus, then adds and packs them. */
-export function corpusPackage(scratch: string, names: string[] = []): Corpus {
+/**
+ * Builds the repositories that are missing from TRVS_CORPUS or .cache/corpus, then adds and packs them. `check` is a
+ * command whose exit code stands in for the tests.
+ */
+export function corpusPackage(scratch: string, names: string[] = [], check?: string[]): Corpus {
   const repositories = path.resolve(process.env.TRVS_CORPUS || path.join(ROOT, '.cache/corpus'));
   mustRun(process.execPath, [path.join(ROOT, 'scripts/corpus/build.mjs'), repositories, ...names]);
   const listed: { name: string; command: string[]; leaks: boolean }[] = JSON.parse(
@@ -43,8 +46,9 @@ export function corpusPackage(scratch: string, names: string[] = []): Corpus {
         source,
         ...options,
         ...(leaks ? ['--allow-leak'] : []),
+        ...(check ? ['--report', 'exit-code'] : []),
         '--',
-        ...command,
+        ...(check ?? command),
       ]);
       const solution = fs.readFileSync(path.join(source, 'tasks', name, 'solution.patch'), 'utf8');
       return { name, repository, command, solution };

@@ -14,6 +14,8 @@ const EPISODES = Number(process.env.TRVS_BENCH_EPISODES ?? 256);
 const TURNS = [3, 10];
 const KEY = 'sk-bench-0c7e41b9a2d5';
 const TASKS = ['shell-quote-empty-string', 'minimist-constructor-pollution', 'fastq-resume-drain'];
+// The tests' time is taken off, so the noise in slow ones would be larger than all that is left.
+const QUICK_CHECK = ['grep', '-rq', '--exclude-dir=node_modules', "s === ''"];
 
 async function trvs(...words: string[]): Promise<{ resolved: number; usage: Record<string, number> }> {
   const options = { env: { ...process.env, OPENAI_API_KEY: KEY }, maxBuffer: 2 ** 30 };
@@ -66,7 +68,7 @@ function slowSolver(task: CorpusTask, turns: number) {
 }
 
 async function atOnce(scratch: string): Promise<Row[]> {
-  const { folder, tasks } = corpusPackage(fs.mkdtempSync(`${scratch}/`), TASKS.slice(0, 1));
+  const { folder, tasks } = corpusPackage(fs.mkdtempSync(`${scratch}/`), TASKS.slice(0, 1), QUICK_CHECK);
   const [task] = tasks;
   const timed = (count: number, ...words: string[]): Promise<number> =>
     milliseconds(async () => {
