@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
-const SHORT_BUT_SLOW = /\/(?:maven|gradle|unguarded|contract)\.test\.ts$/;
+const SHORT_BUT_SLOW = /\/(?:maven|gradle|unguarded)\.test\.ts$/;
 
 /** In a fresh clone the longest text goes first, which would leave these to run alone at the end. */
 class SlowFirst extends BaseSequencer {
@@ -18,7 +18,7 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 180_000,
     // Most tests wait on child processes, so more workers than cores still pays.
-    maxWorkers: 3,
+    maxWorkers: 4,
     sequence: { sequencer: SlowFirst },
   },
 });

@@ -5,6 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { CLI, mustRun } from './measure.js';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
+// Given the same number, `pack` reuses the proofs of `add`.
+const PROOFS = ['--proofs', '2'];
 
 export interface CorpusTask {
   name: string;
@@ -45,6 +47,7 @@ export function corpusPackage(scratch: string, names: string[] = [], check?: str
         'add',
         source,
         ...options,
+        ...PROOFS,
         ...(leaks ? ['--allow-leak'] : []),
         ...(check ? ['--report', 'exit-code'] : []),
         '--',
@@ -53,6 +56,6 @@ export function corpusPackage(scratch: string, names: string[] = [], check?: str
       const solution = fs.readFileSync(path.join(source, 'tasks', name, 'solution.patch'), 'utf8');
       return { name, repository, command, solution };
     });
-  mustRun(process.execPath, [CLI, 'pack', source, folder, '--proofs', '2']);
+  mustRun(process.execPath, [CLI, 'pack', source, folder, ...PROOFS]);
   return { folder, source, tasks };
 }
